@@ -1,0 +1,1 @@
+"""Stubs generated from the contract in `protos/onset/v1`."""

@@ -1,0 +1,1 @@
+"""The Onset service. Internal: only the `onset` command and the contract are stable."""

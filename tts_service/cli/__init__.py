@@ -1,0 +1,1 @@
+"""The `onset` command: the only code that reads settings and wires the parts together."""

@@ -1,0 +1,1 @@
+"""Engines turn a script into audio, one short quantum at a time."""
