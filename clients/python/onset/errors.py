@@ -1,0 +1,66 @@
+"""The one exception that a call raises."""
+
+from typing import Any, Self
+
+import grpc
+from google.protobuf.message import DecodeError
+from google.rpc import error_details_pb2, status_pb2
+
+# How a dead server or a dropped connection shows, depending on the moment at which it goes.
+_LOST = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL}
+
+
+class OnsetError(Exception):
+    """A call was refused or failed.
+
+    Attributes:
+        code: The gRPC status.
+        reason: What to branch on, such as "UNKNOWN_VOICE". A lost connection is "NOT_READY".
+            A failure that did not come from Onset, such as a timeout, has its code's name.
+        message: The cause, and what is allowed.
+        retry_after_s: How long the server asks the caller to wait before trying again.
+    """
+
+    def __init__(
+        self, code: grpc.StatusCode, reason: str, message: str, retry_after_s: float | None = None
+    ) -> None:
+        super().__init__(code, reason, message, retry_after_s)
+        self.code = code
+        self.reason = reason
+        self.message = message
+        self.retry_after_s = retry_after_s
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def retryable(self) -> bool:
+        """Whether the same call may succeed later, or on another replica."""
+        return self.retry_after_s is not None or self.reason == "NOT_READY"
+
+    @classmethod
+    def from_rpc_error(cls, error: grpc.RpcError) -> Self:
+        """Reads an error raised by the stubs in `onset.v1`, sync or async."""
+        code, message = error.code(), error.details() or ""
+        info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
+        retry_after_s = None
+        for detail in _status(error).details:
+            if not detail.Unpack(info) and detail.Unpack(retry):
+                retry_after_s = retry.retry_delay.ToNanoseconds() / 1e9
+        if info.reason:
+            return cls(code, info.reason, message, retry_after_s)
+        if code in _LOST or message.startswith("Stream removed"):
+            message = f"no connection to the speech service ({message})"
+            return cls(grpc.StatusCode.UNAVAILABLE, "NOT_READY", message, retry_after_s)
+        return cls(code, code.name, message or code.name, retry_after_s)
+
+
+def _status(error: grpc.RpcError) -> status_pb2.Status:
+    trailers: Any = error.trailing_metadata() or ()
+    for key, value in trailers:
+        if key == "grpc-status-details-bin":
+            try:
+                return status_pb2.Status.FromString(value)
+            except DecodeError:
+                break
+    return status_pb2.Status()
