@@ -13,6 +13,8 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
 Metadata: TypeAlias = Sequence[tuple[str, str]]
 
+DEFAULT_TARGET = "127.0.0.1:50051"
+
 CHANNEL_OPTIONS: tuple[tuple[str, int | str], ...] = (
     # The longest unary turn, slowed down and at 48 kHz, is far past gRPC's default of 4 MB.
     ("grpc.max_receive_message_length", 256 * 2**20),
@@ -33,6 +35,8 @@ CHANNEL_OPTIONS: tuple[tuple[str, int | str], ...] = (
 
 def channel_options(target: str) -> tuple[tuple[str, int | str], ...]:
     """`CHANNEL_OPTIONS`, and for this machine no `http_proxy`, which gRPC would obey even here."""
+    if target.startswith(("http://", "https://", "ws://", "wss://")):
+        raise ValueError(f"expected the gRPC address, such as {DEFAULT_TARGET}, not {target}")
     if target.startswith(("localhost:", "127.", "[::1]:")):
         return (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0))
     return CHANNEL_OPTIONS
@@ -42,6 +46,10 @@ def cut_off() -> OnsetError:
     """For a stream that ends well but early, as through a proxy that drops the status."""
     message = "the speech service closed the stream before the turn had finished"
     return OnsetError(grpc.StatusCode.UNAVAILABLE, "NOT_READY", message)
+
+
+def client_closed() -> OnsetError:
+    return OnsetError(grpc.StatusCode.CANCELLED, "CANCELLED", "the client was closed mid-turn")
 
 
 class StreamCall:
@@ -71,6 +79,9 @@ class StreamCall:
 
     async def done_writing(self) -> None:
         await self._write(self._call.done_writing)
+
+    def done(self) -> bool:
+        return bool(self._call.done())
 
     def cancel(self) -> None:
         self._cancelled = True

@@ -1,0 +1,156 @@
+"""What a call returns: the contract's messages as small frozen values.
+
+Times count milliseconds from the start of the turn's audio. Offsets index the turn's text.
+"""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+
+from onset.v1 import tts_pb2 as pb
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """What the turn will sound like. Audio is always mono."""
+
+    encoding: str
+    sample_rate_hz: int
+    voice: str
+    trace_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word as it was written: "$1,247.50" is one word."""
+
+    text: str
+    text_start: int
+    text_end: int
+    start_ms: int
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A sentence or clause, with the pause after it. It comes before its audio."""
+
+    index: int
+    text: str
+    spoken_text: str
+    text_start: int
+    text_end: int
+    start_ms: int
+    end_ms: int
+    steps: int
+    words: tuple[Word, ...]
+    """Empty for a voice without word timing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    """The chunks of a turn, joined, are one valid stream in its encoding."""
+
+    data: bytes = field(repr=False)
+    end_ms: int
+    """How much of the turn can be played once this chunk has arrived."""
+
+
+@dataclass(frozen=True, slots=True)
+class Flushed:
+    """All speech for the text before a `FLUSH` has arrived."""
+
+    text_end: int
+    audio_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """The last event of a turn that was neither cancelled nor cut off."""
+
+    audio_ms: int
+    first_audio_ms: float
+    """From the first speakable text to the first audio, on the server."""
+    compute_ms: float
+
+
+Event: TypeAlias = Started | Segment | Audio | Flushed | Finished
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    """A whole turn at once."""
+
+    audio: bytes = field(repr=False)
+    audio_ms: int
+    encoding: str
+    sample_rate_hz: int
+    voice: str
+    trace_id: str
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    name: str
+    variants: tuple[str, ...]
+    """Speakers or styles, chosen as "NAME#VARIANT"."""
+    languages: tuple[str, ...]
+    """BCP 47 tags. Empty: any."""
+    sample_rate_hz: int
+    engine: str
+    has_word_timing: bool
+    takes_ipa: bool
+    max_steps: int
+
+
+def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:
+    """None for an event that is newer than this client."""
+    match response.WhichOneof("event"):
+        case "audio":
+            return Audio(response.audio.data, response.audio.end_ms)
+        case "segment":
+            return _read_segment(response.segment)
+        case "started":
+            return _read(Started, response.started, encoding=_encoding(response.started))
+        case "flushed":
+            return _read(Flushed, response.flushed)
+        case "finished":
+            return _read(Finished, response.finished)
+    return None
+
+
+def read_speech(response: pb.SynthesizeResponse) -> Speech:
+    return _read(
+        Speech,
+        response.info,
+        audio=response.audio,
+        audio_ms=response.summary.audio_ms,
+        encoding=_encoding(response.info),
+        segments=tuple(map(_read_segment, response.segments)),
+    )
+
+
+def read_voices(response: pb.ListVoicesResponse) -> list[Voice]:
+    return [
+        _read(Voice, voice, variants=tuple(voice.variants), languages=tuple(voice.languages))
+        for voice in response.voices
+    ]
+
+
+def _read_segment(segment: pb.Segment) -> Segment:
+    return _read(Segment, segment, words=tuple(_read(Word, word) for word in segment.words))
+
+
+def _encoding(info: pb.TurnInfo) -> str:
+    return pb.AudioEncoding.Name(info.encoding).removeprefix("AUDIO_ENCODING_").lower()
+
+
+Value = TypeVar("Value", Started, Word, Segment, Flushed, Finished, Speech, Voice)
+
+
+def _read(kind: type[Value], message: Message, **given: Any) -> Value:
+    """Takes each field that is not given from the message's field of the same name."""
+    copied = {f.name: getattr(message, f.name) for f in fields(kind) if f.name not in given}
+    return kind(**copied, **given)

@@ -1,0 +1,108 @@
+"""The keyword options of a turn, which are the fields of the contract's SynthesisConfig."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypedDict
+from urllib.parse import quote
+
+from onset._rpc import Metadata
+from onset.v1 import tts_pb2 as pb
+
+
+@dataclass(frozen=True, slots=True)
+class Pronunciation:
+    """How to say a word or phrase: as other words, or in IPA."""
+
+    written: str
+    spoken: str | None = None
+    ipa: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.spoken is None) == (self.ipa is None):
+            raise ValueError(f"give the pronunciation of {self.written!r} either spoken or ipa")
+
+
+@dataclass(frozen=True, slots=True)
+class Ordering:
+    """Turns that share a key are synthesized side by side and answered by index, from zero."""
+
+    key: str
+    index: int
+
+
+class Options(TypedDict, total=False):
+    """An option that is left out or None has the server's default."""
+
+    voice: str | None
+    """A name from `voices()`, or "NAME#VARIANT"."""
+    language: str | None
+    """A BCP 47 tag that the voice speaks. Its region decides how dates are read."""
+    encoding: Literal["pcm_s16le", "wav", "mulaw", "alaw", "ogg_opus", "mp3", "flac", "aac"] | None
+    sample_rate_hz: int | None
+    """From 8000 to 48000."""
+    speed: float | None
+    """From 0.25 to 4."""
+    seed: int | None
+    """The same seed, text and options give the same speech."""
+    variation: float | None
+    """Scales the voice's randomness, from 0 to 2."""
+    text_format: Literal["written", "verbatim", "ssml"] | None
+    steps: int | None
+    """Fixes the steps of a step-based voice."""
+    priority: Literal["interactive", "batch"] | None
+    max_lead_ms: int | None
+    """Streams only: pause synthesis when this far ahead of playback."""
+    ordering: Ordering | None
+    idle_flush_ms: int | None
+    """Speak a held sentence after this long without new text. Zero: never."""
+    sentence_pause_ms: int | None
+    pronunciations: Sequence[Pronunciation] | None
+    start_delay_ms: int | None
+    """Playback will not begin for this long, so the turn is less urgent."""
+
+
+_ENUMS: dict[str, tuple[Any, str]] = {
+    "encoding": (pb.AudioEncoding, "AUDIO_ENCODING_"),
+    "text_format": (pb.TextFormat, "TEXT_FORMAT_"),
+    "priority": (pb.Priority, "PRIORITY_"),
+}
+
+
+def make_config(options: Options) -> pb.SynthesisConfig:
+    """Checks names and types. Ranges are the server's to check."""
+    config = pb.SynthesisConfig()
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            raise TypeError(f"no option {name!r}; choose from {', '.join(Options.__annotations__)}")
+        if value is not None:
+            try:
+                config.MergeFrom(pb.SynthesisConfig(**{name: _field(name, value)}))
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{name}={value!r}: {error}") from None
+    return config
+
+
+def make_metadata(config: pb.SynthesisConfig) -> Metadata:
+    """The header by which a balancer sends ordered turns to one replica."""
+    key = config.ordering.key
+    return (("onset-ordering-key", quote(key)),) if key else ()
+
+
+def _field(name: str, value: Any) -> Any:
+    if name in _ENUMS:
+        enum, prefix = _ENUMS[name]
+        numbers = {key.removeprefix(prefix).lower(): n for key, n in enum.items() if n}
+        if value not in numbers:
+            raise ValueError(f"choose from {', '.join(numbers)}")
+        return numbers[value]
+    if name == "ordering":
+        return _message(Ordering, value)
+    if name == "pronunciations":
+        return [_message(Pronunciation, entry) for entry in value]
+    return value
+
+
+def _message(kind: type[Ordering | Pronunciation], value: object) -> dict[str, Any]:
+    if not isinstance(value, kind):
+        raise TypeError(f"expected onset.{kind.__name__}, not {type(value).__name__}")
+    return asdict(value)
