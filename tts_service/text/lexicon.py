@@ -1,0 +1,151 @@
+"""Applies a turn's pronunciations to its tokens, the longest phrase first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeAlias
+
+import regex
+
+from tts_service.text.characters import UNSPACED, clean, clean_ipa, mask_controls
+from tts_service.text.scanner import Scanner
+from tts_service.text.tokens import Substitute, Token
+from tts_service.values import Pronunciation
+
+_Key: TypeAlias = tuple[str, ...]
+_WORD_EDGE = regex.compile(
+    rf"^|$|(?<=[-/{UNSPACED}])|(?=[-/{UNSPACED}])",
+)
+_LONGEST_PART = 40
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    substitute: Substitute
+    trail: str
+    """The marks that are part of the name, as in "Yahoo!"."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    entries: dict[_Key, _Entry]
+    openings: frozenset[_Key]
+    """The first words of every longer phrase."""
+
+
+class Lexicon:
+    def __init__(self, pronunciations: Sequence[Pronunciation]) -> None:
+        self._table = _build_table(tuple(pronunciations))
+        self.held: list[Token] = []
+        """Tokens that may be the start of a phrase."""
+
+    def add(self, token: Token) -> list[Token]:
+        if not self._table.entries:
+            return [token]
+        self.held.append(token)
+        done: list[Token] = []
+        while self.held and _opening(self.held) not in self._table.openings:
+            done += self._take()
+        return done
+
+    def drain(self) -> list[Token]:
+        done: list[Token] = []
+        while self.held:
+            done += self._take()
+        return done
+
+    def _take(self) -> list[Token]:
+        for count in range(len(self.held), 0, -1):
+            if phrase := self._match(self.held[:count]):
+                del self.held[:count]
+                return [phrase]
+        return self._match_parts(self.held.pop(0))
+
+    def _match(self, tokens: list[Token]) -> Token | None:
+        if any(token.substitute or not token.core for token in tokens):
+            return None
+        first, last = tokens[0], tokens[-1]
+        key = _key(tokens)
+        entry = self._table.entries.get(key)
+        if not entry and key[-1].endswith("'s"):
+            entry = self._table.entries.get((*key[:-1], key[-1][:-2]))
+            entry = entry and replace(entry, substitute=_possessive(entry.substitute))
+        if not entry or not last.trail.startswith(entry.trail):
+            return None
+        core = " ".join(token.core for token in tokens)
+        return replace(
+            last,
+            lead=first.lead,
+            core=core,
+            start=first.start,
+            outer_start=first.outer_start,
+            substitute=entry.substitute,
+        )
+
+    def _match_parts(self, token: Token) -> list[Token]:
+        """Find entries inside "SQL-based", or inside a phrase written without spaces."""
+        core = token.core
+        if token.substitute or len(core) != token.end - token.start or "//" in core:
+            return [token]
+        edges = [edge.start() for edge in _WORD_EDGE.finditer(core)]
+        parts: list[Token] = []
+        done = 0
+        for index, start in enumerate(edges):
+            for end in reversed(edges[index + 1 : index + _LONGEST_PART] if start >= done else ()):
+                if entry := self._table.entries.get((core[start:end].casefold(),)):
+                    parts += _part(token, done, start, None)
+                    parts += _part(token, start, end, entry.substitute)
+                    done = end
+                    break
+        if not parts:
+            return [token]
+        parts += _part(token, done, len(core), None)
+        parts[0] = replace(parts[0], lead=token.lead, outer_start=token.outer_start)
+        parts[-1] = replace(parts[-1], trail=token.trail, outer_end=token.outer_end)
+        return parts
+
+
+# An agent sends the same list with every turn.
+@lru_cache(maxsize=32)
+def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
+    entries: dict[_Key, _Entry] = {}
+    openings: set[_Key] = set()
+    for pronunciation in pronunciations:
+        written = " ".join(mask_controls(pronunciation.written).split())
+        found = Scanner(markdown=False).scan(written, final=True)
+        tokens = [token for token in found if isinstance(token, Token) and token.core]
+        if not tokens:
+            continue
+        if ipa := clean_ipa(pronunciation.ipa):
+            substitute = Substitute(clean(written), ipa, is_spoken_form=True)
+        else:
+            substitute = Substitute(clean(pronunciation.spoken))
+        entries[_key(tokens)] = _Entry(substitute, tokens[-1].trail)
+        openings.update(_opening(tokens[:count]) for count in range(1, len(tokens)))
+    return _Table(entries, frozenset(openings))
+
+
+def _opening(tokens: list[Token]) -> _Key:
+    return tuple(token.core.casefold() + token.trail for token in tokens)
+
+
+def _key(tokens: list[Token]) -> _Key:
+    """Punctuation counts inside a phrase, so that none is found across two sentences."""
+    return (*_opening(tokens[:-1]), tokens[-1].core.casefold())
+
+
+def _part(token: Token, start: int, end: int, substitute: Substitute | None) -> list[Token]:
+    text = token.core[start:end]
+    core = text if substitute else text.strip("-/")
+    if not core:
+        return []
+    first = token.start + start + text.index(core)
+    last = first + len(core)
+    return [Token("", core, "", first, last, first, last, substitute, token.prosody)]
+
+
+def _possessive(substitute: Substitute) -> Substitute:
+    ipa = substitute.ipa
+    if ipa:
+        ipa += "ɪz" if ipa[-1] in "szʃʒʧʤ" else "s" if ipa[-1] in "ptkfθ" else "z"
+    return replace(substitute, text=substitute.text + "'s", ipa=ipa)

@@ -1,0 +1,174 @@
+"""The way from a turn's text to its passages.
+
+    ssml or markdown -> scanner -> lexicon -> splitter -> wording -> passages
+       masked text       tokens     tokens     clauses     words
+
+Writing only queues the text. Reading moves it through the stages a slice at a time, until the
+next passage is ready.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+
+from tts_service.text.characters import mask_controls, mask_pictures
+from tts_service.text.lexicon import Lexicon
+from tts_service.text.markdown import Markdown
+from tts_service.text.passages import Passages
+from tts_service.text.scanner import Scanner
+from tts_service.text.splitter import Splitter
+from tts_service.text.ssml import Event, Ssml
+from tts_service.text.tokens import Boundary, Clause, Prosody, Token
+from tts_service.text.wording import Wording
+from tts_service.values import Ending, FlushPoint, Passage, Pronunciation, TextFormat
+
+_SLICE = 96
+_OPENERS = frozenset('"“‘«„([*_`「『（')
+
+
+class _Signal(Enum):
+    RELEASE = auto()
+    END = auto()
+
+
+class Reader:
+    """Takes one turn's text in any pieces, and gives it back as passages to speak."""
+
+    def __init__(
+        self, text_format: TextFormat, language: str, pronunciations: Sequence[Pronunciation] = ()
+    ) -> None:
+        primary_language = language.replace("_", "-").partition("-")[0].lower()
+        self._rewrites = text_format is not TextFormat.VERBATIM
+        is_english = primary_language == "en"
+        self._ssml = (
+            Ssml(language if is_english else None) if text_format is TextFormat.SSML else None
+        )
+        self._markdown = Markdown() if text_format is TextFormat.WRITTEN else None
+        self._scanner = Scanner(markdown=self._rewrites)
+        self._lexicon = Lexicon(pronunciations)
+        self._splitter = Splitter(primary_language)
+        self._wording = Wording(language, normalizes=self._rewrites and is_english)
+        self._passages = Passages()
+        self._inbox: deque[Event | FlushPoint | _Signal] = deque()
+        self._text = ""
+        self._offset = 0
+        """Where `_text` starts in the turn's text. All before it has been read."""
+
+    @property
+    def unread(self) -> int:
+        """Code points written, and neither returned in a passage nor found to be silent."""
+        return len(self._text)
+
+    def write(self, text: str) -> None:
+        """Add text. Raises `TurnError` for bad SSML."""
+        self._text += text
+        self._queue(self._ssml.feed(text) if self._ssml else [text])
+
+    def flush(self) -> None:
+        """End the current word and release all text so far, followed by a `FlushPoint`."""
+        self._inbox.append(FlushPoint(self._offset + len(self._text)))
+
+    def release(self) -> None:
+        """Release what is held, short of a word or figure that may be unfinished."""
+        self._inbox.append(_Signal.RELEASE)
+
+    def end(self) -> None:
+        """Release everything. Raises `TurnError` for SSML that is cut short."""
+        if self._ssml:
+            self._queue(self._ssml.end())
+        self._inbox.append(_Signal.END)
+
+    def read(self, *, hurry: bool = False) -> Passage | FlushPoint | None:
+        """The next item, or None until there is more input.
+
+        With `hurry`, a clause is enough if its sentence is not yet complete.
+        """
+        while self._inbox and not self._is_ready():
+            self._advance(self._inbox.popleft())
+        if hurry and not self._inbox and self._may_stop_early():
+            self._route(self._scanner.scan("", final=True))
+        item = self._passages.take(self._text, self._offset, hurry=hurry)
+        self._forget_read_text()
+        return item
+
+    def _queue(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, str):
+                self._inbox += (event[at : at + _SLICE] for at in range(0, len(event), _SLICE))
+            else:
+                self._inbox.append(event)
+
+    def _is_ready(self) -> bool:
+        # Until a word follows, a blank line or a break may still change a sentence's pause.
+        return self._passages.is_settled or (self._passages.is_closed and bool(self._splitter.held))
+
+    def _may_stop_early(self) -> bool:
+        """Whether "Sure!" can go without the space after it, as no closing mark is due."""
+        if not self._scanner.holds_exclamation:
+            return False
+        return _OPENERS.isdisjoint(self._text)
+
+    def _advance(self, event: Event | FlushPoint | _Signal) -> None:
+        match event:
+            case str():
+                self._scan(event)
+            case Prosody():
+                self._scan("", final=True)
+                self._scanner.prosody = event
+            case Token() | Boundary():
+                self._scan("", final=True)
+                self._route([event])
+            case FlushPoint():
+                self._scan("", final=True)
+                self._route([Boundary()])
+                self._passages.flush(event)
+            case _Signal.END:
+                self._scan("", final=True)
+                self._route([Boundary(Ending.SENTENCE, adds_stop=self._scanner.is_in_block)])
+            case _Signal.RELEASE:
+                self._release()
+
+    def _scan(self, text: str, *, final: bool = False) -> None:
+        if not self._ssml:
+            text = mask_controls(text)
+        if self._markdown:
+            text = self._markdown.mask(text, final=final)
+        if self._rewrites:
+            text = mask_pictures(text)
+        self._route(self._scanner.scan(text, final=final))
+
+    def _release(self) -> None:
+        if self._scanner.holds_finished_word:
+            self._route(self._scanner.scan("", final=True))
+        mid_word = bool(self._scanner.held)
+        if not mid_word:
+            self._split(self._lexicon.drain())
+        self._say(self._splitter.release(mid_word=mid_word))
+        self._passages.close(Boundary())
+
+    def _route(self, found: Iterable[Token | Boundary]) -> None:
+        for item in found:
+            if isinstance(item, Token):
+                self._split(self._lexicon.add(item))
+            else:
+                self._split(self._lexicon.drain())
+                self._say(self._splitter.close(item))
+                self._passages.close(item)
+
+    def _split(self, tokens: Iterable[Token]) -> None:
+        for token in tokens:
+            if token.core or self._splitter.held:
+                self._say(self._splitter.add(token))
+            else:
+                self._passages.extend(token.outer_end)
+
+    def _say(self, clauses: Iterable[Clause]) -> None:
+        for clause in clauses:
+            self._passages.add(self._wording.say(clause, self._text, self._offset), clause.ending)
+
+    def _forget_read_text(self) -> None:
+        held = self._splitter.held or self._lexicon.held
+        start = held[0].outer_start if held else self._scanner.offset
+        if (queued := self._passages.start) is not None:
+            start = min(start, queued)
+        self._text, self._offset = self._text[start - self._offset :], start

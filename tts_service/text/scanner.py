@@ -1,0 +1,110 @@
+"""Cuts masked text into tokens and line breaks, holding back only a word that may be unfinished."""
+
+from dataclasses import replace
+
+import regex
+
+from tts_service.text.characters import HEADING, HIDDEN, ITEM, PICTURE, REST
+from tts_service.text.tokens import Boundary, Prosody, Token
+from tts_service.text.words import LONGEST, parse_word, word_length
+from tts_service.values import Ending
+
+_GAP = regex.compile(rf"[ \r\n{HIDDEN}{REST}{PICTURE}{HEADING}{ITEM}\u200c\u200d]+")
+_WORDLESS = regex.compile(r"[^\p{L}\p{N}]*[ \r\n]")
+_MOST_SYMBOLS = 6
+"""More wordless tokens in a row than this are decoration, and are skipped in bulk."""
+_has_word = regex.compile(r"[\p{L}\p{N}]").search
+_is_symbol = regex.compile(r"[\p{Sc}\p{Sm}&%@#°§©/^℃℉№]{1,3}|[-=]{1,2}>|<-|!=|\+/-").fullmatch
+_is_emoticon = regex.compile(r"[:;]-?[()DP]|<3").fullmatch
+_ends_figure = regex.compile(r"(?i)(?:\d|\b[ap]\.?m|\d[ap]m|%)$").search
+
+_EXCLAIMED = regex.compile(r"\p{L}+[!?]|[^\p{Ps}\p{Pi}]+[。！？]")
+_FINISHED = regex.compile(
+    rf"""(?! www\.$ | [aepiU]\.$ | .*(?://|@)[^.]*\.$ | https?:$ | (?:.*\W)?\d+[,:]$
+           | (?!.*(?:\d[/:]\d+|\p{{Sc}}.*\.\d+)\.$) .*\d\.$ )
+        .*[.,;:!?…—。！？，、।؟،][\p{{Pe}}\p{{Pf}}"'*_`{HIDDEN}]*""",
+    regex.VERBOSE,
+)
+
+
+class Scanner:
+    def __init__(self, *, markdown: bool) -> None:
+        self.prosody = Prosody()
+        self.offset = 0
+        """Where the held text starts in the turn's text."""
+        self.held = ""
+        self._markdown = markdown
+        self._line = ""
+        """HEADING or ITEM, if the current line is one."""
+        self._line_feeds = 0
+        self._symbols = 0
+        self._after_figure = False
+
+    @property
+    def is_in_block(self) -> bool:
+        return bool(self._line)
+
+    @property
+    def holds_exclamation(self) -> bool:
+        """Whether the held word ends its sentence, whatever comes next."""
+        return _EXCLAIMED.fullmatch(self.held) is not None
+
+    @property
+    def holds_finished_word(self) -> bool:
+        """Whether the held word looks whole: "done." does, and "Hel" and "3." do not."""
+        return _FINISHED.fullmatch(self.held) is not None
+
+    def scan(self, masked: str, *, final: bool = False) -> list[Token | Boundary]:
+        """Take more text. `final` ends the current word."""
+        text = self.held + masked
+        found: list[Token | Boundary] = []
+        position = 0
+        while position < len(text):
+            gap = _WORDLESS.match(text, position) if self._symbols >= _MOST_SYMBOLS else None
+            if gap := gap or _GAP.match(text, position):
+                found += self._read_gap(gap[0], self.offset + position)
+                position = gap.end()
+                continue
+            window = text[position : position + LONGEST + 1]
+            length = word_length(window) or (len(window) if final else None)
+            if length is None:
+                break
+            found += self._read_word(window[:length], self.offset + position)
+            position += length
+        self.held = text[position:]
+        self.offset += position
+        return found
+
+    def _read_gap(self, gap: str, offset: int) -> list[Token | Boundary]:
+        if gap == " ":
+            return []
+        found: list[Token | Boundary] = []
+        lines = gap.replace("\r", "\n").split("\n")
+        if pictures := lines[0].rfind(PICTURE) + 1:
+            found.append(Token("", "", "", offset, offset, offset, offset + pictures))
+        if len(lines) > 1:
+            self._line_feeds += gap.count("\n")
+            is_paragraph = self._line_feeds > 1 or self._line == HEADING
+            found.append(Boundary(Ending.PARAGRAPH if is_paragraph else Ending.SENTENCE, True))
+            self._line, self._after_figure = "", False
+        self._line = HEADING if HEADING in lines[-1] else ITEM if ITEM in lines[-1] else self._line
+        return found
+
+    def _read_word(self, masked: str, offset: int) -> list[Token]:
+        token = parse_word(masked, offset, markdown=self._markdown)
+        self._line_feeds = 0
+        if self._markdown and _is_emoticon(masked):
+            token = replace(token, core="", trail="")
+        elif _has_word(token.core):
+            self._symbols = 0
+        if not _has_word(token.core):
+            self._symbols += 1
+            if self._symbols > _MOST_SYMBOLS:
+                return []
+            if self._after_figure and masked in ("-", "–", "*"):
+                # The normalizer tells a range or a sum from a pause.
+                token = replace(token, core=masked, trail="", start=offset, end=offset + 1)
+            elif self._markdown and not _is_symbol(token.core):
+                token = replace(token, core="")
+        self._after_figure = _ends_figure(token.core) is not None
+        return [token if self.prosody == token.prosody else replace(token, prosody=self.prosody)]

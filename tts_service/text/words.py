@@ -1,0 +1,68 @@
+"""Finds where a word ends in masked text, and parts it from its punctuation."""
+
+import regex
+
+from tts_service.text.characters import HIDDEN, PICTURE, REST, UNSPACED, has_unspaced, tidy
+from tts_service.text.tokens import Token
+
+LONGEST = 200
+"""An endless word is broken after this many characters."""
+_LONGEST_UNSPACED = 40
+
+_STOPS = "。｡！？।॥۔؟።။។"
+_PAUSES = "，、､；：،؛—―|"
+_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}"'*_`.,;:!?…⋯{_STOPS}{_PAUSES}{HIDDEN}{REST}"""
+_END = regex.compile(
+    rf"""(?=[\ \r\n{PICTURE}])
+    | (?: [{_STOPS}…⋯|] | (?<!\d)[{_PAUSES}] | [{_PAUSES}](?=\D) | \.\.\. | (?<=\p{{L}})--
+        | (?<=[{UNSPACED}])[.,;:!?] | (?<=^\p{{L}}+)[!?]
+      ) [{_CLOSERS}]*+ (?=.)""",
+    regex.VERBOSE | regex.DOTALL,
+)
+_WHOLE_GRAPHEMES = regex.compile(rf".{{1,{_LONGEST_UNSPACED}}}(?=\P{{M}})|.")
+
+_EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
+_MARKDOWN = r"*_`\\"
+# A sign or point before a figure belongs to it, as in "-8", ".5", "<5" and "~10".
+_LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[\p{{L}}/|])|{REST}"
+_TRAIL = r"[\p{Pd}.։]|(?<=[\p{L}\d/|])>"
+_LEADS = {
+    False: regex.compile(rf"(?:[{_EDGE}]|{_LEAD})*+"),
+    True: regex.compile(rf"(?:[{_EDGE}{_MARKDOWN}]|~~+|!?\[|{_LEAD})*+"),
+}
+_TRAILS = {
+    False: regex.compile(rf"(?r)(?:(?:[{_EDGE}]|{_TRAIL}){REST}*)*+"),
+    True: regex.compile(rf"(?r)(?:(?:[{_EDGE}{_MARKDOWN}~]|{_TRAIL}){REST}*)*+"),
+}
+_INNER_MARKDOWN = regex.compile(r"(?<!\d)\*+|\*+(?!\d)|`|~~|\\(?=\p{P})")
+_OUTER_MARKDOWN = regex.compile(r"!?\[(?!$)|[*_`~\\\[\]<>]")
+
+
+def word_length(window: str) -> int | None:
+    """The length of the word that `window` starts with, or None if more of it may follow."""
+    end = _END.search(window)
+    length = end.end() if end else len(window)
+    if length > _LONGEST_UNSPACED and has_unspaced(window, 0, _LONGEST_UNSPACED):
+        graphemes = _WHOLE_GRAPHEMES.match(window)
+        return graphemes.end() if graphemes else _LONGEST_UNSPACED
+    return min(length, LONGEST) if end or length > LONGEST else None
+
+
+def parse_word(masked: str, offset: int, *, markdown: bool) -> Token:
+    """Make the token for a word that starts at `offset`."""
+    outer_end = offset + len(masked.rstrip(HIDDEN))
+    if masked.isascii() and masked.isalnum():
+        return Token("", masked, "", offset, outer_end, offset, outer_end)
+    opening = _LEADS[markdown].match(masked)
+    start = opening.end() if opening else 0
+    closing = _TRAILS[markdown].match(masked, start)
+    end = closing.start() if closing else len(masked)
+    if masked.startswith(")", end) and "(" in masked[start:end]:
+        end += 1
+    lead, core, trail = tidy(masked[:start]), tidy(masked[start:end]), tidy(masked[end:])
+    if markdown:
+        core = _INNER_MARKDOWN.sub("", core)
+        lead, trail = _OUTER_MARKDOWN.sub("", lead), _OUTER_MARKDOWN.sub("", trail)
+    if not core:
+        lead, trail = "", lead + trail
+    return Token(lead, core, trail, offset + start, offset + end, offset, outer_end)
