@@ -1,0 +1,85 @@
+"""Words in capitals: spelled if they are initials, said if they are acronyms or shouting."""
+
+import re
+
+from tts_service.text.english.grammar import FUNCTION_WORDS
+from tts_service.text.english.rule import Match, Said, glossary, rule, words
+from tts_service.text.english.spelling import letters
+from tts_service.text.english.tokens import Token
+
+_SHORT_WORDS = words("""
+    ace act add age ago aid aim air all am an and ant any app are arm art as ash ask at ate bad bag
+    ban bar bat bay be bed bee beg bet bid big bin bit bow box boy bug bus but buy by bye cab can
+    cap car cat cop cow cry cup cut dad day did die dig dim dip do dog dot dry due ear eat egg end
+    eve eye fan far fat fax fed fee few fit fix flu fly fog for fox fry fun fur gap gas get gif go
+    god got gum gun gut guy gym ha had ham has hat he her hey hi hid him hip his hit hop hot how hub
+    hug huh ice if ill in ink inn is it its jam jar jaw jet job joy key kid kit lab lag lan lap law
+    lay leg let lid lie lip lit log lot low mac mad man map mat max may me men met mid min mix mom
+    mud mug mum my nap net new no nor not now nut oak odd of off oh oil old on one opt or our out
+    owe own pad pan pay pen per pet pie pig pin pop pot pro pub put ram ran rat raw red rib rid rim
+    rob rod rom row rub rug run sad sat saw say sea see set she shy sim sin sip sir sit six ski sky
+    so son spa spy sum sun tab tag tan tap tax tea ten the tie tin tip to toe ton too top tow toy
+    try tub two ugh up us use van vet via war was wax way we web wet who why win won wow yay yep yes
+    yet you zen zip zoo
+""")
+_SPELLED = words("""
+    aarp aclu adhd asap aspca espn ieee isbn naacp nypd nyse oecd ucla ucsd ucsf uefi unhcr usaa
+    usaf uscis usda usmc usps uuid ymca ywca
+""")
+_ALSO_INITIALS = words("US IT")
+_INITIALS_AFTER_ARTICLE = words("WHO SAT ACT")
+_SAID_OTHERWISE = glossary("""
+    OK = okay, AAA = triple A, JPEG JPG = jay peg, WIFI = wifi, HVAC = H vac, IBAN = eye ban,
+    FAFSA = fafsa, ASCII = ascii, NVIDIA = nvidia, MPEG = M peg, HMM = hmm
+""")
+_ONSET = r"(?:[^aeiou]|[bcfgps]l|[bcdfgptw]r|[cgpstw]h|s[ckmnpqtw]|[dt]w|[gk]n|ps|s[cpt][rl]|[cpst]hr|sch)"
+_PRONOUNCEABLE = re.compile(rf"{_ONSET}?[aeiouy].*")
+
+
+@rule(r"([A-Z]{2,})('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
+def capitals(match: Match, token: Token) -> Said:
+    if not match[1]:
+        return token.text.capitalize()
+    word, ending = match[1], (match[2] or "").lower()
+    if ending not in ("", "s", "'s"):
+        return token.lower
+    if word in _ALSO_INITIALS:
+        is_word = _is_shouted(token) or (word == "IT" and ending == "'s")
+        spoken = word.lower() if is_word else letters(word)
+    elif word in _INITIALS_AFTER_ARTICLE and token.previous.text in ("the", "The", "your", "my"):
+        spoken = letters(word)
+    else:
+        spoken = spell(word)
+    return spoken + ("'s" if ending and spoken[-1].isupper() else ending)
+
+
+def spell(word: str) -> str:
+    """How a word in capitals is said, with no context to go by."""
+    lower = word.lower()
+    if word in _SAID_OTHERWISE:
+        return _SAID_OTHERWISE[word]
+    if len(word) <= 3:
+        return lower if lower in _SHORT_WORDS else letters(word)
+    return lower if _is_pronounceable(lower) and lower not in _SPELLED else letters(word)
+
+
+def spell_name(word: str) -> str:
+    """How a part of an address or a code is said, in any case: "pdf" is spelled, "docs" is not."""
+    if word.isupper():
+        return spell(word)
+    return word if re.search("[aeiouy]", word.lower()) else letters(word)
+
+
+def _is_pronounceable(word: str) -> bool:
+    is_long = len(word) > 5 and len(re.findall("[aeiouy]", word)) > 1
+    return is_long or _PRONOUNCEABLE.fullmatch(word) is not None
+
+
+def _is_shouted(token: Token) -> bool:
+    """Whether a neighbour is an ordinary word in capitals, and none is in lower case."""
+    neighbours = [other.text for other in (token.previous, token.next) if other.text]
+    if not all(text.isupper() for text in neighbours):
+        return False
+    if token.previous.text == "THE":
+        return False
+    return any(text.lower() in FUNCTION_WORDS or spell(text).islower() for text in neighbours)

@@ -1,0 +1,118 @@
+"""Street addresses: house numbers, compass points, kinds of street and American states."""
+
+import re
+
+from tts_service.text.english import grammar
+from tts_service.text.english.ordinals import SUFFIX
+from tts_service.text.english.rule import Match, Period, Said, any_of, glossary, rule, words
+from tts_service.text.english.spelling import pairs
+from tts_service.text.english.tokens import Token
+
+_STREETS = glossary("""
+    st = Street, ave av = Avenue, blvd = Boulevard, rd = Road, dr = Drive, ln = Lane, ct = Court,
+    pl = Place, sq = Square, ter = Terrace, cir = Circle, hwy = Highway, pkwy = Parkway,
+    expy = Expressway, fwy = Freeway, trl = Trail, cres = Crescent
+""")
+_STREET_WORDS = _STREETS.keys() | {name.lower() for name in _STREETS.values()} | {"way", "broadway"}
+_DIRECTIONS = glossary("""
+    N = North, S = South, E = East, W = West, NE = Northeast, NW = Northwest, SE = Southeast,
+    SW = Southwest
+""")
+_STATES = glossary("""
+    AL = Alabama, AK = Alaska, AZ = Arizona, AR = Arkansas, CA = California, CO = Colorado,
+    CT = Connecticut, DE = Delaware, FL = Florida, GA = Georgia, HI = Hawaii, ID = Idaho,
+    IL = Illinois, IN = Indiana, IA = Iowa, KS = Kansas, KY = Kentucky, LA = Louisiana, ME = Maine,
+    MD = Maryland, MA = Massachusetts, MI = Michigan, MN = Minnesota, MS = Mississippi,
+    MO = Missouri, MT = Montana, NE = Nebraska, NV = Nevada, NH = New Hampshire, NJ = New Jersey,
+    NM = New Mexico, NY = New York, NC = North Carolina, ND = North Dakota, OH = Ohio,
+    OK = Oklahoma, OR = Oregon, PA = Pennsylvania, RI = Rhode Island, SC = South Carolina,
+    SD = South Dakota, TN = Tennessee, TX = Texas, UT = Utah, VT = Vermont, VA = Virginia,
+    WA = Washington, WV = West Virginia, WI = Wisconsin, WY = Wyoming
+""")
+_ONLY_WITH_ZIP = words("OK ID MD MS LA")
+_ALSO_WORDS = words("HI IN ME OH OR")
+_ORDINAL = re.compile(rf"\d+{SUFFIX}")
+_ZIP = re.compile(r"\d{5}(?:-\d{4})?")
+
+
+@rule(r"\d{3,5}")
+def house_number(match: Match, token: Token) -> Said:
+    if token.previous.text in _STATES:
+        return pairs(token.text) if len(token.text) == 5 else None
+    return pairs(token.text) if _opens_street_name(token.next) else None
+
+
+@rule(f"(?i:{any_of(_STREETS)})", Period.EITHER)
+def street(match: Match, token: Token) -> Said:
+    """Declines "St." and "Dr." before a name, which are titles."""
+    name = token.previous
+    if _ORDINAL.fullmatch(name.text):
+        return _STREETS.get(token.lower)
+    if not token.text.istitle():
+        numbered = any(word.isdecimal() for word in token.behind(4)[1:])
+        return (
+            _STREETS.get(token.lower)
+            if numbered and _is_name(name) and token.text != "CT"
+            else None
+        )
+    if token.lower not in ("st", "dr"):
+        return (
+            _STREETS.get(token.lower)
+            if _is_name(name)
+            or grammar.has_digit(token.next)
+            or token.lower in ("ave", "blvd", "rd")
+            and name.text
+            else None
+        )
+    if not grammar.is_capitalized(token.next) or token.next.lower in ("apt", "suite", "unit"):
+        return (
+            _STREETS.get(token.lower)
+            if _is_name(name)
+            or name.text.islower()
+            and name.lower not in grammar.FUNCTION_WORDS
+            and token.lower == "st"
+            else None
+        )
+    numbered = any(word.isdecimal() for word in token.behind(3)[1:])
+    return _STREETS.get(token.lower) if numbered and _is_name(name) else None
+
+
+@rule(any_of(_DIRECTIONS), Period.EITHER)
+def direction(match: Match, token: Token) -> Said:
+    previous = token.previous
+    before_name = previous.text.isdecimal() and _opens_street_name(token.next)
+    after_street = previous.lower in _STREET_WORDS and previous.text.istitle()
+    after_degrees = (
+        previous.text.endswith("°") or "wind" in token.behind(4) or "winds" in token.behind(4)
+    )
+    return _DIRECTIONS[token.text] if before_name or after_street or after_degrees else None
+
+
+@rule(any_of(_STATES))
+def state(match: Match, token: Token) -> Said:
+    city = token.before
+    if not grammar.is_capitalized(city):
+        return None
+    if _ZIP.fullmatch(token.after.text):
+        return _STATES[token.text] if city.trail == "," or token.text != "ID" else None
+    if city.trail != "," or token.text in _ONLY_WITH_ZIP:
+        return None
+    return None if token.text in _ALSO_WORDS and token.next.text else _STATES[token.text]
+
+
+def _is_name(token: Token) -> bool:
+    is_word = grammar.is_capitalized(token) or token.text.isupper()
+    return is_word or _ORDINAL.fullmatch(token.text) is not None
+
+
+def _opens_street_name(token: Token) -> bool:
+    """Whether up to four names lead from here to a word such as "Street"."""
+    for _ in range(4):
+        if token.text == "Broadway":
+            return True
+        if not _is_name(token):
+            return False
+        token = token.next
+        if token.lower in _STREET_WORDS:
+            return True
+    return False

@@ -1,0 +1,178 @@
+"""Dates in figures or with a month's name, and the short names of months and weekdays."""
+
+import calendar
+import re
+
+from tts_service.text.english import fractions, grammar, spelling, units
+from tts_service.text.english.ordinals import SUFFIX
+from tts_service.text.english.rule import Match, Period, Said, Split, any_of, glossary, rule, words
+from tts_service.text.english.spelling import join, ordinal, two_digits
+from tts_service.text.english.tokens import Token
+
+_SHORT_MONTHS = glossary("""
+    jan = January, feb = February, mar = March, apr = April, may = May, jun = June, jul = July,
+    aug = August, sep sept = September, oct = October, nov = November, dec = December
+""")
+_SHORT_WEEKDAYS = glossary("""
+    mon = Monday, tue tues = Tuesday, wed weds = Wednesday, thu thur thurs = Thursday,
+    fri = Friday, sat = Saturday, sun = Sunday
+""")
+MONTHS = _SHORT_MONTHS | {name.lower(): name for name in _SHORT_MONTHS.values()}
+WEEKDAYS = _SHORT_WEEKDAYS | {name.lower(): name for name in _SHORT_WEEKDAYS.values()}
+
+_MONTH_NAMES = tuple(dict.fromkeys(_SHORT_MONTHS.values()))
+_ALSO_WORDS = words("jan mar may march jun mon wed weds sat sun")
+_DATE_CUES = WEEKDAYS.keys() | words("""
+    on by due until till since before after from through thru starting effective dated date
+    deadline expires ends starts begins birthday tomorrow today
+""")
+_EXPIRY_CUES = words("exp expiry expiration expires expiring valid")
+_USUAL_DENOMINATORS = {2, 3, 4, 5, 6, 8, 10, 16}
+_YEAR = re.compile(r"[12]\d{3}")
+_DAY = re.compile(rf"(0?[1-9]|[12]\d|3[01])({SUFFIX})?")
+
+
+def spell(year: str, month: int, day: int, day_first: bool) -> str | None:
+    """None if there is no such day. `year` may have two digits, four or none."""
+    if not (1 <= month <= 12 and 1 <= day <= calendar.monthrange(2000, month)[1]):
+        return None
+    name = _MONTH_NAMES[month - 1]
+    date = f"the {ordinal(day)} of {name}" if day_first else f"{name} {ordinal(day)}"
+    return join(date, year and spell_year(year))
+
+
+def spell_year(year: str) -> str:
+    return two_digits(year) if len(year) == 2 else spelling.year(int(year))
+
+
+def spell_month(month: int) -> str | None:
+    return _MONTH_NAMES[month - 1] if 1 <= month <= 12 else None
+
+
+@rule(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[-+]\d\d:?\d\d)?")
+def timestamp(match: Match, token: Token) -> Said:
+    zone = match[3] and "UTC" + match[3].removeprefix("Z")
+    return Split([match[1], "at", match[2], zone])
+
+
+@rule(r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)")
+def year_first(match: Match, token: Token) -> Said:
+    return _in_context(spell(match[1], int(match[3]), int(match[4]), token.day_first), token)
+
+
+@rule(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|\d\d)")
+def year_last(match: Match, token: Token) -> Said:
+    first, separator, second, year = match.groups()
+    if separator != "/" and len(year) == 2 and token.before.lower not in _DATE_CUES:
+        return None
+    return _either_order(int(first), int(second), year, token)
+
+
+@rule(rf"(?i:(?:\d\d?[-/]{any_of(MONTHS)}|{any_of(MONTHS)}[-/]\d\d?)(?:[-/](?:\d\d){{1,2}})?)")
+def hyphenated(match: Match, token: Token) -> Said:
+    return Split(re.split("[-/]", token.text))
+
+
+@rule(r"(0?[1-9]|1[0-2])/((?:19|20)?\d\d)")
+def month_and_year(match: Match, token: Token) -> Said:
+    month, year = int(match[1]), match[2]
+    if len(year) == 4 and year != "2000":
+        return join(spell_month(month), spell_year(year))
+    # On a card, "12/27" may be a month and a year. Read as figures, it is right either way.
+    on_card = "card" in token.behind(8) and not _EXPIRY_CUES.isdisjoint(token.behind(4))
+    return (
+        join(spelling.pairs(match[1]).replace("zero", "oh"), spell_year(year)) if on_card else None
+    )
+
+
+@rule(r"(\d\d?)/(\d\d?)")
+def day_and_month(match: Match, token: Token) -> Said:
+    first, second = int(match[1]), int(match[2])
+    previous, following = token.before.lower, token.next
+    if token.text == "24/7" or following.lower == "of" or units.is_measure(following):
+        return None
+    cued = previous in _DATE_CUES or (previous == "is" and token.before.before.lower in _DATE_CUES)
+    padded = match[1].startswith("0") or match[2].startswith("0")
+    ends_range = previous in ("to", "and", "–") and re.fullmatch(
+        r"\d+/\d+", token.before.before.text
+    )
+    if not (cued or padded or (ends_range and not _DATE_CUES.isdisjoint(token.behind(3)))):
+        usual_fraction = first < second and second in _USUAL_DENOMINATORS
+        if usual_fraction or first == second or token.previous.text.isdecimal():
+            return None
+        if fractions.is_score(token) or grammar.is_plural(following) or token.text == "9/11":
+            return None
+    return _either_order(first, second, "", token)
+
+
+@rule(_DAY.pattern)
+def day(match: Match, token: Token) -> Said:
+    """Reads the day in "July 25", "25 July" and at either end of "July 25–28"."""
+    spoken = ordinal(int(match[1]))
+    sure = bool(match[2]) or _YEAR.fullmatch(token.after.text) is not None
+    if _is_month(token.previous, sure) and not _DAY.fullmatch(token.previous.previous.text):
+        counts = token.previous.previous.lower == "in" and grammar.is_plural(token.next)
+        return None if counts else spoken
+    article = "" if token.previous.lower == "the" else "the"
+    if _is_month(token.next, bool(match[2]) or _YEAR.fullmatch(token.next.after.text) is not None):
+        opens_date = _DAY.fullmatch(token.next.next.text) and not match[2]
+        return None if opens_date else join(article, spoken, "of")
+    links = grammar.DASHES | {"to", "through", "and", "or"}
+    if token.previous.lower in links and _DAY.fullmatch((start := token.previous.previous).text):
+        counts = grammar.is_plural(token.next) or token.next.lower.replace(".", "") in ("am", "pm")
+        return spoken if _is_month(start.previous, sure) and not counts else None
+    if token.next.lower in links and _DAY.fullmatch((end := token.next.next).text):
+        return join(article, spoken) if _is_month(end.next, sure) else None
+    return None
+
+
+@rule(r"([1-4])Q(\d\d|20\d\d)")
+def quarter(match: Match, token: Token) -> Said:
+    return _in_context(f"the {ordinal(int(match[1]))} quarter of {spell_year(match[2])}", token)
+
+
+@rule(f"(?i:{any_of(_SHORT_MONTHS.keys() - {'may'})})", Period.EITHER)
+def month_name(match: Match, token: Token) -> Said:
+    before = token.previous.previous if token.previous.lower == "of" else token.previous
+    by_figure = token.next.text[:1].isdecimal() or _DAY.fullmatch(before.text)
+    plainly_month = token.text.istitle() and token.lower not in _ALSO_WORDS
+    is_month = by_figure or plainly_month or _is_listed(token, MONTHS)
+    return MONTHS.get(token.lower) if is_month else None
+
+
+@rule(f"(?=[A-Z])(?i:{any_of(_SHORT_WEEKDAYS)})", Period.EITHER)
+def weekday_name(match: Match, token: Token) -> Said:
+    if token.previous.lower in ("the", "your", "my"):
+        return None
+    after = token.after
+    by_date = after.lower in MONTHS or after.text[:1].isdecimal()
+    cued = token.previous.lower in words("on next this every until") and not grammar.is_capitalized(
+        token.next
+    )
+    is_weekday = token.lower not in _ALSO_WORDS or by_date or cued or _is_listed(token, WEEKDAYS)
+    return WEEKDAYS.get(token.lower) if is_weekday else None
+
+
+def _either_order(first: int, second: int, year: str, token: Token) -> str | None:
+    """The region's order, unless only the other gives a date."""
+    readings = [spell(year, first, second, False), spell(year, second, first, True)]
+    if token.day_first:
+        readings.reverse()
+    return _in_context(readings[0] or readings[1], token)
+
+
+def _in_context(date: str | None, token: Token) -> str | None:
+    return (
+        date.removeprefix("the ") if date and token.previous.lower in grammar.DETERMINERS else date
+    )
+
+
+def _is_month(token: Token, sure: bool) -> bool:
+    """In lower case, "may" and "march" are verbs unless the rest is surely a date."""
+    return token.lower in MONTHS and (sure or token.text not in _ALSO_WORDS)
+
+
+def _is_listed(token: Token, names: dict[str, str]) -> bool:
+    """Whether another name of its kind stands beside it, as in "Sat and Sun"."""
+    near = token.behind(2) + token.ahead(2)
+    return token.text[0].isupper() and any(word in names and word != "may" for word in near)

@@ -1,0 +1,86 @@
+"""Counts, negatives, percentages, ratios and powers."""
+
+import unicodedata
+
+from tts_service.text.english import grammar, units
+from tts_service.text.english.rule import Match, Said, Split, glossary, rule, words
+from tts_service.text.english.spelling import NUMBER, SIGN, cardinal, join, number, signed
+from tts_service.text.english.tokens import Token
+
+SCALE_LETTERS = glossary("""
+    k K = thousand, m M mm MM mn mil = million, b B bn Bn BN = billion, T tn = trillion
+""")
+
+_RATIO_WORDS = words("ratio ratios odds scale aspect dilute dilution mix split margin")
+_MEETINGS = words("meeting meetings call calls session sessions with coaching chat tutoring")
+_POWERS = {"2": "squared", "3": "cubed"}
+
+
+@rule(rf"({SIGN})?({NUMBER})(\+)?")
+def plain(match: Match, token: Token) -> Said:
+    sign, amount, or_more = match.groups()
+    if token.trail.startswith('"') and units.is_inch_mark(token):
+        return join(number(amount), "inch" if units.is_singular(token, token) else "inches")
+    return join(signed(sign, number(amount)), or_more and "plus")
+
+
+@rule(rf"({SIGN})?({NUMBER})%(\+)?")
+def percentage(match: Match, token: Token) -> Said:
+    return join(signed(match[1], number(match[2])), "percent", match[3] and "plus")
+
+
+@rule(rf"({NUMBER})([kKmMB]|bn)(\+)?")
+def scaled(match: Match, token: Token) -> Said:
+    """Reads "2.5M users", but leaves "4K", "seat 12B" and "100m" to other rules."""
+    amount, letter, or_more = match.groups()
+    counts = or_more or grammar.is_plural(token.next) or grammar.is_plural(token.next.next)
+    if letter == "K" and amount in ("4", "8"):
+        return None
+    if letter == "m" and not grammar.is_plural(token.next):
+        return None
+    if counts or letter in ("M", "bn") or "." in amount:
+        return join(number(amount), SCALE_LETTERS[letter], or_more and "plus")
+    return None
+
+
+@rule(rf"({NUMBER})[x×]")
+def multiplier(match: Match, token: Token) -> Said:
+    following = token.next.lower
+    compares = following.endswith("er") or following in words("a as the more less per daily")
+    return join(number(match[1]), "times" if compares or token.text[-1] == "×" else "X")
+
+
+@rule(rf"{NUMBER}(?::{NUMBER})+")
+def ratio(match: Match, token: Token) -> Said:
+    terms = token.text.split(":")
+    if token.text == "1:1" and (
+        token.next.lower in _MEETINGS or token.previous.lower in ("our", "your")
+    ):
+        return "one on one"
+    could_be_time = len(terms) == 2 and len(terms[0]) <= 2 and len(terms[1]) == 2
+    if (
+        could_be_time
+        and terms[1] < "60"
+        and _RATIO_WORDS.isdisjoint(token.behind(3) + token.ahead(1))
+    ):
+        return None
+    return " to ".join(map(number, terms))
+
+
+@rule(rf"({SIGN})?(\d(?:\.\d+)?)[eE]([-−+])?(\d{{1,3}})")
+def scientific(match: Match, token: Token) -> Said:
+    sign, mantissa, exponent_sign, exponent = match.groups()
+    if not (exponent_sign or "." in mantissa or token.text.startswith("1e")):
+        return None
+    scale = signed(exponent_sign, cardinal(int(exponent)))
+    return f"{signed(sign, number(mantissa))} times ten to the power of {scale}"
+
+
+@rule(r"([A-Za-z\d.]+)(?:\^(-?\w+)|(⁻?[⁰¹²³⁴-⁹]+))")
+def power(match: Match, token: Token) -> Said:
+    base, exponent = match[1], unicodedata.normalize("NFKC", match[2] or match[3])
+    if match[3] and base.isalpha() and len(base) > 2:
+        return Split([base, exponent])  # A footnote's mark.
+    if exponent in _POWERS:
+        return Split([base, _POWERS[exponent]])
+    return Split([base, "to", "the", "power", "of", exponent])

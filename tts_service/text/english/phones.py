@@ -1,0 +1,71 @@
+"""Phone and card numbers: digit by digit, with a pause after each group."""
+
+import re
+
+from tts_service.text.english import acronyms, years
+from tts_service.text.english.rule import Match, Said, rule, words
+from tts_service.text.english.spelling import cardinal, digits, join
+from tts_service.text.english.tokens import Token
+
+_GROUPS = r"\+?\d[\d().-]*"
+_SHAPES = re.compile(
+    r"""
+      (?:1[-. ]?)?(?:\(\d{3}\)[- ]?|\d{3}[-. ])\d{3}[-. ]\d{4}(?:-\d{1,4})?  # North American
+    | \+(?=(?:\D*\d){8})\d+(?:[-. ()]{1,2}\d+)*                              # international
+    | (?=(?:\D*\d){9})\(?0\d{1,4}\)?(?:[- ]\d{2,8}){1,4}                     # with a trunk zero
+    | \d{3}-(?!\d\d00|\d\d50)\d{4} | 555-\d{4}                               # local, not "500-1000"
+    | \d{3}-\d\d-\d{4}                                                       # Social Security
+    | \d{5}-(?!\d000)\d{4}                                                   # ZIP+4
+    | (?!(?:19|20)\d\d[- ](?:19|20))\d{4}(?:[- ]\d{4}){2,3}                  # a card, not years
+    | (?=(?:\D*\d){7})\d+(?:-\d+){3,}                                        # ISBN and the like
+    """,
+    re.VERBOSE,
+)
+_MOST_TOKENS = 6
+_CALLING = words("call calling called dial dialing dialling text ring phone contact press")
+
+
+@rule(_GROUPS)
+def phone(match: Match, token: Token) -> Said:
+    run = [token]
+    while len(run) < _MOST_TOKENS and run[-1].trail in ("", ")"):
+        if not re.fullmatch(_GROUPS, run[-1].after.text):
+            break
+        run.append(run[-1].after)
+    while run:
+        written = " ".join(_with_brackets(part) for part in run)
+        if _SHAPES.fullmatch(written) and not (len(run) == 1 and years.is_count(token)):
+            return tuple(spell(part.text, part is run[-1]) for part in run)
+        run.pop()
+    return None
+
+
+@rule(r"1-8\d\d(?:-[A-Z\d]+)+")
+def vanity(match: Match, token: Token) -> Said:
+    """Reads "1-800-FLOWERS"."""
+    _, area, *rest = token.text.split("-")
+    runs = re.findall(r"\d+|[A-Z]+", " ".join(rest))
+    name = join(*(digits(run) or acronyms.spell(run) for run in runs))
+    return f"one, {spell(area, ends_number=False)}, {name}"
+
+
+@rule(r"\d{3,11}")
+def service(match: Match, token: Token) -> Said:
+    """Reads "911", and any number that is there to be dialled."""
+    is_dialled = token.text == "911" or token.previous.lower in _CALLING
+    return digits(token.text) if is_dialled and not years.is_count(token) else None
+
+
+def spell(written: str, ends_number: bool = True) -> str:
+    groups = re.findall(r"\d+", written)
+    spoken = [digits(group) for group in groups]
+    if "800" in (area := groups[: -1 if ends_number else None][:2]) and area[0] in ("1", "800"):
+        spoken[area.index("800")] = cardinal(800)
+    return join("plus" if written.startswith("+") else "", ", ".join(spoken))
+
+
+def _with_brackets(token: Token) -> str:
+    """The token as written, less any bracket around the whole number."""
+    if token.lead.endswith("(") and (token.trail == ")" or ")" in token.text):
+        return f"({token.text}{token.trail if ')' not in token.text else ''}"
+    return token.text

@@ -1,0 +1,49 @@
+"""Ranges and scores: "12–18", "$30-$45", "9am-5pm", "Mon-Fri"."""
+
+import re
+
+from tts_service.text.english import dates, grammar, symbols, units
+from tts_service.text.english.money import CURRENCY
+from tts_service.text.english.rule import Match, Said, Split, any_of, rule
+from tts_service.text.english.spelling import NUMBER
+from tts_service.text.english.times import MERIDIEM
+from tts_service.text.english.tokens import Token
+
+_END = rf"(?:[-−]?{CURRENCY}?\.?\d[\d.,:/]*[^\d\s–-]{{0,12}}|{MERIDIEM}\.?|noon|midnight)"
+_NAME = f"(?i:{any_of(dates.WEEKDAYS | dates.MONTHS)})"
+_PRICE = re.compile(rf"({CURRENCY})({NUMBER})")
+
+
+@rule(rf"({_END}|{_NAME})[-–]({_END}|{_NAME})|(Q\d|\d{{4}}-\d\d-\d\d)[-–](Q\d|\d{{4}}-\d\d-\d\d)")
+def figures(match: Match, token: Token) -> Said:
+    start, end = filter(None, match.groups())
+    # The currency is said once, at the end: "five to ten million dollars".
+    if price := _PRICE.fullmatch(start):
+        end = end if re.match(CURRENCY, end) else price[1] + end
+        start = start if re.search(r"\.\d\d$", start) else price[2]
+    return Split([start.removesuffix("."), "–", end])
+
+
+@rule(rf"({_NAME})\.?[-–]({_NAME})|(\w+)–(\w+)")
+def names(match: Match, token: Token) -> Said:
+    if match[3]:
+        return (
+            Split([match[3], "to", match[4]]) if match[3].isupper() and match[4].isupper() else None
+        )
+    return Split([match[1], "–", match[2]])
+
+
+@rule(r"[-–]")
+def dash(match: Match, token: Token) -> Said:
+    """Between two ends of a range a dash is "to"; elsewhere it is punctuation."""
+    start, end = token.previous, token.next
+    if not token.is_glued and symbols.is_in_equation(token):
+        return "minus"
+    if not (token.is_glued or (_is_end(start) and _is_end(end))):
+        return ""
+    return "and" if "between" in token.behind(3)[1:] else "to"
+
+
+def _is_end(token: Token) -> bool:
+    is_name = token.lower in dates.WEEKDAYS or token.lower in dates.MONTHS
+    return is_name or units.is_unit(token) or re.fullmatch(_END, token.text) is not None

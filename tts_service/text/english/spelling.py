@@ -1,0 +1,93 @@
+"""The words for a number or a run of letters, once a rule has decided how it is meant."""
+
+from functools import lru_cache
+
+from unicode_rbnf import RbnfEngine
+
+NUMBER = r"(?:(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)"
+"""A pattern for "7", "1,247.50", ".5" and the Indian "1,00,000"."""
+SIGN = r"[-−–+±]"
+
+_ENGINE = RbnfEngine.for_language("en")
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_SIGNS = {"-": "minus", "−": "minus", "–": "minus", "+": "plus", "±": "plus or minus"}
+_SCALES = ("thousand", "million", "billion", "trillion", "quadrillion", "quintillion")
+_MOST_DIGITS = 3 * (len(_SCALES) + 1)
+
+
+def join(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
+
+
+def cardinal(value: int) -> str:
+    """With "and" before the last tens and units only: "two thousand and five"."""
+    tens_and_units = value % 100
+    if value > 100 and tens_and_units:
+        return f"{cardinal(value - tens_and_units)} and {cardinal(tens_and_units)}"
+    if value < 1000:
+        return _spell(value, "spellout-numbering")
+    # The library divides in floating point, so it gets three digits at a time.
+    power = (len(str(value)) - 1) // 3
+    head, rest = divmod(value, 1000**power)
+    return join(
+        _spell(head, "spellout-numbering"), _SCALES[power - 1], cardinal(rest) if rest else ""
+    )
+
+
+def ordinal(value: int) -> str:
+    """For values under a trillion."""
+    return _spell(value, "spellout-ordinal")
+
+
+def year(value: int) -> str:
+    return _spell(value, "spellout-numbering-year")
+
+
+def number(written: str) -> str:
+    """Reads what `NUMBER` matches. One too long to have a name is read digit by digit."""
+    whole, _, decimals = written.replace(",", "").partition(".")
+    named = 0 < len(whole) <= _MOST_DIGITS
+    return join(
+        cardinal(int(whole)) if named else digits(whole), decimals and "point", digits(decimals)
+    )
+
+
+def signed(sign: str | None, spoken: str) -> str:
+    return join(_SIGNS[sign] if sign else "", spoken)
+
+
+def digits(written: str) -> str:
+    return " ".join(_DIGITS[int(digit)] for digit in written if digit.isdecimal())
+
+
+def two_digits(written: str) -> str:
+    """The second half of a time or a year: "oh five", "forty five"."""
+    if written[0] != "0":
+        return cardinal(int(written))
+    return "oh oh" if written == "00" else f"oh {digits(written[1])}"
+
+
+def pairs(written: str) -> str:
+    """As house, room and flight numbers are said: "two fourteen", "twelve oh five"."""
+    if len(written) > 4 or (written[0] == "0" and len(written) > 1):
+        return digits(written)
+    if len(written) < 3 or written.endswith("000"):
+        return cardinal(int(written))
+    last = "hundred" if written.endswith("00") else two_digits(written[-2:])
+    return f"{cardinal(int(written[:-2]))} {last}"
+
+
+def letters(written: str) -> str:
+    return " ".join(letter.upper() for letter in written if letter.isalpha())
+
+
+def plural(spoken: str) -> str:
+    """Of a number's name: "eighties", "sixes", "thirds"."""
+    if spoken.endswith("y"):
+        return spoken[:-1] + "ies"
+    return spoken + ("es" if spoken.endswith("x") else "s")
+
+
+@lru_cache(maxsize=4096)
+def _spell(value: int, ruleset: str) -> str:
+    return _ENGINE.format_number(value, ruleset_names=[ruleset]).text.replace("-", " ")
