@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Samples: TypeAlias = NDArray[np.float32]
 """Mono audio, with full scale at 1."""
 
+SLOWEST, FASTEST = 0.25, 4.0
+"""The range of speeds."""
+
 
 class Encoding(StrEnum):
     PCM_S16LE = auto()
@@ -35,6 +38,12 @@ class Pronunciation:
     written: str
     spoken: str = ""
     ipa: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Ordering:
+    key: str
+    index: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,3 +102,24 @@ class FlushPoint:
     """Follows the last passage of the text that came before a flush."""
 
     text_end: int
+
+
+@dataclass(frozen=True, slots=True)
+class TurnConfig:
+    """A checked `SynthesisConfig`, with its defaults resolved."""
+
+    variant: str
+    language: str
+    encoding: Encoding
+    sample_rate: int
+    speed: float
+    seed: int | None
+    variation: float
+    text_format: TextFormat
+    is_batch: bool
+    max_lead_ms: int
+    ordering: Ordering | None
+    idle_flush_ms: int
+    sentence_pause_ms: int
+    pronunciations: tuple[Pronunciation, ...]
+    start_delay_ms: int

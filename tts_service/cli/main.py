@@ -1,0 +1,60 @@
+"""The entry point. A subcommand is imported only when it is named, so each starts quickly."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from tts_service.errors import SetupError, TurnError
+
+_SUBCOMMANDS = {
+    "serve": "Run the speech service and its gateway.",
+    "say": "Speak text to the speakers, a file or a pipe.",
+    "voices": "List and fetch voices.",
+    "gateway": "Run the gateway alone, in front of a service.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _SUBCOMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"tts_service.cli.{name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_SUBCOMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from onset.errors import OnsetError
+
+        try:
+            return super().invoke(ctx)
+        except (SetupError, TurnError, OnsetError) as error:
+            raise click.ClickException(" ".join(str(error).split())) from error
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="onset-tts")
+def onset() -> None:
+    """Streaming text-to-speech for voice agents.
+
+    \b
+    Try:
+      onset say "Hello" -o hello.wav
+      onset serve
+    """
+
+
+def main() -> None:
+    # Read by gRPC and NumPy as they load. The first keeps gRPC's own notices off the terminal;
+    # the second stops a pool of math threads from competing with the slots.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    onset(sys.argv[1:], prog_name="onset")

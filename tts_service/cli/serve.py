@@ -1,0 +1,120 @@
+"""`onset serve`: the service and its gateway in one process."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+import click
+
+import gateway_aio
+from tts_service.cli.lifecycle import explaining_bind_failure, reachable, run_until_stopped
+from tts_service.cli.options import cache_dir_option, host_option, http_port_option, option
+from tts_service.cli.service import Service, ServiceSettings
+from tts_service.engines.registry import DEFAULT_VOICE
+from tts_service.rpc.server import SERVICE_NAME, join_address
+
+_DEFAULTS = ServiceSettings(cache_dir=Path())
+
+
+class _VoiceSpec(click.types.StringParamType):
+    envvar_list_splitter = ","  # A path may hold spaces.
+
+
+@click.command(name="serve")
+@option(
+    "--voice",
+    "voices",
+    type=_VoiceSpec(),
+    multiple=True,
+    default=[DEFAULT_VOICE],
+    metavar="[NAME=]SOURCE",
+    help="A name from `onset voices`, or the path of a Piper .onnx file. Repeat it, or use commas "
+    "in the variable, to load several. The first is the default.",
+)
+@host_option
+@option(
+    "--grpc-port",
+    type=click.IntRange(0, 65535),
+    default=50051,
+    metavar="PORT",
+    help="For gRPC. 0 takes a free one.",
+)
+@http_port_option
+@option(
+    "--slots",
+    type=click.IntRange(1, 1024),
+    show_default="one for each available core",
+    metavar="N",
+    help="How many model passes run at once.",
+)
+@option(
+    "--first-audio-ms",
+    type=click.IntRange(min=1),
+    default=_DEFAULTS.first_audio_ms,
+    metavar="MS",
+    help="The target for a new turn. One that would wait four times as long is refused.",
+)
+@option(
+    "--cache-mb",
+    type=click.IntRange(min=0),
+    default=_DEFAULTS.cache_mb,
+    metavar="MB",
+    help="Memory for finished sentences, which are then repeated for free. 0 turns it off.",
+)
+@cache_dir_option
+def command(
+    voices: tuple[str, ...],
+    host: str,
+    grpc_port: int,
+    http_port: int,
+    slots: int | None,
+    first_audio_ms: int,
+    cache_mb: int,
+    cache_dir: Path,
+) -> None:
+    """Run the speech service (gRPC) and its gateway (HTTP and WebSocket).
+
+    A voice is downloaded and prepared the first time that it is named, and works offline from
+    then on.
+
+    \b
+    Examples:
+      onset serve
+      onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
+      onset serve --voice ./my-voice.onnx --host 0.0.0.0
+    """
+    settings = ServiceSettings(cache_dir, voices, host, grpc_port, slots, first_audio_ms, cache_mb)
+    run_until_stopped(_serving(settings, http_port))
+
+
+@asynccontextmanager
+async def _serving(settings: ServiceSettings, http_port: int) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        # Both ports first: a busy one is reported before a download, and probes get an answer.
+        service = await stack.enter_async_context(Service(settings))
+        with explaining_bind_failure(settings.host, http_port, "--http-port"):
+            gateway = gateway_aio.serving(service.address, settings.host, http_port)
+            http_port = await stack.enter_async_context(gateway)
+        await service.prepare()
+        _announce(service, f"http://{join_address(reachable(settings.host), http_port)}")
+        yield
+
+
+def _announce(service: Service, url: str) -> None:
+    click.echo(
+        f"""\
+Onset is ready: gRPC on {service.address}, HTTP on {url}
+Voices: {", ".join(info.name for info in service.voices)}. Slots: {service.slots}.
+
+Open {url} for the playground, or try:
+  {_this_command()} say "Hello there." --server {service.address} -o hello.wav
+  grpcurl -plaintext {service.address} {SERVICE_NAME}/ListVoices"""
+    )
+
+
+def _this_command() -> str:
+    """How to run `onset` again: `make run` leaves it off the PATH."""
+    return "onset" if shutil.which("onset") else shlex.quote(sys.argv[0])

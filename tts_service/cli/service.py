@@ -1,0 +1,115 @@
+"""Wires the service together, for `onset serve` and for an `onset say` without a server."""
+
+import asyncio
+import gc
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tts_service.cache import SegmentCache
+from tts_service.cli.lifecycle import explaining_bind_failure, reachable
+from tts_service.engines.protocol import Voice, VoiceInfo
+from tts_service.engines.registry import DEFAULT_VOICE, load_voice
+from tts_service.errors import SetupError
+from tts_service.rpc.server import RpcServer, join_address
+from tts_service.rpc.servicer import TextToSpeech
+from tts_service.scheduler.cores import available_cores
+from tts_service.scheduler.slots import Scheduler
+from tts_service.scheduler.warm_up import warm_up
+from tts_service.text import Reader
+from tts_service.values import TextFormat
+
+STOP_GRACE_S = 5.0
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class ServiceSettings:
+    cache_dir: Path
+    voices: tuple[str, ...] = ()
+    host: str = "127.0.0.1"
+    port: int = 0
+    slots: int | None = None
+    first_audio_ms: int = 100
+    cache_mb: int = 64
+
+
+class Service:
+    """Listens, and answers NOT_READY until `prepare` has returned."""
+
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.address = ""
+        self.slots = settings.slots or available_cores()
+        self.voices: list[VoiceInfo] = []
+        self._settings = settings
+        self._scheduler = Scheduler({"cpu": self.slots}, settings.first_audio_ms / 1000)
+        cache = SegmentCache(settings.cache_mb * 2**20)
+        self._server = RpcServer(TextToSpeech(self._scheduler, cache))
+
+    async def __aenter__(self) -> "Service":
+        host, port = self._settings.host, self._settings.port
+        with explaining_bind_failure(host, port, "--grpc-port"):
+            port = await self._server.start(host, port)
+        self.address = join_address(reachable(host), port)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._server.stop(STOP_GRACE_S)
+        await self._scheduler.stop()
+
+    async def prepare(self) -> None:
+        voices = await _in_background(self._load_voices)
+        for voice in voices:
+            try:
+                await warm_up(self._scheduler, voice)
+            except Exception as error:
+                raise SetupError(f"{voice.info.name} failed to speak: {error}") from error
+        # A full collection over all that start-up left behind would stall the loop for tens of ms.
+        gc.collect()
+        gc.freeze()
+        self.voices = [voice.info for voice in voices]
+        await self._server.offer(voices)
+
+    def _load_voices(self) -> list[Voice[Any]]:
+        voices: dict[str, Voice[Any]] = {}
+        for spec in self._settings.voices or (DEFAULT_VOICE,):
+            voice = load_voice(spec, self._settings.cache_dir)
+            if voices.setdefault(voice.info.name, voice) is not voice:
+                raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
+            for language in voice.info.languages[:1]:
+                _warm_up_text(language)
+        return list(voices.values())
+
+
+@asynccontextmanager
+async def running_service(settings: ServiceSettings) -> AsyncIterator[Service]:
+    async with Service(settings) as service:
+        await service.prepare()
+        yield service
+
+
+def _warm_up_text(language: str) -> None:
+    reader = Reader(TextFormat.WRITTEN, language)
+    reader.write("On May 3rd, 2024, it was $12.50.")
+    reader.end()
+    reader.read()
+
+
+async def _in_background(work: Callable[[], Result]) -> Result:
+    """Like `asyncio.to_thread`, but Ctrl-C need not wait for a download to finish."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

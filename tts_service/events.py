@@ -1,0 +1,51 @@
+"""What a turn says about itself. The contract documents each field."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tts_service.values import Encoding, Passage, WrittenWord
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    voice: str
+    encoding: Encoding
+    sample_rate: int
+
+
+@dataclass(frozen=True, slots=True)
+class TimedWord:
+    word: WrittenWord
+    start_ms: int
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    index: int
+    passage: Passage
+    start_ms: int
+    end_ms: int
+    words: tuple[TimedWord, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    data: bytes
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Flushed:
+    text_end: int
+    audio_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    audio_ms: int
+    first_audio_ms: float
+    compute_ms: float
+
+
+Event: TypeAlias = Started | Segment | Audio | Flushed | Finished

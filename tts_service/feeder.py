@@ -1,0 +1,95 @@
+"""Keeps a turn's lane supplied: text becomes tasks, a bounded number ahead of the listener."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from tts_service.cache import SegmentCache
+from tts_service.engines.protocol import Outline, Piece, Script
+from tts_service.intake import Intake
+from tts_service.scheduler.lanes import Lane, Task
+from tts_service.values import FASTEST, SLOWEST, Ending, FlushPoint, Passage, TurnConfig
+
+MAX_QUEUED = 8
+MAX_IN_SYNTHESIS = 3
+_SENTENCE_PAUSES = {Ending.NONE: 0, Ending.CLAUSE: 0, Ending.SENTENCE: 1, Ending.PARAGRAPH: 2}
+_NO_SPEECH = Piece(np.zeros(0, np.float32), Outline(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A passage, and the task that holds its audio."""
+
+    passage: Passage
+    script: Script
+    task: Task
+
+
+class Feeder:
+    def __init__(self, intake: Intake, lane: Lane, config: TurnConfig, cache: SegmentCache) -> None:
+        self.queue: deque[Part | FlushPoint] = deque()
+        self.next_timer = math.inf
+        """When `top_up` may find more to do although nothing else has happened."""
+        self._intake = intake
+        self._lane = lane
+        self._config = config
+        self._cache = cache
+        self._has_retired = False
+
+    def top_up(self, now: float) -> None:
+        intake, lane = self._intake, self._lane
+        self.next_timer = math.inf
+        while self._has_room() and not intake.is_drained:
+            runway = math.inf if lane.terms.is_batch else lane.runway(now)
+            item = intake.read(now, runway)
+            if item is None:
+                is_shrinking = lane.listener.clock.is_running(now) or not runway
+                self.next_timer = intake.next_timer(now, runway if is_shrinking else math.inf)
+                break
+            self.queue.append(self._submit(item, now) if isinstance(item, Passage) else item)
+        lane.held_characters = intake.unread / self._config.speed
+        lane.last_text_at = -math.inf if intake.has_ended else intake.last_text_at
+
+    def retire(self) -> None:
+        """Drop the head of the queue, which has been sent whole."""
+        item = self.queue.popleft()
+        if isinstance(item, Part):
+            self._has_retired = True
+            task = self._lane.tasks.popleft()
+            if task.outline and task.outline.length:
+                speech = task.audio[: task.outline.length]
+                self._cache.put(self._lane.voice.info.name, item.script, speech, task.outline)
+
+    def _has_room(self) -> bool:
+        # Until the first sound, later segments would only compete with it for the processor.
+        has_sounded = self._has_retired or any(task.sent for task in self._lane.tasks)
+        in_synthesis = sum(task.job is not None for task in self._lane.tasks)
+        most = MAX_IN_SYNTHESIS if has_sounded or not self._lane.has_floor else 1
+        return in_synthesis < most and len(self.queue) < MAX_QUEUED
+
+    def _submit(self, passage: Passage, now: float) -> Part:
+        config, lane = self._config, self._lane
+        script = Script(
+            sayings=tuple(word.saying for word in passage.words),
+            variant=config.variant,
+            speed=min(max(config.speed * passage.rate, SLOWEST), FASTEST),
+            variation=config.variation,
+            seed=config.seed,
+        )
+        pause_ms = passage.pause_ms
+        if pause_ms is None:
+            pause_ms = _SENTENCE_PAUSES[passage.ending] * config.sentence_pause_ms
+        ready = self._cache.get(lane.voice.info.name, script) if passage.words else _NO_SPEECH
+        task = Task(
+            lane=lane,
+            job=None if ready else lane.voice.start(script),
+            characters=len(passage.text) / script.speed,
+            pause=pause_ms * lane.sample_rate // 1000,
+            submitted_at=now,
+        )
+        if ready:
+            task.receive(ready)
+        lane.tasks.append(task)
+        return Part(passage, script, task)

@@ -1,0 +1,78 @@
+"""A turn's text as it arrives, and the timers that release it. Pure: the time is passed in."""
+
+import math
+
+from tts_service import limits
+from tts_service.errors import Reason, TurnError
+from tts_service.text import Reader
+from tts_service.values import Ending, FlushPoint, Passage, TurnConfig
+
+HURRY_S = 0.6
+"""With less than this left to hear, a listener gets a clause rather than wait for its sentence."""
+_BLOCK_CHARACTERS = 24
+_BLOCK_GRACE_S = 0.01
+"""A block of text, unlike a token, often has its end right behind it, and is better said whole."""
+_A_MOMENT_OF_SILENCE = Passage("", 0, 0, (), Ending.NONE, pause_ms=200)
+
+
+class Intake:
+    def __init__(self, config: TurnConfig, now: float) -> None:
+        self.has_ended = False
+        self.is_drained = False
+        """The text has ended, and all of it has been read."""
+        self.last_text_at = now
+        self._reader = Reader(config.text_format, config.language, config.pronunciations)
+        self._idle_flush_s = config.idle_flush_ms / 1000 or math.inf
+        self._release_at = math.inf
+        self._hurry_from = now
+        self._characters = self._flushes = 0
+        self._has_spoken = False
+
+    @property
+    def unread(self) -> int:
+        return self._reader.unread
+
+    def write(self, text: str, now: float) -> None:
+        if self.has_ended:
+            raise TurnError(Reason.BAD_FIELD, "text came after end; open a new call for more text")
+        self._characters += len(text)
+        limits.check_limit(self._characters, limits.TURN_CHARACTERS, "characters in one turn")
+        self._reader.write(text)
+        self.last_text_at = now
+        self._release_at = now + self._idle_flush_s
+        self._hurry_from = now + (_BLOCK_GRACE_S if len(text) > _BLOCK_CHARACTERS else 0.0)
+
+    def flush(self) -> None:
+        if self.has_ended:
+            raise TurnError(
+                Reason.BAD_FIELD, "flush came after end, which already releases all text"
+            )
+        self._flushes += 1
+        limits.check_limit(self._flushes, limits.TURN_CHARACTERS, "flushes in one turn")
+        self._reader.flush()
+
+    def end(self) -> None:
+        if not self.has_ended:
+            self.has_ended = True
+            self._reader.end()
+
+    def read(self, now: float, runway_s: float) -> Passage | FlushPoint | None:
+        """The next thing to say, given how long the listener can go on without it."""
+        if now >= self._release_at and not self.has_ended:
+            self._release_at = math.inf
+            self._reader.release()
+        item = self._reader.read(hurry=runway_s <= HURRY_S and now >= self._hurry_from)
+        if item is None and self.has_ended:
+            if self._characters and not self._has_spoken:
+                item = _A_MOMENT_OF_SILENCE
+            else:
+                self.is_drained = True
+        self._has_spoken |= isinstance(item, Passage)
+        return item
+
+    def next_timer(self, now: float, runway_s: float) -> float:
+        """When `read` may have something although no more text has come."""
+        if self.has_ended or not self.unread:
+            return math.inf
+        hurry_at = max(now + runway_s - HURRY_S, self._hurry_from)
+        return min(self._release_at, hurry_at if hurry_at > now else math.inf)

@@ -1,0 +1,150 @@
+"""Checks a `SynthesisConfig` and resolves its defaults. What cannot be honoured is refused."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from onset.v1 import tts_pb2 as pb
+from tts_service import limits
+from tts_service.audio import resolve_sample_rate
+from tts_service.engines.protocol import Voice, VoiceInfo
+from tts_service.errors import Reason, TurnError
+from tts_service.limits import check_limit
+from tts_service.values import (
+    FASTEST,
+    SLOWEST,
+    Encoding,
+    Ordering,
+    Pronunciation,
+    TextFormat,
+    TurnConfig,
+)
+
+DEFAULT_IDLE_FLUSH_MS = 500
+
+_LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8})*")
+_MOST_NAMES_LISTED = 20
+
+ENCODINGS = {pb.AudioEncoding.Value(f"AUDIO_ENCODING_{each.name}"): each for each in Encoding}
+_TEXT_FORMATS = {pb.TextFormat.Value(f"TEXT_FORMAT_{each.name}"): each for each in TextFormat}
+_IS_BATCH = {pb.PRIORITY_INTERACTIVE: False, pb.PRIORITY_BATCH: True}
+
+Number = TypeVar("Number", int, float)
+Choice = TypeVar("Choice")
+
+
+def read_ordering(message: pb.SynthesisConfig) -> Ordering | None:
+    key, index = message.ordering.key, message.ordering.index
+    check_limit(len(key), limits.NAME_CHARACTERS, "characters in ordering.key")
+    if index and not key:
+        raise TurnError(Reason.BAD_FIELD, f"ordering.index is {index}, but ordering.key is empty")
+    return Ordering(key, index) if key else None
+
+
+def read_config(
+    message: pb.SynthesisConfig, voices: Mapping[str, Voice[Any]]
+) -> tuple[Voice[Any], TurnConfig]:
+    voice, variant = _voice(message.voice, voices)
+    info = voice.info
+    if message.HasField("steps"):
+        raise TurnError(Reason.UNSUPPORTED_OPTION, f"steps is set, but {info.name} has no steps")
+    encoding = _choice(message, "encoding", ENCODINGS)
+    return voice, TurnConfig(
+        variant=variant,
+        language=_language(message.language, info),
+        encoding=encoding,
+        sample_rate=resolve_sample_rate(encoding, message.sample_rate_hz, info.sample_rate),
+        speed=_number(message, "speed", 1.0, SLOWEST, FASTEST),
+        seed=message.seed if message.HasField("seed") else None,
+        variation=_number(message, "variation", 1.0, 0.0, 2.0),
+        text_format=_choice(message, "text_format", _TEXT_FORMATS),
+        is_batch=_choice(message, "priority", _IS_BATCH),
+        max_lead_ms=message.max_lead_ms,
+        ordering=read_ordering(message),
+        idle_flush_ms=_number(message, "idle_flush_ms", DEFAULT_IDLE_FLUSH_MS, 0, 2**32),
+        sentence_pause_ms=_number(message, "sentence_pause_ms", info.sentence_pause_ms, 0, 5000),
+        pronunciations=_pronunciations(message.pronunciations, info),
+        start_delay_ms=message.start_delay_ms,
+    )
+
+
+def check_unary(request: pb.SynthesizeRequest) -> None:
+    if not request.text:
+        raise TurnError(Reason.BAD_FIELD, "text is empty; give at least one character")
+    check_limit(len(request.text), limits.UNARY_CHARACTERS, "characters in one Synthesize call")
+    if request.config.max_lead_ms:
+        raise TurnError(Reason.UNSUPPORTED_OPTION, "max_lead_ms applies to StreamSynthesize only")
+
+
+def _voice(requested: str, voices: Mapping[str, Voice[Any]]) -> tuple[Voice[Any], str]:
+    check_limit(len(requested), limits.NAME_CHARACTERS, "characters in voice")
+    name, _, variant = requested.partition("#")
+    voice = voices.get(name or next(iter(voices)))
+    if voice is None:
+        message = f"voice {name!r} is not loaded; the loaded ones are {_listed(list(voices))}"
+        raise TurnError(Reason.UNKNOWN_VOICE, message)
+    variants = voice.info.variants
+    if not variant or variant in variants:
+        return voice, variant
+    # Speaker names can look like numbers, so a number is a position only if it is no name.
+    if variant.isdecimal() and int(variant) < len(variants):
+        return voice, variants[int(variant)]
+    known = f"its variants are {_listed(variants)}" if variants else "it has none"
+    raise TurnError(Reason.UNKNOWN_VOICE, f"{voice.info.name} has no variant {variant!r}; {known}")
+
+
+def _language(tag: str, info: VoiceInfo) -> str:
+    check_limit(len(tag), limits.NAME_CHARACTERS, "characters in language")
+    if not tag:
+        return info.languages[0] if info.languages else "und"
+    if not _LANGUAGE_TAG.fullmatch(tag):
+        raise TurnError(Reason.BAD_FIELD, f"language {tag!r} is not a BCP 47 tag such as en-US")
+    language, *rest = re.split("[-_]", tag.lower())
+    own = next((each for each in info.languages if each.partition("-")[0] == language), None)
+    if info.languages and own is None:
+        message = f"{info.name} does not speak {tag!r}; it speaks {_listed(info.languages)}"
+        raise TurnError(Reason.UNSUPPORTED_OPTION, message)
+    if own and not rest:
+        return own
+    return "-".join([language, *(part.upper() if len(part) == 2 else part for part in rest)])
+
+
+def _pronunciations(
+    entries: Sequence[pb.Pronunciation], info: VoiceInfo
+) -> tuple[Pronunciation, ...]:
+    check_limit(len(entries), limits.PRONUNCIATIONS, "pronunciations")
+    for position, entry in enumerate(entries):
+        field, reading = f"pronunciations[{position}]", entry.spoken or entry.ipa
+        if not entry.written.strip() or not reading.strip():
+            raise TurnError(Reason.BAD_FIELD, f"{field} needs written, and either spoken or ipa")
+        longest = max(len(entry.written), len(reading))
+        check_limit(longest, limits.PRONUNCIATION_CHARACTERS, f"characters in {field}")
+        if entry.ipa and not info.takes_ipa:
+            message = f"{field} is IPA, which {info.name} does not take; use spoken"
+            raise TurnError(Reason.UNSUPPORTED_OPTION, message)
+    return tuple(Pronunciation(entry.written, entry.spoken, entry.ipa) for entry in entries)
+
+
+def _number(message: Any, field: str, default: Number, least: Number, most: Number) -> Number:
+    value: Number = getattr(message, field) if message.HasField(field) else default
+    if not least <= value <= most:  # Also true of NaN.
+        raise TurnError(
+            Reason.BAD_FIELD, f"{field} is {value:g}; it must be from {least:g} to {most:g}"
+        )
+    return value
+
+
+def _choice(message: Any, field: str, choices: Mapping[Any, Choice]) -> Choice:
+    # In each of the contract's enums, UNSPECIFIED means the first value.
+    number = getattr(message, field) or 1
+    if number not in choices:
+        names = _listed(
+            [value.name for value in message.DESCRIPTOR.fields_by_name[field].enum_type.values[1:]]
+        )
+        raise TurnError(Reason.BAD_FIELD, f"{field} {number} is unknown; it must be one of {names}")
+    return choices[number]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_LISTED
+    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")

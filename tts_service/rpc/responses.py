@@ -1,0 +1,93 @@
+"""Writes a turn's events, and the voices, as the contract's messages."""
+
+from collections.abc import Iterable
+
+from onset.v1 import tts_pb2 as pb
+from tts_service.audio import seal
+from tts_service.engines.protocol import VoiceInfo
+from tts_service.events import Audio, Event, Finished, Flushed, Segment, Started
+
+
+def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
+    match event:
+        case Audio(data, end_ms):
+            return pb.StreamSynthesizeResponse(audio=pb.AudioChunk(data=data, end_ms=end_ms))
+        case Started():
+            return pb.StreamSynthesizeResponse(started=_turn_info(event))
+        case Segment():
+            return pb.StreamSynthesizeResponse(segment=_segment(event))
+        case Flushed(text_end, audio_ms):
+            flushed = pb.Flushed(text_end=text_end, audio_ms=audio_ms)
+            return pb.StreamSynthesizeResponse(flushed=flushed)
+        case Finished():
+            return pb.StreamSynthesizeResponse(finished=_summary(event))
+
+
+def unary_response(events: list[Event]) -> pb.SynthesizeResponse:
+    started, *middle, finished = events
+    assert isinstance(started, Started)
+    assert isinstance(finished, Finished)
+    stream = b"".join(event.data for event in middle if isinstance(event, Audio))
+    return pb.SynthesizeResponse(
+        audio=seal(started.encoding, stream),
+        info=_turn_info(started),
+        segments=[_segment(event) for event in middle if isinstance(event, Segment)],
+        summary=_summary(finished),
+    )
+
+
+def voices_response(voices: Iterable[VoiceInfo]) -> pb.ListVoicesResponse:
+    return pb.ListVoicesResponse(
+        voices=[
+            pb.Voice(
+                name=info.name,
+                variants=info.variants,
+                languages=info.languages,
+                sample_rate_hz=info.sample_rate,
+                engine=info.engine,
+                has_word_timing=info.has_word_timing,
+                takes_ipa=info.takes_ipa,
+                max_steps=info.max_steps,
+            )
+            for info in voices
+        ]
+    )
+
+
+def _turn_info(started: Started) -> pb.TurnInfo:
+    return pb.TurnInfo(
+        encoding=pb.AudioEncoding.Value(f"AUDIO_ENCODING_{started.encoding.name}"),
+        sample_rate_hz=started.sample_rate,
+        voice=started.voice,
+    )
+
+
+def _segment(segment: Segment) -> pb.Segment:
+    passage = segment.passage
+    return pb.Segment(
+        index=segment.index,
+        text=passage.text,
+        spoken_text=passage.spoken_text,
+        text_start=passage.start,
+        text_end=passage.end,
+        start_ms=segment.start_ms,
+        end_ms=segment.end_ms,
+        words=[
+            pb.Word(
+                text=timed.word.text,
+                text_start=timed.word.start,
+                text_end=timed.word.end,
+                start_ms=timed.start_ms,
+                end_ms=timed.end_ms,
+            )
+            for timed in segment.words
+        ],
+    )
+
+
+def _summary(finished: Finished) -> pb.TurnSummary:
+    return pb.TurnSummary(
+        audio_ms=finished.audio_ms,
+        first_audio_ms=finished.first_audio_ms,
+        compute_ms=finished.compute_ms,
+    )

@@ -1,0 +1,36 @@
+"""How a failed turn looks on the wire."""
+
+from datetime import timedelta
+from typing import Any, NoReturn
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+
+from tts_service.errors import Reason, TurnError
+
+_CODES = {
+    Reason.BAD_FIELD: grpc.StatusCode.INVALID_ARGUMENT,
+    Reason.UNSUPPORTED_OPTION: grpc.StatusCode.INVALID_ARGUMENT,
+    Reason.BAD_SSML: grpc.StatusCode.INVALID_ARGUMENT,
+    Reason.OVER_LIMIT: grpc.StatusCode.INVALID_ARGUMENT,
+    Reason.UNKNOWN_VOICE: grpc.StatusCode.NOT_FOUND,
+    Reason.INDEX_REPEATED: grpc.StatusCode.ALREADY_EXISTS,
+    Reason.INDEX_MISSING: grpc.StatusCode.ABORTED,
+    Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.NOT_READY: grpc.StatusCode.UNAVAILABLE,
+    Reason.IDLE: grpc.StatusCode.DEADLINE_EXCEEDED,
+    Reason.ENGINE_FAULT: grpc.StatusCode.INTERNAL,
+}
+_LONGEST_MESSAGE_BYTES = 1_500
+"""The message travels twice, once percent-encoded, and clients drop trailers past 8 KB."""
+
+
+async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -> NoReturn:
+    code = _CODES[error.reason]
+    message = str(error).encode(errors="replace")[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore")
+    status = status_pb2.Status(code=code.value[0], message=message)
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="onset"))
+    if error.retry_after_s is not None:
+        retry = error_details_pb2.RetryInfo(retry_delay=timedelta(seconds=error.retry_after_s))
+        status.details.add().Pack(retry)
+    await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))

@@ -1,0 +1,116 @@
+"""Whether one more listener can be kept supplied, along with all those already admitted.
+
+For each horizon, add up the audio that every listener needs by then and does not have yet, at
+its voice's measured cost. That must fit into part of the slots' time; the rest absorbs bursts
+and wrong forecasts. Looking at several horizons lets a long turn count as one listener, however
+much text it holds, and a short one count for little.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tts_service.scheduler.deadlines import shared_work
+from tts_service.scheduler.device import Device
+from tts_service.scheduler.lanes import Lane, Listener
+
+HORIZONS_S = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+UTILIZATION = 0.7
+CUSHION_S = 0.5
+"""The lead that each listener should still have at a horizon."""
+STARTING_LEAD_S = 0.4
+"""A listener that has heard nothing yet cannot run dry, so it counts as having this lead."""
+SHARE_KEPT_S = 3.0
+"""How long a listener keeps its share once its text, or its playback, has stopped."""
+BATCH_TURNS_PER_SLOT = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    cost: float
+    """Slot seconds for a second of audio."""
+    lead_s: float
+    remaining_s: float
+
+    def within(self, horizon: float) -> float:
+        return self.cost * min(max(horizon + CUSHION_S - self.lead_s, 0.0), self.remaining_s)
+
+
+def wait_for_room(device: Device, lane: Lane, now: float) -> float:
+    """Roughly how long until `lane` could be admitted. Zero: it can be now."""
+    if lane.terms.is_batch:
+        queued = sum(other.terms.is_batch for other in device.lanes)
+        return math.inf if queued >= BATCH_TURNS_PER_SLOT * device.slots else 0.0
+
+    _forget_lapsed_shares(device, now)
+    lanes_of: defaultdict[Listener, list[Lane]] = defaultdict(list)
+    for other in device.lanes:
+        if not other.terms.is_batch:
+            lanes_of[other.listener].append(other)
+    if lane.listener in lanes_of or lane.listener in device.between_calls:
+        return 0.0
+
+    own = _demand([lane], now)
+    others = [_demand(lanes, now) for lanes in lanes_of.values() if not _is_stalled(lanes, now)]
+    if not own.remaining_s or not any(demand.remaining_s for demand in others):
+        return 0.0
+    others += [
+        _demand([last], now)
+        for listener, (last, _) in device.between_calls.items()
+        if listener not in lanes_of
+    ]
+    return max(_shortfall([own, *others], device.slots), _lateness(device, lane, now), 0.0)
+
+
+def keep_share(device: Device, closed: Lane, now: float) -> None:
+    """Under an ordering key, the next call may be on its way."""
+    _forget_lapsed_shares(device, now)
+    if closed.listener.key and not closed.terms.is_batch:
+        device.between_calls.pop(closed.listener, None)
+        device.between_calls[closed.listener] = closed, now
+
+
+def _forget_lapsed_shares(device: Device, now: float) -> None:
+    while device.between_calls:
+        listener, (_, closed_at) = next(iter(device.between_calls.items()))
+        if now - closed_at < SHARE_KEPT_S:
+            return
+        del device.between_calls[listener]
+
+
+def _demand(lanes: Sequence[Lane], now: float) -> Demand:
+    listener = lanes[0].listener
+    more_may_come = listener.key or any(now - lane.last_text_at < SHARE_KEPT_S for lane in lanes)
+    lead = listener.clock.lead(now) + sum(lane.unsent_s for lane in lanes)
+    return Demand(
+        cost=max(lane.costs.per_audio_second.value for lane in lanes),
+        lead_s=lead if listener.clock.sent else max(lead, STARTING_LEAD_S),
+        remaining_s=math.inf if more_may_come else sum(lane.unmade_s for lane in lanes),
+    )
+
+
+def _is_stalled(lanes: Sequence[Lane], now: float) -> bool:
+    """Whether the listener has paused, or has stopped taking the audio that is ready for it."""
+    clock = lanes[0].listener.clock
+    has_a_choice = clock.paused or any(lane.unsent_s for lane in lanes)
+    return has_a_choice and clock.stopped_for(now) > SHARE_KEPT_S
+
+
+def _shortfall(demands: Sequence[Demand], slots: int) -> float:
+    """By how many seconds the slots would overrun their part of the worst horizon."""
+    return max(
+        sum(demand.within(horizon) for demand in demands) / slots - UTILIZATION * horizon
+        for horizon in HORIZONS_S
+    )
+
+
+def _lateness(device: Device, lane: Lane, now: float) -> float:
+    """By how many seconds the work due before the lane's first audio exceeds its patience."""
+    patience = device.patience_s + lane.listener.clock.lead(now)
+    due_first = [
+        claim
+        for claim in device.claims(now)
+        if claim.due <= now + patience and not claim.task.lane.terms.is_batch
+    ]
+    return sum(shared_work(due_first)) / device.slots - patience

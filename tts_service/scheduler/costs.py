@@ -1,0 +1,86 @@
+"""What a voice costs on this machine, learned from the passes that it has run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tts_service.engines.protocol import Quantum
+
+_MEMORY = 0.97
+"""How much the past still weighs after each new measurement."""
+_OUTLIER = 4.0
+"""One stall, such as a suspended process, counts as at most this many times the forecast."""
+
+
+class Ratio:
+    """A quotient of two sums in which recent terms weigh the most."""
+
+    def __init__(self, until_measured: float = 0.0) -> None:
+        self.value = until_measured
+        self._top = self._bottom = 0.0
+
+    def add(self, top: float, bottom: float) -> None:
+        self._top = self._top * _MEMORY + top
+        self._bottom = self._bottom * _MEMORY + bottom
+        if self._bottom > 0:
+            self.value = self._top / self._bottom
+
+
+class PassCost:
+    """Seconds for a pass as a fixed part plus a part per unit of size, by least squares."""
+
+    def __init__(self) -> None:
+        self.fixed = self.per_unit = 0.0
+        self._size, self._seconds = Ratio(), Ratio()
+        self._size_squared, self._product = Ratio(), Ratio()
+
+    def seconds(self, size: float) -> float:
+        return self.fixed + self.per_unit * size
+
+    def add(self, size: float, seconds: float) -> None:
+        self._size.add(size, 1)
+        self._seconds.add(seconds, 1)
+        self._size_squared.add(size * size, 1)
+        self._product.add(size * seconds, 1)
+
+        mean_size, mean_seconds = self._size.value, self._seconds.value
+        variance = self._size_squared.value - mean_size**2
+        # Passes of nearly one size say nothing about the split, so the last one stands.
+        if variance > (0.1 * mean_size) ** 2:
+            slope = (self._product.value - mean_size * mean_seconds) / variance
+            self.fixed = mean_seconds - slope * mean_size
+        self.fixed = min(max(self.fixed, 0.0), mean_seconds)
+        self.per_unit = (mean_seconds - self.fixed) / mean_size if mean_size else 0.0
+
+
+class VoiceCosts:
+    def __init__(self, max_batch: int) -> None:
+        self._max_batch = max_batch
+        self._by_kind: defaultdict[str, PassCost] = defaultdict(PassCost)
+        self.per_pass = Ratio()
+        self.per_audio_second = Ratio()
+        """Slot seconds for a second of audio, when passes are as full as they can be."""
+        self.audio_per_character = Ratio(until_measured=0.07)
+        """Seconds of speech for a written character, at speed 1."""
+
+    def pass_seconds(self, kind: str, size: float) -> float:
+        return self._by_kind[kind].seconds(size)
+
+    def work_seconds(self, quanta: Sequence[Quantum], company: int = 1) -> float:
+        """One job's share of the slot time for `quanta`, if `company` jobs run together."""
+        sharers = min(company, self._max_batch)
+        total = 0.0
+        for quantum in quanta:
+            cost = self._by_kind[quantum.kind]
+            total += cost.fixed / sharers + cost.per_unit * quantum.size
+        return total
+
+    def record(self, quanta: Sequence[Quantum], seconds: float, audio_s: float) -> None:
+        """Learn from one pass over `quanta`, which are all of one kind."""
+        cost = self._by_kind[quanta[0].kind]
+        size = sum(quantum.size for quantum in quanta)
+        if forecast := cost.seconds(size):
+            seconds = min(seconds, _OUTLIER * forecast)
+        cost.add(size, seconds)
+        self.per_pass.add(seconds, 1)
+        unshared = cost.fixed * (1 - len(quanta) / self._max_batch)
+        self.per_audio_second.add(max(seconds - unshared, 0.0), audio_s)

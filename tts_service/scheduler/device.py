@@ -1,0 +1,53 @@
+"""The slots of one device, and the turns that compete for them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tts_service.engines.protocol import Job, Quantum, Voice
+from tts_service.scheduler.deadlines import Claim, claims_of
+from tts_service.scheduler.lanes import Lane, Listener, Task
+
+PATIENCE = 4
+"""A first sound that takes this many times its target is far too late."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Pass:
+    """One call into a voice: the next quantum of each task."""
+
+    voice: Voice[Any]
+    tasks: Sequence[Task]
+    jobs: Sequence[Job]
+    quanta: Sequence[Quantum]
+    started_at: float
+    forecast_s: float
+
+
+class Device:
+    def __init__(self, slots: int, first_audio_s: float) -> None:
+        self.slots = slots
+        self.first_audio_s = first_audio_s
+        self.patience_s = PATIENCE * first_audio_s
+        self.lanes: dict[Lane, None] = {}
+        """The admitted ones. A dict keeps their order, and with it every tie, repeatable."""
+        self.between_calls: dict[Listener, tuple[Lane, float]] = {}
+        """For listeners with an ordering key: the lane that closed last, and when. Oldest first."""
+        self.passes: list[Pass] = []
+        self.batch_owed_at = -math.inf
+        self.wake_at = math.inf
+        """When work that `max_lead_ms` holds back may run, as of the last look for work."""
+
+    def claims(self, now: float) -> list[Claim]:
+        return [
+            claim
+            for listener in dict.fromkeys(lane.listener for lane in self.lanes)
+            for claim in claims_of(listener, now, self.patience_s)
+            if claim.task.lane in self.lanes
+        ]
+
+    def others_free_at(self, now: float) -> list[float]:
+        """When each slot will be free, leaving out one that is idle now."""
+        idle = self.slots - len(self.passes) - 1
+        return [now] * idle + [run.started_at + run.forecast_s for run in self.passes]

@@ -1,0 +1,176 @@
+"""The scheduler's picture of its work.
+
+A task is one segment, a lane is one turn's tasks in order, and a listener is whoever hears the
+lanes: one lane as a rule, or several in a row when their calls share an ordering key.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tts_service.engines.protocol import Job, Outline, Piece, Quantum, Voice
+from tts_service.scheduler.clock import PlaybackClock
+from tts_service.scheduler.costs import VoiceCosts
+from tts_service.values import Samples
+
+MISSING_TURN_S = 1.0
+"""How long a turn is taken to last while its call has not arrived."""
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    """One segment's audio and the pause after it, filled from one end and sent from the other."""
+
+    lane: "Lane"
+    job: Job | None
+    """None once nothing is left to make."""
+    characters: float
+    """The written length divided by the speed, which foretells the length of the audio."""
+    pause: int
+    submitted_at: float
+    upcoming: Sequence[Quantum] = ()
+    outline: Outline | None = None
+    audio: Samples = field(default_factory=lambda: np.zeros(0, np.float32))
+    made: int = 0
+    sent: int = 0
+    running: bool = False
+    runs_alone: bool = False
+    """Was in a pass that failed, and may be the cause."""
+    error: Exception | None = None
+    busy_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.upcoming = self.job.upcoming() if self.job else ()
+
+    @property
+    def unsent_s(self) -> float:
+        return (self.made - self.sent) / self.lane.sample_rate
+
+    @property
+    def unmade_s(self) -> float:
+        if self.outline is None:
+            return self.characters * self.lane.costs.audio_per_character.value
+        return (len(self.audio) - self.made) / self.lane.sample_rate
+
+    @property
+    def is_sent(self) -> bool:
+        return self.job is None and self.sent == self.made
+
+    def receive(self, piece: Piece) -> None:
+        if piece.outline is not None:
+            self.outline = piece.outline
+            self.audio = np.zeros(piece.outline.length + self.pause, np.float32)
+        end = self.made + len(piece.samples)
+        self.audio[self.made : end] = piece.samples
+        self.made = end
+        self.upcoming = self.job.upcoming() if self.job else ()
+        if not self.upcoming:
+            if self.outline is None or self.made != self.outline.length:
+                raise ValueError(f"the job made {self.made} samples for {self.outline}")
+            self.job, self.made = None, len(self.audio)
+
+    def fail(self, error: Exception) -> None:
+        self.job, self.upcoming, self.error = None, (), error
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """How a turn asks to be scheduled."""
+
+    is_batch: bool = False
+    max_lead_s: float = math.inf
+    start_delay_s: float = 0.0
+
+
+@dataclass(eq=False, slots=True)
+class Lane:
+    voice: Voice[Any]
+    costs: VoiceCosts
+    terms: Terms
+    listener: "Listener"
+    index: int
+    opened_at: float
+    wake: Callable[[], None]
+    """Tells the turn that something it may be waiting for has changed."""
+    tasks: deque[Task] = field(default_factory=deque)
+    held_characters: float = 0.0
+    """Text that has arrived but is not yet a task, in the unit of `Task.characters`."""
+    last_text_at: float = -math.inf
+    """When text last arrived, as long as more may follow."""
+    admitted: bool = False
+    served_at: float = -math.inf
+
+    @property
+    def sample_rate(self) -> int:
+        return self.voice.info.sample_rate
+
+    @property
+    def held_s(self) -> float:
+        return self.held_characters * self.costs.audio_per_character.value
+
+    @property
+    def unsent_s(self) -> float:
+        return sum(task.unsent_s for task in self.tasks)
+
+    @property
+    def unmade_s(self) -> float:
+        return self.held_s + sum(task.unmade_s for task in self.tasks)
+
+    @property
+    def has_floor(self) -> bool:
+        """Whether every earlier turn of its listener has ended."""
+        return self.index == self.listener.next_index
+
+    def runway(self, now: float) -> float:
+        """Seconds until the listener has heard all of this lane's tasks."""
+        queued = sum(
+            task.unsent_s + task.unmade_s
+            for lane in self.listener.lanes.values()
+            if lane.index <= self.index
+            for task in lane.tasks
+        )
+        return self.listener.clock.lead(now) + queued
+
+    def send(self, task: Task, most: int, now: float) -> Samples:
+        """Take up to `most` samples for the listener, and wind its clock by them."""
+        samples = task.audio[task.sent : min(task.made, task.sent + most)]
+        task.sent += len(samples)
+        self.listener.clock.send(len(samples) / self.sample_rate, now)
+        return samples
+
+    def report(self, played_s: float, paused: bool, now: float) -> None:
+        # A turn that has sent nothing cannot know where the turn before it has got to.
+        if self.has_floor:
+            self.listener.clock.report(self.listener.turn_start + played_s, paused, now)
+
+
+class Listener:
+    def __init__(self, now: float, key: str = "") -> None:
+        self.key = key
+        self.clock = PlaybackClock(now)
+        self.lanes: dict[int, Lane] = {}
+        self.next_index = 0
+        """The index that has the floor."""
+        self.floor_since = now
+        self.turn_start = 0.0
+        """Where on the clock the turn that has the floor begins."""
+        self.ended_early: set[int] = set()
+
+    def backlog(self) -> Iterator[tuple[Task, float]]:
+        """Each admitted task, with the seconds of unsent audio that precede its next sample."""
+        ahead, expected = 0.0, self.next_index
+        for index in sorted(self.lanes):
+            lane = self.lanes[index]
+            if not lane.admitted:
+                continue
+            ahead += MISSING_TURN_S if index > expected else 0.0
+            expected = index + 1
+            for task in lane.tasks:
+                ahead += task.unsent_s
+                yield task, ahead
+                ahead += task.unmade_s
+            ahead += lane.held_s

@@ -1,0 +1,106 @@
+"""Which call under an ordering key may speak.
+
+Each key is one listener, and one index at a time has its floor. An index passes the floor on when
+it is used up, however it ended. A call that was refused for now leaves its index free.
+"""
+
+import math
+from collections import OrderedDict
+
+from tts_service.errors import Reason, TurnError
+from tts_service.scheduler.lanes import Lane, Listener
+from tts_service.values import Ordering
+
+MISSING_WAIT_S = 10.0
+KEY_LIFETIME_S = 300.0
+MAX_KEYS = 10_000
+MAX_INDEXES_AHEAD = 256
+
+
+class OrderingKeys:
+    def __init__(self) -> None:
+        # Least recently used first, each with the time of that use.
+        self._keys: OrderedDict[str, tuple[Listener, float]] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def listener_for(self, ordering: Ordering, now: float) -> Listener:
+        """The key's listener, if the index is free in it."""
+        self._expire(now)
+        key, index = ordering.key, ordering.index
+        if key in self._keys:
+            listener, _ = self._keys[key]
+        else:
+            self._make_room()
+            listener = Listener(now, key)
+        self.touch(listener, now)
+
+        if index < listener.next_index or index in listener.lanes or index in listener.ended_early:
+            raise TurnError(
+                Reason.INDEX_REPEATED,
+                f"index {index} of ordering key {key!r} is already taken; "
+                "count on from the last index, or take a new key",
+            )
+        if index > listener.next_index + MAX_INDEXES_AHEAD:
+            raise TurnError(
+                Reason.OVER_LIMIT,
+                f"ordering index {index} is more than {MAX_INDEXES_AHEAD} ahead of index "
+                f"{listener.next_index}, which is next to speak",
+            )
+        return listener
+
+    def touch(self, listener: Listener, now: float) -> None:
+        if listener.key:
+            self._keys[listener.key] = listener, now
+            self._keys.move_to_end(listener.key)
+
+    def _expire(self, now: float) -> None:
+        while self._keys:
+            listener, used_at = next(iter(self._keys.values()))
+            if now - used_at < KEY_LIFETIME_S:
+                return
+            if listener.lanes:
+                self.touch(listener, now)
+            else:
+                del self._keys[listener.key]
+
+    def _make_room(self) -> None:
+        if len(self._keys) < MAX_KEYS:
+            return
+        idle = (key for key, (listener, _) in self._keys.items() if not listener.lanes)
+        if (oldest := next(idle, None)) is None:
+            raise TurnError(
+                Reason.OVERLOADED, f"all {MAX_KEYS} ordering keys are in use", retry_after_s=1.0
+            )
+        del self._keys[oldest]
+
+
+def use_up(listener: Listener, index: int, now: float) -> None:
+    listener.ended_early.add(index)
+    if index != listener.next_index:
+        return
+    while listener.next_index in listener.ended_early:
+        listener.ended_early.remove(listener.next_index)
+        listener.next_index += 1
+    listener.floor_since = now
+    listener.turn_start = listener.clock.sent
+    # Only the call that paused the clock could have restarted it.
+    listener.clock.unpause(now)
+
+
+def gives_up_at(lane: Lane) -> float:
+    """When `lane` stops waiting for the index that has the floor: never, if that call is here."""
+    listener = lane.listener
+    if listener.next_index in listener.lanes:
+        return math.inf
+    return max(lane.opened_at, listener.floor_since) + MISSING_WAIT_S
+
+
+def missing_index(lane: Lane) -> TurnError:
+    listener = lane.listener
+    return TurnError(
+        Reason.INDEX_MISSING,
+        f"index {listener.next_index} of ordering key {listener.key!r} did not arrive within "
+        f"{MISSING_WAIT_S:g} s, so index {lane.index} cannot be spoken",
+    )

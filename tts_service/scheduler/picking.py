@@ -1,0 +1,130 @@
+"""What an idle slot runs next.
+
+The slot goes through the tasks that could run, in this order:
+
+1. turns that wait for their first sound, oldest first;
+2. batch work, if it is owed its share;
+3. listeners, the one that would run dry soonest first;
+4. batch work.
+
+It takes the first whose quantum makes nobody late who is due before it. So a new turn speaks at
+once while the listeners can spare the time, and the order falls back to earliest deadline when
+they cannot. The task that is due first always passes that test, so nothing starves. The slot then
+adds the tasks that can share the pass, for as long as that, too, makes nobody late.
+"""
+
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+
+from tts_service.scheduler.deadlines import Claim, slacks
+from tts_service.scheduler.device import Device, Pass
+from tts_service.scheduler.lanes import Lane
+
+BATCH_SHARE = 0.05
+BATCH_GRACE_S = 1.0
+"""How long batch work that is owed its share still yields to listeners at risk."""
+LONG_PASS_S = 0.15
+
+
+def take(device: Device, now: float) -> Pass | None:
+    """Begin a pass, if there is an idle slot and work for it."""
+    if len(device.passes) >= device.slots:
+        device.wake_at = math.inf
+        return None
+    claims = device.claims(now)
+    device.wake_at = min((c.allowed_at for c in claims if c.allowed_at > now), default=math.inf)
+    claims = [claim for claim in claims if claim.allowed_at <= now]
+    claims = [claim for claim in claims if not _would_crowd_out(device, claim, claims, now)]
+
+    listening = sorted((c for c in claims if not c.task.lane.terms.is_batch), key=attrgetter("due"))
+    batch = sorted(
+        (claim for claim in claims if claim.task.lane.terms.is_batch),
+        key=attrgetter("task.lane.served_at"),
+    )
+    for claim in batch:
+        claim.due = device.batch_owed_at + BATCH_GRACE_S
+    owed = 1 if device.batch_owed_at <= now else 0
+    preferred = [
+        *(claim for claim in listening if claim.is_starting),
+        *batch[:owed],
+        *(claim for claim in listening if not claim.is_starting),
+        *batch[owed:],
+    ]
+
+    slack = list(zip(listening, slacks(listening, device.others_free_at(now), now), strict=True))
+    for leader in preferred:
+        if all(leader.cost <= spare for other, spare in slack if other.due < leader.due):
+            return _begin(device, _gather(device, leader, preferred, listening, now), now)
+    return None
+
+
+def _would_crowd_out(device: Device, claim: Claim, claims: Sequence[Claim], now: float) -> bool:
+    """Whether a long quantum would take the last slot from listeners who live on short ones."""
+    if claim.cost <= LONG_PASS_S:
+        return False
+    if sum(run.forecast_s > LONG_PASS_S for run in device.passes) < device.slots - 1:
+        return False
+
+    def needs_short_passes(lane: Lane) -> bool:
+        is_other_voice = lane.voice is not claim.task.lane.voice
+        return (
+            is_other_voice and not lane.terms.is_batch and lane.costs.per_pass.value < LONG_PASS_S
+        )
+
+    if device.slots > 1:
+        return any(needs_short_passes(lane) for lane in device.lanes)
+    # A single slot cannot be kept free, so those listeners first get the lead to sit it out.
+    return any(needs_short_passes(c.task.lane) and c.due < now + claim.cost for c in claims)
+
+
+def _gather(
+    device: Device,
+    leader: Claim,
+    preferred: Sequence[Claim],
+    listening: Sequence[Claim],
+    now: float,
+) -> list[Claim]:
+    """The leader, and whoever can share its pass without making anyone late."""
+    lane, quantum = leader.task.lane, leader.task.upcoming[0]
+    room = lane.voice.info.max_batch - 1
+    if not room or leader.task.runs_alone:
+        return [leader]
+
+    def can_join(claim: Claim) -> bool:
+        task = claim.task
+        same_work = task.lane.voice is lane.voice and task.upcoming[0].kind == quantum.kind
+        return same_work and not task.runs_alone
+
+    limits = [
+        *slacks([c for c in listening if not can_join(c)], device.others_free_at(now), now),
+        *(claim.due + claim.cost - now for claim in listening if can_join(claim)),
+    ]
+    # The next turn to arrive waits for this pass, hence the ceiling. Whoever is late even with
+    # the leader alone sets no limit: a fuller pass is the only way to catch up.
+    ceiling = max(device.first_audio_s / 2, 2 * leader.cost)
+    budget = min([ceiling, *(limit for limit in limits if limit >= leader.cost)])
+
+    members, size = [leader], quantum.size
+    for claim in [c for c in preferred if c is not leader and can_join(c)][:room]:
+        size += claim.task.upcoming[0].size
+        if lane.costs.pass_seconds(quantum.kind, size) > budget:
+            break
+        members.append(claim)
+    return members
+
+
+def _begin(device: Device, members: Sequence[Claim], now: float) -> Pass:
+    tasks = [claim.task for claim in members]
+    quanta = [task.upcoming[0] for task in tasks]
+    lane = tasks[0].lane
+    forecast = lane.costs.pass_seconds(quanta[0].kind, sum(quantum.size for quantum in quanta))
+    if lane.terms.is_batch:
+        # Batch work neither saves up its share for long, nor runs into debt on idle slots.
+        since = min(max(device.batch_owed_at, now - BATCH_GRACE_S), now)
+        device.batch_owed_at = since + forecast / (BATCH_SHARE * device.slots)
+    for task in tasks:
+        task.running, task.lane.served_at = True, now
+    run = Pass(lane.voice, tasks, [task.job for task in tasks if task.job], quanta, now, forecast)
+    device.passes.append(run)
+    return run

@@ -1,0 +1,120 @@
+"""Every state change of the scheduler. No threads and no clock: the time is passed in.
+
+A turn's lane is opened, admitted and closed. Between the last two, slots take its tasks' quanta
+(see `picking`) and finish them.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from tts_service.engines.protocol import Piece, Voice
+from tts_service.errors import Reason, TurnError
+from tts_service.scheduler import admission, picking
+from tts_service.scheduler.costs import VoiceCosts
+from tts_service.scheduler.device import Device, Pass
+from tts_service.scheduler.lanes import Lane, Listener, Terms
+from tts_service.scheduler.ordering import OrderingKeys, use_up
+from tts_service.values import Ordering
+
+SOONEST_RETRY_S = 0.25
+LATEST_RETRY_S = 5.0
+
+
+class Policy:
+    def __init__(self, slots: Mapping[str, int], first_audio_s: float) -> None:
+        self.devices = {name: Device(count, first_audio_s) for name, count in slots.items()}
+        self.keys = OrderingKeys()
+        self._costs: dict[str, VoiceCosts] = {}
+
+    def open(
+        self,
+        voice: Voice[Any],
+        terms: Terms,
+        ordering: Ordering | None,
+        wake: Callable[[], None],
+        now: float,
+    ) -> Lane:
+        """Give a turn its place. It costs nothing until it is admitted."""
+        listener = self.keys.listener_for(ordering, now) if ordering else Listener(now)
+        if voice.info.name not in self._costs:
+            self._costs[voice.info.name] = VoiceCosts(voice.info.max_batch)
+        index = ordering.index if ordering else 0
+        lane = Lane(voice, self._costs[voice.info.name], terms, listener, index, now, wake)
+        listener.lanes[index] = lane
+        if lane.has_floor:
+            listener.clock.resume_no_earlier_than(now + terms.start_delay_s)
+        return lane
+
+    def forfeit(self, ordering: Ordering, now: float) -> Listener:
+        """Use up the index of a call that failed before it had a lane."""
+        listener = self.keys.listener_for(ordering, now)
+        use_up(listener, ordering.index, now)
+        return listener
+
+    def admit(self, lane: Lane, now: float) -> None:
+        """Let the lane's tasks run from now on, or refuse the turn."""
+        device = self._device(lane.voice)
+        if wait := admission.wait_for_room(device, lane, now):
+            raise TurnError(
+                Reason.OVERLOADED,
+                "the server is at capacity and could not speak this turn in time; "
+                "retry shortly, or on another replica",
+                retry_after_s=min(max(wait, SOONEST_RETRY_S), LATEST_RETRY_S),
+            )
+        if lane.terms.is_batch and not any(other.terms.is_batch for other in device.lanes):
+            device.batch_owed_at = max(device.batch_owed_at, now)
+        lane.admitted = True
+        device.lanes[lane] = None
+
+    def close(self, lane: Lane, now: float, *, may_retry: bool = False) -> None:
+        """Forget a turn. If a quantum of it is running, what that makes is dropped."""
+        listener, device = lane.listener, self._device(lane.voice)
+        lane.tasks.clear()
+        del listener.lanes[lane.index]
+        if lane.admitted:
+            del device.lanes[lane]
+            admission.keep_share(device, lane, now)
+        if not may_retry:
+            use_up(listener, lane.index, now)
+        elif lane.has_floor:
+            listener.floor_since = now
+        self.keys.touch(listener, now)
+
+    def take(self, now: float) -> list[Pass]:
+        """Begin a pass in every idle slot for which there is work."""
+        begun = []
+        for device in self.devices.values():
+            while run := picking.take(device, now):
+                begun.append(run)
+        return begun
+
+    @property
+    def wake_at(self) -> float:
+        """When `take` may find work although nothing else has happened."""
+        return min(device.wake_at for device in self.devices.values())
+
+    def finish(self, run: Pass, outcome: Sequence[Piece] | Exception, seconds: float) -> None:
+        """Take in what a pass made, or why it failed."""
+        self._device(run.voice).passes.remove(run)
+        for task in run.tasks:
+            task.running = False
+            task.busy_s += seconds / len(run.tasks)
+        if isinstance(outcome, Exception):
+            for task in run.tasks:
+                task.runs_alone = True
+            if len(run.tasks) == 1:
+                run.tasks[0].fail(outcome)
+            return
+
+        costs, rate = run.tasks[0].lane.costs, run.voice.info.sample_rate
+        costs.record(run.quanta, seconds, sum(len(piece.samples) for piece in outcome) / rate)
+        for task, piece in zip(run.tasks, outcome, strict=True):
+            if piece.outline is not None and task.characters:
+                costs.audio_per_character.add(piece.outline.length / rate, task.characters)
+            try:
+                task.receive(piece)
+            except Exception as error:
+                task.fail(error)
+
+    def _device(self, voice: Voice[Any]) -> Device:
+        return self.devices[voice.info.device]

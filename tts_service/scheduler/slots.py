@@ -1,0 +1,90 @@
+"""The shell around the policy: a thread for each slot, and the real clock.
+
+The policy is only ever touched from the event loop, so nothing here needs a lock.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from tts_service.engines.protocol import Piece, Voice
+from tts_service.errors import TurnError
+from tts_service.scheduler.device import Pass
+from tts_service.scheduler.lanes import Lane, Listener, Terms
+from tts_service.scheduler.policy import Policy
+from tts_service.values import Ordering
+
+now = time.monotonic
+
+
+class Scheduler:
+    def __init__(self, slots: Mapping[str, int], first_audio_s: float) -> None:
+        self._policy = Policy(slots, first_audio_s)
+        self._loop = asyncio.get_running_loop()
+        self._threads = {
+            device: ThreadPoolExecutor(count, thread_name_prefix=f"slot-{device}")
+            for device, count in slots.items()
+        }
+        self._timer: asyncio.TimerHandle | None = None
+        self._stopped = False
+
+    def open(
+        self, voice: Voice[Any], terms: Terms, ordering: Ordering | None, wake: Callable[[], None]
+    ) -> Lane:
+        return self._policy.open(voice, terms, ordering, wake, now())
+
+    def forfeit(self, ordering: Ordering) -> None:
+        # An index that another call holds is not this call's to give up.
+        with suppress(TurnError):
+            self._floor_moved(self._policy.forfeit(ordering, now()))
+
+    def admit(self, lane: Lane) -> None:
+        self._policy.admit(lane, now())
+        self.dispatch()
+
+    def close(self, lane: Lane, *, may_retry: bool) -> None:
+        self._policy.close(lane, now(), may_retry=may_retry)
+        self._floor_moved(lane.listener)
+
+    def dispatch(self) -> None:
+        """Put idle slots to work. Call it after any change to a lane."""
+        if self._stopped:
+            return
+        for run in self._policy.take(now()):
+            self._threads[run.voice.info.device].submit(self._run_in_slot, run)
+        if self._timer:
+            self._timer.cancel()
+        if (wake_at := self._policy.wake_at) < math.inf:
+            self._timer = self._loop.call_later(wake_at - now(), self.dispatch)
+
+    async def stop(self) -> None:
+        """Start nothing more, and wait for the passes that are running."""
+        self._stopped = True
+        for threads in self._threads.values():
+            await asyncio.to_thread(threads.shutdown)
+
+    def _run_in_slot(self, run: Pass) -> None:
+        began = now()
+        outcome: Sequence[Piece] | Exception
+        try:
+            outcome = run.voice.advance(run.jobs)
+            if len(outcome) != len(run.jobs):
+                raise ValueError(f"{len(run.jobs)} jobs made {len(outcome)} pieces")
+        except Exception as error:
+            outcome = error
+        self._loop.call_soon_threadsafe(self._finish, run, outcome, now() - began)
+
+    def _finish(self, run: Pass, outcome: Sequence[Piece] | Exception, seconds: float) -> None:
+        self._policy.finish(run, outcome, seconds)
+        for task in run.tasks:
+            task.lane.wake()
+        self.dispatch()
+
+    def _floor_moved(self, listener: Listener) -> None:
+        for lane in listener.lanes.values():
+            lane.wake()
+        self.dispatch()

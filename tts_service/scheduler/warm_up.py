@@ -1,0 +1,42 @@
+"""Runs a voice before the first turn does, and gives the scheduler its first measurements."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from tts_service.engines.protocol import Script, Voice
+from tts_service.scheduler.lanes import Task, Terms
+from tts_service.scheduler.slots import Scheduler, now
+
+
+async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
+    script = voice.sample_script
+    # A model's first passes allocate its memory, and would be taken for its usual cost.
+    await asyncio.to_thread(_run_unmeasured, voice, script)
+    # Two lengths tell the fixed part of a pass from the part that grows.
+    for sayings in (script.sayings[:2], script.sayings):
+        await _run_measured(scheduler, voice, replace(script, sayings=sayings))
+
+
+def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
+    job = voice.start(script)
+    while job.upcoming():
+        voice.advance([job])
+
+
+async def _run_measured(scheduler: Scheduler, voice: Voice[Any], script: Script) -> None:
+    changed = asyncio.Event()
+    lane = scheduler.open(voice, Terms(), None, changed.set)
+    task = Task(lane, voice.start(script), characters=0, pause=0, submitted_at=now())
+    lane.tasks.append(task)
+    try:
+        scheduler.admit(lane)
+        while task.job:
+            await changed.wait()
+            changed.clear()
+            lane.send(task, task.made, now())
+            scheduler.dispatch()
+    finally:
+        scheduler.close(lane, may_retry=False)
+    if task.error:
+        raise task.error

@@ -1,0 +1,213 @@
+"""One turn: text in, events out."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import Any
+
+from tts_service import limits
+from tts_service.audio import Encoder
+from tts_service.cache import SegmentCache
+from tts_service.engines.protocol import Voice
+from tts_service.errors import Reason, TurnError
+from tts_service.events import Audio, Event, Finished, Flushed, Segment, Started, TimedWord
+from tts_service.feeder import Feeder, Part
+from tts_service.intake import Intake
+from tts_service.scheduler import ordering
+from tts_service.scheduler.lanes import Task, Terms
+from tts_service.scheduler.slots import Scheduler, now
+from tts_service.values import FlushPoint, TurnConfig
+
+log = logging.getLogger(__name__)
+
+_LONGEST_CHUNK_S = 1.0
+_LONGEST_PACED_CHUNK_S = 0.25
+_SHORTEST_LEAD_S = 0.1
+"""A smaller `max_lead_ms` than this would leave no time to deliver the next chunk."""
+
+
+class Turn:
+    """Give it text from anywhere on the event loop, iterate over `events`, then `close` it."""
+
+    def __init__(
+        self, config: TurnConfig, voice: Voice[Any], scheduler: Scheduler, cache: SegmentCache
+    ) -> None:
+        self._config = config
+        self._scheduler = scheduler
+        self._rate = voice.info.sample_rate
+        self._changed = asyncio.Event()
+        self._intake = Intake(config, now())
+        self._encoder = Encoder(config.encoding, self._rate, config.sample_rate)
+        self._lane = scheduler.open(voice, _terms(config), config.ordering, self._changed.set)
+        self._feeder = Feeder(self._intake, self._lane, config, cache)
+        self._error: Exception | None = None
+        self._was_refused = self._is_closed = False
+        self._segments = 0
+        self._first_audio_s: float | None = None
+        self._compute_s = 0.0
+
+    def write(self, text: str) -> None:
+        self._intake.write(text, now())
+        self._changed.set()
+
+    def flush(self) -> None:
+        self._intake.flush()
+        self._changed.set()
+
+    def end(self) -> None:
+        self._intake.end()
+        self._changed.set()
+
+    def report_playback(self, played_ms: int, paused: bool) -> None:
+        self._lane.report(played_ms / 1000, paused, now())
+        self._changed.set()
+
+    def fail(self, error: Exception) -> None:
+        """Make `events` raise `error`."""
+        self._error = error
+        self._changed.set()
+
+    def close(self) -> None:
+        """Free the turn's share of the slots, and let the next call under its key speak."""
+        if not self._is_closed:
+            self._is_closed = True
+            self._scheduler.close(self._lane, may_retry=self._was_refused)
+
+    async def events(self) -> AsyncGenerator[Event]:
+        await self._wait_for_text()
+        self._admit()
+        await self._wait_for_the_floor()
+        yield Started(self._voice_name(), self._config.encoding, self._config.sample_rate)
+
+        while item := await self._wait_for_text():
+            steps = self._flush(item) if isinstance(item, FlushPoint) else self._speak(item)
+            async for event in steps:
+                yield event
+            self._feeder.retire()
+
+        if audio := await self._encode(self._encoder.finish):
+            yield audio
+        yield Finished(
+            audio_ms=self._encoder.written_ms,
+            first_audio_ms=1000 * (self._first_audio_s or 0.0),
+            compute_ms=1000 * self._compute_s,
+        )
+
+    async def _wait_for_text(self) -> Part | FlushPoint | None:
+        """The next thing to send, or None once the text has ended."""
+        while True:
+            self._refresh()
+            if self._feeder.queue:
+                return self._feeder.queue[0]
+            if self._intake.is_drained:
+                return None
+            quiet_since = max(self._intake.last_text_at, self._lane.listener.clock.dry_at(now()))
+            if now() >= quiet_since + limits.IDLE_S:
+                message = f"no text came for {limits.IDLE_S:g} s; send end to finish a turn"
+                raise TurnError(Reason.IDLE, message)
+            await self._next_change(until=quiet_since + limits.IDLE_S)
+
+    def _admit(self) -> None:
+        try:
+            self._scheduler.admit(self._lane)
+        except TurnError:
+            self._was_refused = True
+            raise
+
+    async def _wait_for_the_floor(self) -> None:
+        while not self._lane.has_floor:
+            gives_up_at = ordering.gives_up_at(self._lane)
+            if now() >= gives_up_at:
+                raise ordering.missing_index(self._lane)
+            await self._next_change(until=gives_up_at)
+            self._refresh()
+
+    async def _speak(self, part: Part) -> AsyncIterator[Event]:
+        task, is_paced = part.task, self._config.max_lead_ms > 0
+        most = int(self._rate * (_LONGEST_PACED_CHUNK_S if is_paced else _LONGEST_CHUNK_S))
+        await self._wait_for_audio(task)
+        yield self._describe(part)
+        while not task.is_sent:
+            samples = self._lane.send(task, most, now()) * part.passage.volume
+            if audio := await self._encode(self._encoder.encode, samples):
+                if self._first_audio_s is None:
+                    self._first_audio_s = now() - task.submitted_at
+                yield audio
+            await self._wait_for_audio(task)
+        self._compute_s += task.busy_s
+
+    async def _flush(self, point: FlushPoint) -> AsyncIterator[Event]:
+        if audio := await self._encode(self._encoder.flush):
+            yield audio
+        yield Flushed(point.text_end, self._encoder.playable_ms)
+
+    async def _wait_for_audio(self, task: Task) -> None:
+        """Until the task is sent whole, or has audio that `max_lead_ms` lets through."""
+        clock = self._lane.listener.clock
+        while True:
+            self._refresh()
+            if task.error:
+                raise _as_turn_error(task.error)
+            too_far_ahead_s = clock.lead(now()) - self._lane.terms.max_lead_s
+            if task.is_sent or (task.unsent_s and too_far_ahead_s <= 0):
+                return
+            is_catching_up = task.unsent_s and not clock.paused
+            await self._next_change(until=now() + too_far_ahead_s if is_catching_up else math.inf)
+
+    async def _encode(self, step: Callable[..., bytes], *samples: object) -> Audio | None:
+        is_cheap = self._encoder.is_cheap
+        data = step(*samples) if is_cheap else await asyncio.to_thread(step, *samples)
+        return Audio(data, self._encoder.playable_ms) if data else None
+
+    def _describe(self, part: Part) -> Segment:
+        start, spans = self._encoder._written, part.task.outline and part.task.outline.word_spans
+
+        def ms(sample: int) -> int:
+            return (start + sample) * 1000 // self._rate
+
+        words = zip(part.passage.words, spans or (), strict=bool(spans))
+        timed = tuple(TimedWord(word, ms(first), ms(last)) for word, (first, last) in words)
+        self._segments += 1
+        return Segment(self._segments - 1, part.passage, ms(0), ms(len(part.task.audio)), timed)
+
+    def _refresh(self) -> None:
+        """Bring the scheduler up to date with the text, the listener and the time."""
+        self._changed.clear()
+        if self._error:
+            raise self._error
+        self._feeder.top_up(now())
+        if self._lane.admitted:
+            self._scheduler.dispatch()
+
+    async def _next_change(self, until: float) -> None:
+        delay = min(until, self._feeder.next_timer) - now()
+        loop = asyncio.get_running_loop()
+        timer = loop.call_later(delay, self._changed.set) if delay < math.inf else None
+        try:
+            await self._changed.wait()
+        finally:
+            if timer:
+                timer.cancel()
+
+    def _voice_name(self) -> str:
+        name, variant = self._lane.voice.info.name, self._config.variant
+        return f"{name}#{variant}" if variant else name
+
+
+def _terms(config: TurnConfig) -> Terms:
+    max_lead_s = max(config.max_lead_ms / 1000, _SHORTEST_LEAD_S)
+    return Terms(
+        is_batch=config.is_batch,
+        max_lead_s=max_lead_s if config.max_lead_ms else math.inf,
+        start_delay_s=config.start_delay_ms / 1000,
+    )
+
+
+def _as_turn_error(error: Exception) -> TurnError:
+    if isinstance(error, TurnError):
+        return error
+    log.error("the engine failed on a segment", exc_info=error)
+    return TurnError(
+        Reason.ENGINE_FAULT, f"the engine failed with {type(error).__name__}; see the server's log"
+    )
