@@ -1,1 +1,7 @@
 """Engines turn a script into audio, one short quantum at a time."""
+
+import os
+
+# Both libraries read these when they are imported, so this must come before any engine does.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

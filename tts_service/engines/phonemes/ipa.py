@@ -1,0 +1,43 @@
+"""IPA as people write it, brought to the spelling that espeak gives and voices were trained on."""
+
+import unicodedata
+
+_RESPELLINGS = str.maketrans(
+    {
+        "g": "ɡ",
+        "'": "ˈ",
+        "’": "ˈ",
+        ",": "ˌ",
+        ":": "ː",
+        "ɝ": "ɜː",
+        "ʧ": "tʃ",
+        "ʤ": "dʒ",
+        "ʦ": "ts",
+        "ʣ": "dz",
+        "ʨ": "tɕ",
+        "ʥ": "dʑ",
+        "‿": " ",
+        # Tie bars, syllable breaks and the brackets round a transcription make no sound.
+        **dict.fromkeys("\u0361\u035c\u200d./[]()"),
+    }
+)
+VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻ"
+STRESSES = "ˈˌ"
+
+
+def normalize_ipa(ipa: str) -> str:
+    symbols = " ".join(unicodedata.normalize("NFD", ipa).translate(_RESPELLINGS).split())
+    return " ".join(_stress_before_vowels(word) for word in symbols.split(" "))
+
+
+def _stress_before_vowels(word: str) -> str:
+    """Dictionaries mark stress at the start of the syllable, and espeak just before its vowel."""
+    moved = stress = ""
+    for symbol in word:
+        if symbol in STRESSES:
+            stress = symbol
+        elif symbol in VOWELS:
+            moved, stress = moved + stress + symbol, ""
+        else:
+            moved += symbol
+    return word if stress else moved

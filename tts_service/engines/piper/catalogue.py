@@ -1,0 +1,121 @@
+"""Piper's published voices, by name. They are kept in the Hugging Face cache."""
+
+import difflib
+import hashlib
+import json
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import constants as hub_settings
+
+from tts_service.engines.piper.files import VoiceFiles
+from tts_service.errors import SetupError
+
+REPOSITORY = "rhasspy/piper-voices"
+INDEX = "voices.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    name: str
+    aliases: tuple[str, ...]
+    language: str
+    """A BCP 47 tag."""
+    language_name: str
+    speakers: int
+    model: str
+    """The model's path in the repository."""
+    size: int
+    md5s: dict[str, str]
+
+    def downloaded(self) -> VoiceFiles | None:
+        candidates = map(VoiceFiles, _copies(self.model))
+        return next((files for files in candidates if files.config.is_file()), None)
+
+
+def listings(*, refresh: bool) -> list[Listing]:
+    """The catalogue. Without `refresh` it is what was last downloaded, which may be nothing."""
+    for path in [_download(INDEX)] if refresh else _copies(INDEX):
+        try:
+            return [_listing(fields) for fields in json.loads(path.read_bytes()).values()]
+        except (OSError, ValueError, KeyError, AttributeError) as error:
+            raise SetupError(f"The list of voices at {path} is damaged. Delete it.") from error
+    return []
+
+
+def files_named(name: str) -> VoiceFiles:
+    """A voice that was downloaded before is found without touching the network."""
+    known = _find(name, listings(refresh=False))
+    if known and (files := known.downloaded()):
+        return files
+    catalogue = listings(refresh=True)
+    listing = _find(name, catalogue)
+    if listing is None:
+        raise SetupError(f"There is no Piper voice {name!r}. {_suggest(name, catalogue)}")
+    # The config comes last: a voice counts as downloaded only once its model has been checked.
+    model, _ = (_download_checked(listing, listing.model + end) for end in ("", ".json"))
+    return VoiceFiles(model)
+
+
+def _listing(fields: dict[str, Any]) -> Listing:
+    (model,) = (path for path in fields["files"] if path.endswith(".onnx"))
+    return Listing(
+        name=fields["key"],
+        aliases=tuple(fields.get("aliases", ())),
+        language=fields["language"]["code"].replace("_", "-"),
+        language_name=fields["language"]["name_english"],
+        speakers=fields["num_speakers"],
+        model=model,
+        size=fields["files"][model]["size_bytes"],
+        md5s={path: file["md5_digest"] for path, file in fields["files"].items()},
+    )
+
+
+def _find(name: str, catalogue: list[Listing]) -> Listing | None:
+    return next((voice for voice in catalogue if name in (voice.name, *voice.aliases)), None)
+
+
+def _suggest(name: str, catalogue: list[Listing]) -> str:
+    names = [voice.name for voice in catalogue]
+    containing = [known for known in names if name.lower() in known.lower()]
+    close = containing[:3] or difflib.get_close_matches(name, names)
+    guess = f"Did you mean {' or '.join(close)}? " if close else ""
+    return guess + "`onset voices` lists them all."
+
+
+def _copies(filename: str) -> list[Path]:
+    """Newest first. The hub's own look-up forgets a file whenever the repository moves on."""
+    snapshots = Path(hub_settings.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}")
+    copies = (snapshot / filename for snapshot in snapshots.glob("snapshots/*"))
+    return sorted(filter(os.path.isfile, copies), key=lambda copy: -copy.lstat().st_mtime)
+
+
+def _download_checked(listing: Listing, filename: str) -> Path:
+    path = _download(filename)
+    with path.open("rb") as file:
+        md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    if md5 != listing.md5s.get(filename, md5):
+        path.resolve().unlink()
+        path.unlink(missing_ok=True)
+        raise SetupError(f"The download of {path.name} does not match its checksum. Try again.")
+    return path
+
+
+def _download(filename: str) -> Path:
+    # This import takes a good part of a second, which a downloaded voice need not wait for.
+    from huggingface_hub import hf_hub_download
+
+    # It would warn of each retry. A failure is reported once, below.
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return Path(hf_hub_download(REPOSITORY, filename))
+    except Exception as error:  # The hub lets its HTTP library's errors through as well.
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
+        raise SetupError(
+            f"Cannot download {Path(filename).name} from {hub_settings.ENDPOINT}/{REPOSITORY}: "
+            f"{reason}. A voice can also be given as the path of its .onnx file."
+        ) from error

@@ -1,0 +1,84 @@
+"""Turns sayings into the ids that a Piper voice was trained on."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from tts_service.engines.phonemes.alignment import BETWEEN_WORDS
+from tts_service.engines.phonemes.ipa import normalize_ipa
+from tts_service.engines.phonemes.transcribers import (
+    EspeakTranscriber,
+    LetterTranscriber,
+    Transcriber,
+)
+from tts_service.engines.piper.config import BLANK, END, START, PiperConfig
+from tts_service.engines.protocol import Script
+from tts_service.engines.vits.tokens import Tokens
+from tts_service.errors import Reason, TurnError
+from tts_service.values import Saying
+
+
+class PiperTokenizer:
+    def __init__(self, config: PiperConfig) -> None:
+        self._ids = config.phoneme_ids
+        self._substitutes = config.phoneme_map
+        self._transcriber: Transcriber = (
+            EspeakTranscriber(config.espeak_voice) if config.espeak_voice else LetterTranscriber()
+        )
+        self.takes_ipa = self._transcriber.takes_ipa
+        clusters = sorted(config.vowel_clusters, key=len, reverse=True)
+        self._phoneme = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
+
+    def tokenize(self, sayings: Sequence[Saying]) -> Tokens:
+        for saying in sayings:
+            self._check_ipa(saying.ipa)
+        transcript = self._transcriber.transcribe(sayings)
+        ids = [*self._ids[START], *self._ids[BLANK]]
+        # Where the ids of each symbol start. A cluster's all count as its first symbol's.
+        sizes = [len(ids)]
+        has_sound = False
+        for phoneme in self._phoneme.findall(transcript.symbols):
+            phoneme_ids = self._ids_of(phoneme)
+            ids += phoneme_ids
+            sizes += [len(phoneme_ids)] + [0] * (len(phoneme) - 1)
+            has_sound |= bool(phoneme_ids) and phoneme not in BETWEEN_WORDS
+        places = list(accumulate(sizes))
+        return Tokens(
+            ids=np.array([*ids, *self._ids[END]] if has_sound else [], np.int64),
+            spans=[(places[start], places[end]) for start, end in transcript.spans],
+            word_starts=[places[space.end()] for space in re.finditer(" ", transcript.symbols)],
+        )
+
+    def _ids_of(self, phoneme: str) -> list[int]:
+        """Nothing, for a phoneme that the voice lacks."""
+        return [
+            token
+            for symbol in self._substitutes.get(phoneme, [phoneme])
+            if (known := self._ids.get(symbol) or self._ids.get(symbol.lower()))
+            for token in (*known, *self._ids[BLANK])
+        ]
+
+    def _check_ipa(self, ipa: str) -> None:
+        if ipa and not self.takes_ipa:
+            raise TurnError(Reason.UNSUPPORTED_OPTION, "This voice reads letters, not IPA.")
+        for phoneme in self._phoneme.findall(normalize_ipa(ipa)):
+            is_known = phoneme in self._ids or phoneme in self._substitutes
+            if not is_known or phoneme in (START, END, BLANK):
+                raise TurnError(
+                    Reason.BAD_FIELD,
+                    f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "
+                    "which is not one of this voice's phonemes.",
+                )
+
+
+def sample_script(config: PiperConfig) -> Script:
+    """A few seconds of speech in any voice: espeak reads figures in the voice's own language."""
+    if config.espeak_voice:
+        words = ["12", "45", "378", "60", "9"]
+    else:
+        letters = "".join(s for s in config.phoneme_ids if s.isalpha() and not s.isupper())
+        words = [(letters * 40)[start:40:7] for start in range(7)]
+    *first, last = words
+    return Script((*map(Saying, first), Saying(last, ".")))

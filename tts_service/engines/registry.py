@@ -1,0 +1,40 @@
+"""From what `--voice` says to a loaded voice."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tts_service.engines.protocol import Voice
+from tts_service.engines.source import VoiceSource
+from tts_service.errors import SetupError
+
+DEFAULT_VOICE = "en_US-ljspeech-medium"
+
+ENGINES = {
+    "piper": "tts_service.engines.piper.loader",
+}
+"""Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
+
+_SPEC = re.compile(
+    r"(?:(?P<name>[^=/:#]+)=)?(?:(?P<engine>[a-z][a-z0-9]+):)?"
+    r"(?P<location>.*?)(?:#(?P<variant>[^#/]*))?",
+    re.DOTALL,
+)
+
+
+def load_voice(spec: str, cache_dir: Path) -> Voice[Any]:
+    """Load `[NAME=][ENGINE:]SOURCE[#VARIANT]`, fetching and preparing it if need be."""
+    engine, source = parse_spec(spec)
+    voice: Voice[Any] = import_module(ENGINES[engine]).load(source, cache_dir)
+    return voice
+
+
+def parse_spec(spec: str) -> tuple[str, VoiceSource]:
+    parts = _SPEC.fullmatch(spec)
+    if not parts or not parts["location"]:
+        raise SetupError(f"{spec!r} names no voice. Give a name such as {DEFAULT_VOICE} or a path.")
+    engine = parts["engine"] or "piper"
+    if engine not in ENGINES:
+        raise SetupError(f"There is no engine {engine!r}. The engines are: {', '.join(ENGINES)}.")
+    return engine, VoiceSource(parts["location"], parts["name"] or "", parts["variant"] or "")

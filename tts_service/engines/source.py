@@ -1,0 +1,14 @@
+"""What an engine's loader is asked for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class VoiceSource:
+    """The parts of `NAME=ENGINE:LOCATION#VARIANT` that concern the engine."""
+
+    location: str
+    name: str = ""
+    """What requests will call the voice. Empty: the engine chooses."""
+    variant: str = ""
+    """The speaker or style for requests that name none. Empty: the model's default."""

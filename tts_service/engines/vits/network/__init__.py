@@ -1,0 +1,22 @@
+"""The VITS network for inference, after Kim, Kong and Son (2021), arXiv:2106.06103.
+
+Tensors are [batch, time, channels] throughout, which makes joining and cutting along time plain
+copies. Layers are built from trained weights and take their sizes from them, so a checkpoint
+format needs only a reader that builds a `Vits`.
+"""
+
+from dataclasses import dataclass
+
+from tts_service.engines.vits.network.decoder import Decoder
+from tts_service.engines.vits.network.durations import DurationPredictor
+from tts_service.engines.vits.network.flow import Flow
+from tts_service.engines.vits.network.text import TextEncoder
+
+
+@dataclass(frozen=True, slots=True)
+class Vits:
+    text_encoder: TextEncoder
+    duration_predictor: DurationPredictor
+    flow: Flow
+    decoder: Decoder
+    speakers: int

@@ -1,0 +1,101 @@
+"""The decoder, a HiFi-GAN generator: from latent frames to samples."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import leaky_relu
+
+from tts_service.engines.vits.network.carry import Carry, centre, delay
+from tts_service.engines.vits.network.layers import Conv, Kernel, SpeakerBias
+
+LEAK = 0.1
+OUTPUT_LEAK = 0.01
+
+
+class Upsample(nn.Module):
+    """A transposed convolution, as a plain one whose output channels are `rate` steps in a row."""
+
+    def __init__(self, transposed: Kernel, rate: int) -> None:
+        super().__init__()
+        inputs, self.channels, span = transposed.weight.shape
+        taps = span // rate
+        if span % rate or (span - rate) % 2:
+            raise ValueError(f"it upsamples by {rate} with a kernel of {span}")
+        phases = transposed.weight.reshape(inputs, self.channels, taps, rate).permute(3, 1, 0, 2)
+        weight = phases.flip(3).reshape(rate * self.channels, inputs, taps)
+        self.conv = Conv(Kernel(weight, transposed.bias.repeat(rate)))
+        self.reach = taps // 2
+        self.overhang = 0 if taps % 2 else rate // 2
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        steps = self.conv(leaky_relu(carry.window(x, self.reach), LEAK))
+        return centre(steps.reshape(steps.shape[0], -1, self.channels), self.overhang)
+
+
+class Residual(nn.Module):
+    """Adds to its input what one convolution, or two in a row, make of it."""
+
+    def __init__(self, first: Kernel, second: Kernel | None = None) -> None:
+        super().__init__()
+        self.first = Conv(first)
+        self.second = Conv(second) if second else None
+        self.reach = self.first.reach + (self.second.reach if self.second else 0)
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        window = carry.window(x, self.first.reach)
+        change: Tensor = self.first(leaky_relu(window, LEAK))
+        x = centre(window, self.first.reach)
+        if self.second is not None:
+            change = self.second(carry.window(leaky_relu(change, LEAK), self.second.reach))
+            x = delay(x, self.second.reach, carry)
+        return x + change
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, residuals: Sequence[Residual]) -> None:
+        super().__init__()
+        self.residuals = nn.ModuleList(residuals)
+        self.reach = sum(residual.reach for residual in residuals)
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        for residual in self.residuals:
+            x = residual(x, carry)
+        return x
+
+
+class Stage(nn.Module):
+    """Raises the rate, then averages blocks that each look a different distance around."""
+
+    def __init__(self, upsample: Upsample, blocks: Sequence[ResidualBlock]) -> None:
+        super().__init__()
+        self.upsample = upsample
+        self.blocks = nn.ModuleList(blocks)
+        reach = max(block.reach for block in blocks)
+        self.delays = [reach - block.reach for block in blocks]
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        x = self.upsample(x, carry)
+        branches = (
+            delay(block(x, carry), lag, carry)
+            for block, lag in zip(self.blocks, self.delays, strict=True)
+        )
+        return reduce(torch.add, branches) * (1 / len(self.blocks))
+
+
+class Decoder(nn.Module):
+    def __init__(
+        self, pre: Kernel, speaker_bias: SpeakerBias, stages: Sequence[Stage], post: Kernel
+    ) -> None:
+        super().__init__()
+        self.pre = Conv(pre)
+        self.speaker_bias = speaker_bias
+        self.stages = nn.ModuleList(stages)
+        self.post = Conv(post)
+
+    def forward(self, x: Tensor, speaker: Tensor, carry: Carry) -> Tensor:
+        x = self.speaker_bias(self.pre(carry.window(x, self.pre.reach)), speaker)
+        for stage in self.stages:
+            x = stage(x, carry)
+        return torch.tanh(self.post(leaky_relu(carry.window(x, self.post.reach), OUTPUT_LEAK)))

@@ -1,0 +1,93 @@
+"""The text encoder: a transformer that gives each token a Gaussian over latent frames."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, Norm, frozen
+
+
+class RelativeAttention(nn.Module):
+    """Self-attention with learned keys and values for the few positions around each token."""
+
+    def __init__(
+        self,
+        query: Kernel,
+        key: Kernel,
+        value: Kernel,
+        output: Kernel,
+        nearby_keys: Tensor,
+        nearby_values: Tensor,
+    ) -> None:
+        super().__init__()
+        positions, self.head_size = nearby_keys.shape
+        self.heads = len(query.bias) // self.head_size
+        self.reach = positions // 2
+        scale = self.head_size**-0.5
+        self.query = Linear(Kernel(query.weight * scale, query.bias * scale))
+        self.key = Linear(key)
+        self.value = Linear(value)
+        self.output = Linear(output)
+        self.nearby_keys = frozen(nearby_keys.T)
+        self.nearby_values = frozen(nearby_values)
+
+    def band(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The positions around each token, and 1 for those that exist or 0 for those that don't."""
+        batch, tokens, _ = x.shape
+        offsets = torch.arange(-self.reach, self.reach + 1, device=x.device)
+        wanted = torch.arange(tokens, device=x.device).unsqueeze(1) + offsets
+        nearby = wanted.clamp(0, tokens - 1)
+        return nearby.expand(batch, self.heads, -1, -1), (nearby == wanted).to(x.dtype)
+
+    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor) -> Tensor:
+        query, key, value = (self._by_head(part(x)) for part in (self.query, self.key, self.value))
+        scores = query @ key.transpose(2, 3)
+        weights = scores.scatter_add(3, nearby, query @ self.nearby_keys * exists).softmax(3)
+        mixed = weights @ value + (weights.gather(3, nearby) * exists) @ self.nearby_values
+        result: Tensor = self.output(mixed.transpose(1, 2).reshape(x.shape))
+        return result
+
+    def _by_head(self, x: Tensor) -> Tensor:
+        return x.reshape(x.shape[0], -1, self.heads, self.head_size).transpose(1, 2)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(
+        self,
+        attention: RelativeAttention,
+        attention_norm: Norm,
+        widen: Kernel,
+        narrow: Kernel,
+        output_norm: Norm,
+    ) -> None:
+        super().__init__()
+        self.attention = attention
+        self.attention_norm = attention_norm
+        self.widen = Conv(widen, padded=True)
+        self.narrow = Conv(narrow, padded=True)
+        self.output_norm = output_norm
+
+    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor) -> Tensor:
+        x = self.attention_norm(x + self.attention(x, nearby, exists))
+        result: Tensor = self.output_norm(x + self.narrow(self.widen(x).relu()))
+        return result
+
+
+class TextEncoder(nn.Module):
+    def __init__(self, embedding: Tensor, layers: Sequence[EncoderLayer], prior: Kernel) -> None:
+        super().__init__()
+        self.embedding = frozen(embedding * embedding.shape[1] ** 0.5)
+        self.layers = nn.ModuleList(layers)
+        self.band = layers[0].attention.band
+        self.latent_channels = len(prior.bias) // 2
+        self.mean = Linear(prior.outputs(slice(self.latent_channels)))
+        self.log_deviation = Linear(prior.outputs(slice(self.latent_channels, None)))
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each token's hidden state, and the mean and standard deviation of its frames."""
+        x = self.embedding[ids]
+        nearby, exists = self.band(x)
+        for layer in self.layers:
+            x = layer(x, nearby, exists)
+        return x, self.mean(x), self.log_deviation(x).exp()

@@ -1,0 +1,22 @@
+"""What a VITS voice needs from its checkpoint's own way of reading text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from tts_service.engines.vits.graphs import Integers
+from tts_service.values import Saying
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    ids: Integers
+    """Empty if there is nothing to say."""
+    spans: Sequence[tuple[int, int]]
+    """Where each saying lies in the ids."""
+    word_starts: Sequence[int]
+    """Where a run of ids that is too long to encode at once can be cut."""
+
+
+class Tokenizer(Protocol):
+    def tokenize(self, sayings: Sequence[Saying]) -> Tokens: ...
