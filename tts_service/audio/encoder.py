@@ -35,8 +35,12 @@ class Encoder:
         """Whether every call takes mere microseconds, and so may run on the event loop."""
 
     @property
+    def written_samples(self) -> int:
+        """The timeline so far, at the source rate: the audio given, and silence from flushes."""
+        return self._written
+
+    @property
     def written_ms(self) -> int:
-        """The length of the timeline so far: the audio given, and any silence from flushes."""
         return self._written * 1000 // self._source_rate
 
     @property

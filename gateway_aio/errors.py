@@ -1,0 +1,56 @@
+"""How an error looks over HTTP and in JSON."""
+
+import math
+from http import HTTPStatus
+from typing import Any
+
+from aiohttp import web
+from grpc import StatusCode
+
+from onset.errors import OnsetError
+
+_HTTP_STATUS = {
+    StatusCode.INVALID_ARGUMENT: HTTPStatus.BAD_REQUEST,
+    StatusCode.UNAUTHENTICATED: HTTPStatus.UNAUTHORIZED,
+    StatusCode.PERMISSION_DENIED: HTTPStatus.FORBIDDEN,
+    StatusCode.NOT_FOUND: HTTPStatus.NOT_FOUND,
+    StatusCode.DEADLINE_EXCEEDED: HTTPStatus.REQUEST_TIMEOUT,
+    StatusCode.ALREADY_EXISTS: HTTPStatus.CONFLICT,
+    StatusCode.ABORTED: HTTPStatus.CONFLICT,
+    StatusCode.RESOURCE_EXHAUSTED: HTTPStatus.TOO_MANY_REQUESTS,
+    StatusCode.UNAVAILABLE: HTTPStatus.SERVICE_UNAVAILABLE,
+}
+
+
+def bad_field(message: str) -> OnsetError:
+    return OnsetError(StatusCode.INVALID_ARGUMENT, "BAD_FIELD", message)
+
+
+def over_limit(message: str) -> OnsetError:
+    return OnsetError(StatusCode.INVALID_ARGUMENT, "OVER_LIMIT", message)
+
+
+def not_ready(message: str) -> OnsetError:
+    return OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message)
+
+
+def http_status(error: OnsetError) -> HTTPStatus:
+    return _HTTP_STATUS.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
+
+
+def error_json(error: OnsetError) -> dict[str, Any]:
+    body: dict[str, Any] = {
+        "code": error.code.name,
+        "reason": error.reason,
+        "message": error.message,
+    }
+    if error.retry_after_s is not None:
+        body["retry_after_ms"] = round(error.retry_after_s * 1000)
+    return {"error": body}
+
+
+def error_response(error: OnsetError, body: dict[str, Any]) -> web.Response:
+    response = web.json_response(body, status=http_status(error))
+    if error.retry_after_s is not None:
+        response.headers["Retry-After"] = str(math.ceil(error.retry_after_s))
+    return response
