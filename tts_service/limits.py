@@ -16,3 +16,7 @@ def check_limit(count: int, limit: int, what: str) -> None:
         raise TurnError(
             Reason.OVER_LIMIT, f"too many {what}: {count:,}, and the limit is {limit:,}"
         )
+
+
+def idle() -> TurnError:
+    return TurnError(Reason.IDLE, f"no text came for {IDLE_S:g} s; send end to finish a turn")

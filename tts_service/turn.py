@@ -104,8 +104,7 @@ class Turn:
                 return None
             quiet_since = max(self._intake.last_text_at, self._lane.listener.clock.dry_at(now()))
             if now() >= quiet_since + limits.IDLE_S:
-                message = f"no text came for {limits.IDLE_S:g} s; send end to finish a turn"
-                raise TurnError(Reason.IDLE, message)
+                raise limits.idle()
             await self._next_change(until=quiet_since + limits.IDLE_S)
 
     def _admit(self) -> None:

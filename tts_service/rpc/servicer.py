@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import grpc
 
 from onset.v1 import tts_pb2 as pb
+from tts_service import limits
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
@@ -40,7 +41,11 @@ class TextToSpeech:
             return await asyncio.to_thread(responses.unary_response, events)
 
     async def StreamSynthesize(self, incoming: Requests, context: Context) -> None:
-        first = await anext(incoming, None) or pb.StreamSynthesizeRequest(end=True)
+        try:
+            async with asyncio.timeout(limits.IDLE_S):
+                first = await anext(incoming, pb.StreamSynthesizeRequest(end=True))
+        except TimeoutError:
+            await abort(context, limits.idle())
         async with self._turn(first.config, context) as turn:
             _apply(first, turn)
             reading = asyncio.create_task(_read_on(incoming, turn))

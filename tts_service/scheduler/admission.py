@@ -23,6 +23,8 @@ STARTING_LEAD_S = 0.4
 """A listener that has heard nothing yet cannot run dry, so it counts as having this lead."""
 SHARE_KEPT_S = 3.0
 """How long a listener keeps its share once its text, or its playback, has stopped."""
+PATIENCE = 4
+"""A first sound that takes this many times its target is far too late."""
 BATCH_TURNS_PER_SLOT = 32
 
 
@@ -107,10 +109,10 @@ def _shortfall(demands: Sequence[Demand], slots: int) -> float:
 
 def _lateness(device: Device, lane: Lane, now: float) -> float:
     """By how many seconds the work due before the lane's first audio exceeds its patience."""
-    patience = device.patience_s + lane.listener.clock.lead(now)
+    patience = PATIENCE * device.first_audio_s + lane.listener.clock.lead(now)
     due_first = [
         claim
         for claim in device.claims(now)
-        if claim.due <= now + patience and not claim.task.lane.terms.is_batch
+        if (claim.is_starting or claim.due <= now + patience) and not claim.task.lane.terms.is_batch
     ]
     return sum(shared_work(due_first)) / device.slots - patience

@@ -9,6 +9,8 @@ from tts_service.scheduler.lanes import Listener, Task
 
 MARGIN_S = 0.02
 """Allowed for encoding, sending, and a forecast that was too low."""
+START_DEADLINE_S = 2.0
+"""A late start is better than a gap, so a waiting turn outranks listeners only after this long."""
 MAX_UNSENT_S = 30.0
 """Synthesis stops this far ahead of a client that is not reading."""
 
@@ -30,7 +32,7 @@ class Claim:
     """When its turn's `max_lead_ms` lets it run."""
 
 
-def claims_of(listener: Listener, now: float, patience_s: float) -> Iterator[Claim]:
+def claims_of(listener: Listener, now: float) -> Iterator[Claim]:
     clock = listener.clock
     dry_at = clock.dry_at(now)
     for task, ahead in listener.backlog():
@@ -49,7 +51,7 @@ def claims_of(listener: Listener, now: float, patience_s: float) -> Iterator[Cla
             allowed_at = math.inf
         yield Claim(
             task=task,
-            due=task.submitted_at + patience_s if is_starting else due,
+            due=task.submitted_at + START_DEADLINE_S if is_starting else due,
             is_starting=is_starting,
             cost=lane.costs.work_seconds(task.upcoming[:1]),
             work=work,

@@ -9,9 +9,6 @@ from tts_service.engines.protocol import Job, Quantum, Voice
 from tts_service.scheduler.deadlines import Claim, claims_of
 from tts_service.scheduler.lanes import Lane, Listener, Task
 
-PATIENCE = 4
-"""A first sound that takes this many times its target is far too late."""
-
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Pass:
@@ -29,7 +26,6 @@ class Device:
     def __init__(self, slots: int, first_audio_s: float) -> None:
         self.slots = slots
         self.first_audio_s = first_audio_s
-        self.patience_s = PATIENCE * first_audio_s
         self.lanes: dict[Lane, None] = {}
         """The admitted ones. A dict keeps their order, and with it every tie, repeatable."""
         self.between_calls: dict[Listener, tuple[Lane, float]] = {}
@@ -43,7 +39,7 @@ class Device:
         return [
             claim
             for listener in dict.fromkeys(lane.listener for lane in self.lanes)
-            for claim in claims_of(listener, now, self.patience_s)
+            for claim in claims_of(listener, now)
             if claim.task.lane in self.lanes
         ]
 

@@ -1,0 +1,62 @@
+# `make run` serves, `make test` tests. Both set up .venv first.
+# Written for the make that macOS ships (3.81).
+
+VENV := .venv
+BIN := $(VENV)/bin
+# Stubs from a newer generator would need protobuf 7, which agent frameworks forbid.
+GENERATOR := .tools/generator
+# Those frameworks, for the same reason, cannot share .venv.
+FRAMEWORKS := .tools/frameworks
+
+.PHONY: run test test-interop lint protos check-protos bench clean
+
+run: $(VENV)/.installed
+	@$(BIN)/onset serve $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+test-interop: $(VENV)/.installed-dev $(FRAMEWORKS)/.installed
+	$(BIN)/pytest tests/interop $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+
+protos: $(GENERATOR)/.installed
+	scripts/generate_stubs.sh $(GENERATOR) clients/python
+
+check-protos: $(GENERATOR)/.installed
+	rm -rf build/stubs && mkdir -p build/stubs
+	scripts/generate_stubs.sh $(GENERATOR) build/stubs
+	diff -r -x __init__.py -x __pycache__ build/stubs/onset/v1 clients/python/onset/v1
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf $(VENV) .tools build dist
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	@scripts/make_venv.sh $(VENV)
+	@echo "Installing Onset into $(VENV). The first time takes a minute or two."
+	@scripts/install_torch.sh $(VENV)
+	@$(BIN)/pip install -q -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	@touch $@
+
+$(GENERATOR)/.installed:
+	@scripts/make_venv.sh $(GENERATOR)
+	$(GENERATOR)/bin/pip install -q grpcio-tools==1.71.0 protobuf==5.29.5 mypy-protobuf==3.6.0
+	@touch $@
+
+$(FRAMEWORKS)/.installed: tests/interop/requirements-frameworks.txt clients/python/pyproject.toml
+	@scripts/make_venv.sh $(FRAMEWORKS)
+	$(FRAMEWORKS)/bin/pip install -q -r tests/interop/requirements-frameworks.txt -e clients/python
+	@touch $@

@@ -1,0 +1,86 @@
+"""Who holds a share of the slots, and for how long."""
+
+import pytest
+
+from tests.scheduler.simulation import Call, FakeVoice, World, cpu_voice, poisson_calls
+from tts_service.scheduler.admission import BATCH_TURNS_PER_SLOT, SHARE_KEPT_S
+from tts_service.scheduler.deadlines import MAX_UNSENT_S
+from tts_service.scheduler.lanes import Terms
+from tts_service.values import Ordering
+
+
+@pytest.fixture
+def voice():
+    """One slot has room for one listener of this voice, and not for two."""
+    return FakeVoice("heavy", fixed_s=0.0, per_audio_s=0.5, chunks=(12, 16, 24))
+
+
+def test_an_idle_server_admits_a_voice_slower_than_real_time():
+    slow = FakeVoice("slow", fixed_s=0.1, per_audio_s=3.0)
+    first, second = World(1, slow).run([Call(slow, 0, [5]), Call(slow, 1, [5])])
+    assert (first.outcome, second.outcome) == ("finished", "OVERLOADED")
+
+
+def test_a_stream_that_has_said_nothing_costs_nothing(voice):
+    silent = [Call(voice, 0, [1], text_delays=[50], cancel_after=40) for _ in range(100)]
+    *_, call = World(1, voice).run([*silent, Call(voice, 1, [20])])
+    assert call.outcome == "finished"
+
+
+@pytest.mark.parametrize(
+    ("arrives_at", "outcome"), [(SHARE_KEPT_S - 1, "OVERLOADED"), (SHARE_KEPT_S + 1, "finished")]
+)
+def test_a_paused_stream_keeps_its_share_for_a_while(voice, arrives_at, outcome):
+    paused = Call(voice, 0, [1, 1], text_delays=[0, 30])
+    _, call = World(1, voice).run([paused, Call(voice, arrives_at, [20])])
+    assert call.outcome == outcome
+
+
+def test_a_turn_that_resumes_in_overload_is_served_as_promptly_as_a_new_one():
+    voice = cpu_voice()
+    world = World(2, voice)
+    resumed = Call(voice, 0, [2, 0.1], text_delays=[0, 20])
+    calls = world.run([resumed, *poisson_calls(voice, 50, 25, seed=1)])
+    assert resumed.outcome == "finished"
+    assert resumed.ended_at < 20.2
+    assert not any(call.gaps for call in calls)
+
+
+def test_a_cancel_frees_the_share_at_once(voice):
+    _, call = World(1, voice).run([Call(voice, 0, [20], cancel_after=2), Call(voice, 2.01, [20])])
+    assert call.outcome == "finished"
+
+
+@pytest.mark.parametrize("terms", [Terms(), Terms(max_lead_s=1)])
+def test_a_client_that_stops_reading_holds_bounded_audio_and_no_share(voice, terms):
+    stalled = Call(voice, 0, [10] * 50, terms=terms, stops_reading_after=2)
+    world = World(1, voice)
+    _, call = world.run([stalled, Call(voice, 60, [20])])
+    assert stalled.most_unsent < MAX_UNSENT_S + 1
+    assert not any(stalled in calls for run, calls, _ in world.passes if run.started_at > 30)
+    assert call.outcome == "finished"
+
+
+def test_ten_calls_under_one_key_are_one_listener(voice):
+    calls = [Call(voice, 0.01 * n, [3], ordering=Ordering("k", n)) for n in range(10)]
+    World(1, voice).run(calls)
+    assert {call.outcome for call in calls} == {"finished"}
+
+
+def test_a_key_keeps_its_share_between_its_calls(voice):
+    _, stranger, second = World(1, voice).run(
+        [
+            Call(voice, 0, [1], ordering=Ordering("k", 0)),
+            Call(voice, 0.9, [0.2], terms=Terms()),
+            Call(voice, 1.0, [20], ordering=Ordering("k", 1)),
+        ]
+    )
+    assert stranger.ended_at > second.at
+    assert second.outcome == "finished"
+
+
+def test_the_batch_queue_is_bounded():
+    voice = cpu_voice()
+    calls = [Call(voice, 0, [1], terms=Terms(is_batch=True)) for _ in range(50)]
+    World(1, voice).run(calls)
+    assert sum(call.outcome == "finished" for call in calls) == BATCH_TURNS_PER_SLOT

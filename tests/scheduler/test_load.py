@@ -1,0 +1,143 @@
+"""The scheduler's promises under load, on the simulated clock."""
+
+import pytest
+
+from tests.scheduler.simulation import (
+    RATE,
+    Call,
+    World,
+    cpu_voice,
+    gpu_voice,
+    long_voice,
+    p95,
+    poisson_calls,
+)
+from tts_service.scheduler.lanes import Terms
+from tts_service.scheduler.picking import BATCH_SHARE
+
+CPU_CAPACITY = 2 / 0.084
+GPU_CAPACITY = 400
+
+
+def audio_made(world, until):
+    done = (run for run, _, ended_at in world.passes if ended_at <= until)
+    return sum(q.size for run in done for q in run.quanta if q.kind == "chunk") / RATE
+
+
+def admitted(calls):
+    return [call for call in calls if call.outcome != "OVERLOADED"]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_at_70_percent_nobody_is_refused_or_hears_a_gap(seed):
+    voice = cpu_voice()
+    calls = poisson_calls(voice, 0.7 * CPU_CAPACITY, 120, seed, paced_share=0.5)
+    World(2, voice).run(calls)
+    assert {(call.outcome, call.gaps) for call in calls} == {("finished", 0)}
+    assert p95(call.first_sound for call in calls) < 0.15
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_at_twice_the_capacity_the_admitted_do_not_notice(seed):
+    voice = cpu_voice()
+    world = World(2, voice)
+    book = Call(voice, 0, [8] * 30)
+    calls = world.run([book, *poisson_calls(voice, 2 * CPU_CAPACITY, 60, seed, paced_share=0.5)])
+
+    refused = [call for call in calls if call.outcome == "OVERLOADED"]
+    assert len(refused) > len(calls) / 4
+    assert all(call.ended_at == call.at and call.error.retry_after_s > 0 for call in refused)
+    assert book.outcome == "finished"
+    assert not any(call.gaps for call in calls)
+    assert p95(call.first_sound for call in admitted(calls)) < 0.2
+    assert audio_made(world, until=60) > 0.9 * 60 * CPU_CAPACITY
+
+
+def test_a_burst_is_cut_where_first_sound_would_be_far_too_late():
+    voice = cpu_voice()
+    calls = World(2, voice).run([Call(voice, 0, [9, 5]) for _ in range(40)])
+    assert 5 < len(admitted(calls)) < 16
+    assert not any(call.gaps for call in calls)
+    assert max(call.first_sound for call in admitted(calls)) < 0.8
+
+
+def test_a_gpu_batches_its_way_to_a_load_that_single_passes_could_not_carry():
+    voice = gpu_voice()
+    unbatched_capacity = 0.64 / (0.008 + 0.64 * 0.002)
+    assert 3 * unbatched_capacity < 0.7 * GPU_CAPACITY
+    calls = World(1, voice).run(poisson_calls(voice, 0.7 * GPU_CAPACITY, 10, seed=1))
+    assert {(call.outcome, call.gaps) for call in calls} == {("finished", 0)}
+    assert p95(call.first_sound for call in calls) < 0.12
+
+
+def test_a_lone_turn_never_waits_for_company():
+    voice = gpu_voice()
+    (call,) = World(1, voice).run([Call(voice, 0, [3])])
+    assert call.first_sound < 2.5 * voice.fixed_s
+
+
+def test_a_long_document_does_not_hold_up_a_short_reply():
+    voice = cpu_voice()
+    (alone,) = World(1, voice).run([Call(voice, 0, [2])])
+    _, reply = World(1, voice).run([Call(voice, 0, [3] * 100), Call(voice, 5, [2])])
+    one_quantum = 0.06
+    assert reply.first_sound < alone.first_sound + one_quantum
+    assert reply.ended_at - reply.at < alone.ended_at + one_quantum
+
+
+def test_one_turn_uses_several_slots():
+    voice = cpu_voice()
+    (on_one,) = World(1, voice).run([Call(voice, 0, [5] * 8)])
+    (on_two,) = World(2, voice).run([Call(voice, 0, [5] * 8)])
+    assert on_two.ended_at < 0.6 * on_one.ended_at
+
+
+@pytest.mark.parametrize("slots", [2, 3])
+def test_long_quanta_leave_a_slot_to_listeners_who_need_short_ones(slots):
+    short, long = cpu_voice(), long_voice()
+    listener = Call(short, 0, [5] * 6, terms=Terms(max_lead_s=0.2))
+    heavy = [Call(long, 0.5 + n, [6] * 4) for n in range(slots - 1)]
+    World(slots, short, long).run([listener, *heavy])
+    assert listener.gaps == 0
+    assert {call.outcome for call in heavy} == {"finished"}
+
+
+def test_long_quanta_take_every_slot_when_nobody_else_needs_one():
+    short, long = cpu_voice(), long_voice()
+    world = World(2, short, long)
+    world.most_running["cpu"] = 0
+    world.run([Call(long, 0, [4, 4, 4])])
+    assert world.most_running["cpu"] == 2
+
+
+def test_on_one_slot_a_long_quantum_waits_until_listeners_can_sit_it_out():
+    short, long = cpu_voice(), long_voice()
+    listener, heavy = World(1, short, long).run([Call(short, 0, [8, 8]), Call(long, 0.1, [4])])
+    assert (listener.gaps, heavy.outcome) == (0, "finished")
+
+
+def test_batch_work_yields_to_a_listener_however_far_ahead():
+    voice = cpu_voice()
+    (alone,) = World(1, voice).run([Call(voice, 0, [6] * 5)])
+    batch = Call(voice, 0, [6] * 50, terms=Terms(is_batch=True))
+    _, call = World(1, voice).run([batch, Call(voice, 1, [6] * 5)])
+    assert call.ended_at - call.at < 1.15 * alone.ended_at
+    assert batch.outcome == "finished"
+
+
+def test_batch_work_keeps_its_share_in_overload():
+    voice = cpu_voice()
+    world = World(2, voice)
+    batch = Call(voice, 0, [6] * 100, terms=Terms(is_batch=True))
+    calls = world.run([batch, *poisson_calls(voice, 2 * CPU_CAPACITY, 40, seed=3)], until=40)
+    served = sum(end - run.started_at for run, members, end in world.passes if batch in members)
+    assert 0.9 * BATCH_SHARE < served / (2 * 40) < 2.5 * BATCH_SHARE
+    assert not any(call.gaps for call in calls[1:])
+
+
+def test_a_short_batch_turn_is_not_stuck_behind_a_long_one():
+    voice, terms = cpu_voice(), Terms(is_batch=True)
+    _, short = World(1, voice).run(
+        [Call(voice, 0, [6] * 50, terms=terms), Call(voice, 1, [2], terms=terms)]
+    )
+    assert short.ended_at < 2

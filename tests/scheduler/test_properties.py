@@ -1,0 +1,106 @@
+"""What must hold after any mix of calls, cancels and faults, on any kind of machine."""
+
+import itertools
+import math
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.scheduler.simulation import Call, World, cpu_voice, gpu_voice, long_voice
+from tts_service.scheduler.lanes import Terms
+from tts_service.values import Ordering
+
+MACHINES = {
+    "cpu": lambda slots: ({"cpu": slots}, [cpu_voice()]),
+    "gpu": lambda slots: ({"cpu": slots}, [gpu_voice()]),
+    "one device": lambda slots: ({"cpu": slots}, [cpu_voice(), gpu_voice(), long_voice()]),
+    "two devices": lambda slots: (
+        {"cpu": slots, "cuda": 1},
+        [cpu_voice(), long_voice(), gpu_voice(device="cuda")],
+    ),
+}
+
+
+@st.composite
+def finished_worlds(draw):
+    slots, voices = MACHINES[draw(st.sampled_from(sorted(MACHINES)))](draw(st.integers(1, 3)))
+    call = st.builds(
+        Call,
+        voice=st.sampled_from(voices),
+        at=st.floats(0, 4),
+        sentences=st.lists(st.floats(0.1, 6), min_size=1, max_size=4),
+        text_delays=st.lists(st.floats(0, 8), max_size=4).map(
+            lambda d: sorted(d) + [8] * 4 * bool(d)
+        ),
+        terms=st.builds(
+            Terms,
+            is_batch=st.booleans(),
+            max_lead_s=st.sampled_from([math.inf, math.inf, 0.1, 2.0]),
+            start_delay_s=st.sampled_from([0.0, 0.0, 3.0]),
+        ),
+        ordering=st.none() | st.builds(Ordering, st.sampled_from("ab"), st.integers(0, 3)),
+        cancel_after=st.just(math.inf) | st.floats(0, 3),
+        is_poisoned=st.sampled_from([False] * 7 + [True]),
+    )
+    world = World(slots, *voices)
+    return world, world.run(draw(st.lists(call, min_size=1, max_size=24)))
+
+
+@settings(max_examples=150)
+@given(finished_worlds())
+def test_any_mix_of_calls(case):
+    world, calls = case
+    check_the_slot_bound(world)
+    check_that_nothing_starves(calls)
+    check_delivery_order(calls)
+    check_order_under_a_key(calls)
+    check_that_a_fault_stays_in_its_turn(calls)
+    check_that_no_pass_begins_after_its_call_ends(world)
+    check_that_nothing_leaks(world)
+
+
+def check_the_slot_bound(world):
+    assert all(world.most_running[device] <= slots for device, slots in world.slots.items())
+    for run, _, _ in world.passes:
+        assert len(run.tasks) <= run.voice.info.max_batch
+        assert {task.lane.voice for task in run.tasks} == {run.voice}
+        assert len({quantum.kind for quantum in run.quanta}) == 1
+
+
+def check_that_nothing_starves(calls):
+    assert all(call.outcome for call in calls)
+
+
+def check_delivery_order(calls):
+    for call in calls:
+        assert call.heard == list(range(len(call.heard)))
+        assert (call.outcome == "finished") == (len(call.heard) == sum(call.lengths))
+
+
+def check_order_under_a_key(calls):
+    for key in "ab":
+        heard = [
+            call for call in calls if call.heard and call.ordering and call.ordering.key == key
+        ]
+        heard.sort(key=lambda call: call.ordering.index)
+        for earlier, later in itertools.pairwise(heard):
+            assert earlier.ordering.index < later.ordering.index
+            assert earlier.ended_at <= later.first_audio_at
+
+
+def check_that_a_fault_stays_in_its_turn(calls):
+    for call in calls:
+        assert call.outcome != ("finished" if call.is_poisoned else "failed")
+
+
+def check_that_no_pass_begins_after_its_call_ends(world):
+    for run, calls, _ in world.passes:
+        assert all(run.started_at <= call.ended_at for call in calls)
+
+
+def check_that_nothing_leaks(world):
+    assert not world.callers
+    for device in world.policy.devices.values():
+        assert not device.lanes
+        assert not device.passes
+        assert all(not lane.tasks for lane, _ in device.between_calls.values())
