@@ -56,17 +56,18 @@ ORDINALS_TAKE_A_PERIOD = _words("cs da de et fi hr hu is lv nb nn no pl sk sl sr
 
 SENTENCE_OPENERS = _words(
     "a after all also an and any are as at be because before both but by call can could did do does"
-    " don't each every for from give go had has have he her here his how however i if in is it its"
+    " don each every for from give go had has have he her here his how however i if in is it its"
     " just keep let many maybe meanwhile most my next no not now of ok okay on once one only or"
     " otherwise our please see she should since so some sorry still sure take tell thank thanks"
     " that the their then there these they this those to today try turn use was we were what when"
     " where which while who why will with would yes yet you your"
+    " der die das dann ich er sie es wir"
 )
-"""English words that, capitalized, start a sentence and not a name."""
+"""English and German words that, capitalized, start a sentence and not a name."""
 
 LABELS = _words(
     "plan option vitamin gate terminal section grade type class group row zone level building"
-    " appendix exhibit part size letter block lot platform answer point is or and"
+    " appendix exhibit part size letter block lot platform answer point"
 )
 """English words after which a lone capital is a label and not an initial."""
 
@@ -76,4 +77,6 @@ CALENDAR = _words(
     " july august september october november december eastern central mountain pacific"
 )
 
-CONJUNCTIONS = _words("and but or because so which while although unless until when if that")
+CLAUSE_OPENERS = _words("but because although unless whereas while")
+JOINERS = _words("and or so which that when where if until before after")
+"""English words that may open a clause, but as often join two words."""

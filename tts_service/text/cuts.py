@@ -1,28 +1,44 @@
 """Decides whether a sentence or clause ends after a token.
 
-Each rule answers None while it needs the next word, and only then, since waiting delays the sound.
+A rule waits for the next word only where it must, since waiting delays the sound.
 """
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
 import regex
 
 from tts_service.text import abbreviations
-from tts_service.text.abbreviations import CALENDAR, CONJUNCTIONS, LABELS, SENTENCE_OPENERS
+from tts_service.text.abbreviations import (
+    CALENDAR,
+    CLAUSE_OPENERS,
+    JOINERS,
+    LABELS,
+    SENTENCE_OPENERS,
+)
 from tts_service.text.characters import has_unspaced
 from tts_service.text.tokens import Token
+
+Verdict: TypeAlias = bool | Callable[[Token], bool]
+"""The answer, or the test of the next word that gives it."""
 
 _STOP = regex.compile(r"(?P<marks>[.!?]+)(?P<closers>[^.!?,;:—]*)$")
 _PAUSE = regex.compile(r"[,;:—–|]|--|^-$|\.\.")
 _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
 _NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]{1,5}")
 _PROSE = regex.compile(r"\p{L}[\p{Ll}\p{Lo}\p{Lm}\p{M}'-]+")
+_TIME_ZONE = regex.compile(r"[A-Z]{1,3}T|UTC")
 
 
-def has_stop(token: Token) -> bool:
-    return bool(token.trail) and _STOP.search(token.trail) is not None
+def decide(verdict: Verdict, following: Token | None) -> bool | None:
+    if isinstance(verdict, bool):
+        return verdict
+    return verdict(following) if following else None
 
 
 def has_pause(token: Token) -> bool:
-    return bool(token.trail) and _PAUSE.search(token.trail) is not None
+    return _PAUSE.search(token.trail) is not None
 
 
 def is_prose(token: Token) -> bool:
@@ -30,100 +46,90 @@ def is_prose(token: Token) -> bool:
     return _PROSE.fullmatch(token.core) is not None and token.core.lower() not in CALENDAR
 
 
-def ends_clause(token: Token, following: Token | None) -> bool | None:
+def may_go_on(token: Token) -> bool:
+    """Whether the token may be the first part of "$6.2 million", "Dr. Chen" or "May 5"."""
+    is_figure = any(character.isdigit() for character in token.core)
+    return is_figure or token.trail == "." or token.core.lower() in CALENDAR
+
+
+def ends_clause(token: Token) -> Verdict:
     """Whether the words so far read the same without what follows: "October 22," does not."""
-    if not has_pause(token):
-        return False
-    if is_prose(token) or has_unspaced(token.core):
-        return True
-    return following and is_prose(following)
+    return has_pause(token) and (is_prose(token) or bool(has_unspaced(token.core)) or is_prose)
+
+
+def opens_clause(token: Token, words_before: int) -> bool:
+    """Whether a clause starts at this word though no comma says so."""
+    if token.core in CLAUSE_OPENERS:
+        return words_before >= 6
+    return token.core in JOINERS and words_before >= 14
 
 
 def cut_quality(token: Token, following: Token) -> int:
     """How well a sentence that is too long bears a cut between these two."""
-    if not is_prose(following):
-        return 2 if has_pause(token) and is_prose(token) else 0
-    if has_pause(token):
-        return 3
-    return 2 if following.core in CONJUNCTIONS else int(is_prose(token))
+    return 2 * has_pause(token) + is_prose(token) + is_prose(following)
 
 
 class SentenceEnds:
     def __init__(self, language: str) -> None:
-        self._is_english = language == "en"
         self._known = abbreviations.BY_LANGUAGE.get(language, abbreviations.ELSEWHERE)
-        self._has_ordinals = language in abbreviations.ORDINALS_TAKE_A_PERIOD
+        self.has_ordinals = language in abbreviations.ORDINALS_TAKE_A_PERIOD
 
-    def after(self, previous: Token | None, token: Token, following: Token | None) -> bool | None:
-        stop = _STOP.search(token.trail) if token.trail else None
+    def after(self, previous: Token | None, token: Token) -> Verdict:
+        stop = _STOP.search(token.trail)
         if not stop:
             return False
-        if stop["marks"] == "." and not stop["closers"]:
-            return self._after_period(previous, token, following)
-        if stop["closers"] or stop["marks"].endswith(".."):
-            # '"Is it far?" he asked' and "Well... maybe" go on.
-            return following and not _continues(following)
-        return True
-
-    def _after_period(
-        self, previous: Token | None, token: Token, following: Token | None
-    ) -> bool | None:
-        written = token.core.rpartition(" ")[2]
-        word = written.lower()
         before = previous.core if previous else ""
-        if word in self._known.leading:
-            return False
-        if word == "ms" and before[-1:].isdigit():
-            return True
-        is_letter = len(word) == 1 and written.isupper()
-        if is_letter and (before.lower() in LABELS or before[-1:].isdigit()):
-            return (
-                following and _is_capitalized(following) and not _may_be_surname(before, following)
-            )
-        if (word in self._known.trailing and not is_letter) or word.endswith(("a.m", "p.m")):
-            return following and _is_capitalized(following) and not _extends(word, following)
-        if is_letter or word in self._known.naming or _DOTTED.fullmatch(word):
-            return following and self._opens_sentence(following)
-        if self._has_ordinals and word.isdecimal() and len(word) <= 2:
-            return following and self._opens_sentence(following)
-        if len(word) == 1 and word.islower() and not self._is_english:
-            return False
-        if _NO_VOWEL.fullmatch(written):
-            return following and not _continues(following)
+        if stop[0] == "." and (verdict := self._after_period(before, token.core)) is not True:
+            return verdict
+        is_part_of_name = token.substitute and token.substitute.own_mark
+        if is_part_of_name or stop["closers"] or stop["marks"].endswith(".."):
+            # '"Is it far?" he asked' and "Well... maybe" go on.
+            return _starts_afresh
         return True
 
-    def _opens_sentence(self, token: Token) -> bool:
-        if not _is_capitalized(token) or _is_initial(token):
+    def _after_period(self, before: str, core: str) -> Verdict:
+        written = core.rpartition(" ")[2]
+        word = written.lower()
+        after_figure = before[-1:].isdigit()
+        is_title = word == "dr" and not (before[:1].isupper() or before[:1].isdigit())
+        if word in self._known.leading or is_title:
             return False
-        return token.core.lower().partition("'")[0] in SENTENCE_OPENERS or token.core == "Don't"
+        if len(word) == 1 and written.isupper():
+            is_label = before.lower() in LABELS or after_figure
+            return _is_capitalized_word if is_label else _opens_sentence
+        is_unit = after_figure and written in ("ms", "ft")
+        if word in self._known.trailing or word.endswith(("a.m", "p.m")) or is_unit:
+            return partial(_leaves_phrase, word)
+        is_ordinal = self.has_ordinals and word.isdecimal() and len(word) <= 2
+        if word in self._known.naming or is_ordinal or _DOTTED.fullmatch(word):
+            return _opens_sentence
+        if (len(word) == 1 and word.islower()) or _NO_VOWEL.fullmatch(written):
+            return _starts_afresh
+        return True
 
 
-def _continues(token: Token) -> bool:
+def _starts_afresh(token: Token) -> bool:
     # Japanese marks the end of reported speech with a particle.
-    return token.core[0].islower() or token.core.startswith(("と", "って"))
+    return not (token.core[0].islower() or token.core.startswith(("と", "って")))
 
 
-def _is_capitalized(token: Token) -> bool:
-    return token.core[0].isupper()
+def _is_capitalized_word(token: Token) -> bool:
+    is_initial = len(token.core) == 1 and token.trail.startswith(".")
+    return token.core[0].isupper() and not is_initial
 
 
-def _is_initial(token: Token) -> bool:
-    return len(token.core) == 1 and token.trail.startswith(".")
+def _opens_sentence(token: Token) -> bool:
+    return _is_capitalized_word(token) and token.core.lower().partition("'")[0] in SENTENCE_OPENERS
 
 
-def _may_be_surname(before: str, following: Token) -> bool:
-    """Tells "is J. Smith" from "is B. The"."""
-    is_opener = following.core.lower().partition("'")[0] in SENTENCE_OPENERS
-    return before in ("is", "or", "and") and (_is_initial(following) or not is_opener)
-
-
-def _extends(abbreviation: str, following: Token) -> bool:
-    """Whether a capital belongs to the same phrase: "8 a.m. Monday", "Apt. B", "Co. Ltd."."""
+def _leaves_phrase(abbreviation: str, following: Token) -> bool:
+    """A capital starts a new sentence, except as in "8 a.m. Monday", "Apt. B" and "Co. Ltd."."""
     word = following.core.lower()
-    if abbreviation.endswith(".m") or abbreviation in CALENDAR:
-        is_zone = following.core.isupper() and 2 <= len(word) <= 4 and word.endswith(("t", "tc"))
-        return is_zone or word in CALENDAR
-    if abbreviation in ("no", "in", "etc"):
+    if not following.core[0].isupper():
         return False
+    if abbreviation.endswith(".m") or abbreviation in CALENDAR:
+        return not (word in CALENDAR or _TIME_ZONE.fullmatch(following.core))
+    if abbreviation in ("no", "in", "etc"):
+        return True
     is_label = following.core.isupper() and word not in ("i", "a", "ok")
-    return is_label or word in ("ltd", "inc", "apt", "ste", "suite")
+    return not (is_label or word in ("ltd", "inc", "apt", "ste", "suite"))

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import regex
 
-from tts_service.text.characters import UNSPACED, clean, clean_ipa, mask_controls
+from tts_service.text.characters import UNSPACED, clean_ipa, mask_controls
 from tts_service.text.scanner import Scanner
 from tts_service.text.tokens import Substitute, Token
 from tts_service.values import Pronunciation
@@ -20,15 +20,8 @@ _LONGEST_PART = 40
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
-    substitute: Substitute
-    trail: str
-    """The marks that are part of the name, as in "Yahoo!"."""
-
-
-@dataclass(frozen=True, slots=True)
 class _Table:
-    entries: dict[_Key, _Entry]
+    entries: dict[_Key, Substitute]
     openings: frozenset[_Key]
     """The first words of every longer phrase."""
 
@@ -69,8 +62,8 @@ class Lexicon:
         entry = self._table.entries.get(key)
         if not entry and key[-1].endswith("'s"):
             entry = self._table.entries.get((*key[:-1], key[-1][:-2]))
-            entry = entry and replace(entry, substitute=_possessive(entry.substitute))
-        if not entry or not last.trail.startswith(entry.trail):
+            entry = entry and entry.possessive()
+        if not entry or not last.trail.startswith(entry.own_mark):
             return None
         core = " ".join(token.core for token in tokens)
         return replace(
@@ -79,7 +72,7 @@ class Lexicon:
             core=core,
             start=first.start,
             outer_start=first.outer_start,
-            substitute=entry.substitute,
+            substitute=entry,
         )
 
     def _match_parts(self, token: Token) -> list[Token]:
@@ -94,7 +87,7 @@ class Lexicon:
             for end in reversed(edges[index + 1 : index + _LONGEST_PART] if start >= done else ()):
                 if entry := self._table.entries.get((core[start:end].casefold(),)):
                     parts += _part(token, done, start, None)
-                    parts += _part(token, start, end, entry.substitute)
+                    parts += _part(token, start, end, entry)
                     done = end
                     break
         if not parts:
@@ -108,7 +101,7 @@ class Lexicon:
 # An agent sends the same list with every turn.
 @lru_cache(maxsize=32)
 def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
-    entries: dict[_Key, _Entry] = {}
+    entries: dict[_Key, Substitute] = {}
     openings: set[_Key] = set()
     for pronunciation in pronunciations:
         written = " ".join(mask_controls(pronunciation.written).split())
@@ -117,10 +110,12 @@ def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
         if not tokens:
             continue
         if ipa := clean_ipa(pronunciation.ipa):
-            substitute = Substitute(clean(written), ipa, is_spoken_form=True)
+            substitute = Substitute(
+                " ".join(token.core for token in tokens), ipa, is_spoken_form=True
+            )
         else:
-            substitute = Substitute(clean(pronunciation.spoken))
-        entries[_key(tokens)] = _Entry(substitute, tokens[-1].trail)
+            substitute = Substitute.respelling(pronunciation.spoken)
+        entries[_key(tokens)] = replace(substitute, own_mark=tokens[-1].trail)
         openings.update(_opening(tokens[:count]) for count in range(1, len(tokens)))
     return _Table(entries, frozenset(openings))
 
@@ -142,10 +137,3 @@ def _part(token: Token, start: int, end: int, substitute: Substitute | None) -> 
     first = token.start + start + text.index(core)
     last = first + len(core)
     return [Token("", core, "", first, last, first, last, substitute, token.prosody)]
-
-
-def _possessive(substitute: Substitute) -> Substitute:
-    ipa = substitute.ipa
-    if ipa:
-        ipa += "ɪz" if ipa[-1] in "szʃʒʧʤ" else "s" if ipa[-1] in "ptkfθ" else "z"
-    return replace(substitute, text=substitute.text + "'s", ipa=ipa)

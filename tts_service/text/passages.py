@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tts_service.text.characters import weight
 from tts_service.text.splitter import LONGEST_WRITTEN
-from tts_service.text.tokens import Boundary, stronger
+from tts_service.text.tokens import Boundary, is_full_stop, stronger
 from tts_service.text.wording import LONGEST_SPOKEN, Said
 from tts_service.values import Ending, FlushPoint, Passage
 
@@ -56,7 +56,7 @@ class Passages:
                 self._queue.append(run := _Run())
             run.words.append(said)
         self._on_same_line = True
-        if ending in (Ending.SENTENCE, Ending.PARAGRAPH) and (run := self._last_run()):
+        if is_full_stop(ending) and (run := self._last_run()):
             run.closed_by = run.closed_by or Boundary(ending)
 
     def extend(self, end: int) -> None:
@@ -112,9 +112,9 @@ def _fitting(words: list[Said]) -> int:
 
 
 def _best_cut(words: list[Said]) -> int:
-    def quality(count: int) -> tuple[bool, bool, int]:
+    def quality(count: int) -> tuple[int, bool, int]:
         last = words[count - 1]
-        return last.ending is not None, bool(last.word.saying.punctuation), count
+        return last.ending.value if last.ending else 0, bool(last.word.saying.punctuation), count
 
     return max(range(1, len(words) + 1), key=quality)
 

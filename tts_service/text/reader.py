@@ -22,8 +22,8 @@ from tts_service.text.tokens import Boundary, Clause, Prosody, Token
 from tts_service.text.wording import Wording
 from tts_service.values import Ending, FlushPoint, Passage, Pronunciation, TextFormat
 
+_BLOCK = 2048
 _SLICE = 96
-_OPENERS = frozenset('"“‘«„([*_`「『（')
 
 
 class _Signal(Enum):
@@ -32,7 +32,11 @@ class _Signal(Enum):
 
 
 class Reader:
-    """Takes one turn's text in any pieces, and gives it back as passages to speak."""
+    """Takes one turn's text in any pieces, and gives it back as passages to speak.
+
+    Bad SSML raises `TurnError` from the call that brings it or, after a long write, from the next
+    `prepare` or `read`: always before any of that write is spoken.
+    """
 
     def __init__(
         self, text_format: TextFormat, language: str, pronunciations: Sequence[Pronunciation] = ()
@@ -49,6 +53,7 @@ class Reader:
         self._splitter = Splitter(primary_language)
         self._wording = Wording(language, normalizes=self._rewrites and is_english)
         self._passages = Passages()
+        self._unparsed: deque[str | FlushPoint | _Signal] = deque()
         self._inbox: deque[Event | FlushPoint | _Signal] = deque()
         self._text = ""
         self._offset = 0
@@ -60,53 +65,63 @@ class Reader:
         return len(self._text)
 
     def write(self, text: str) -> None:
-        """Add text. Raises `TurnError` for bad SSML."""
         self._text += text
-        self._queue(self._ssml.feed(text) if self._ssml else [text])
+        self._submit(*_cut(text, _BLOCK))
 
     def flush(self) -> None:
         """End the current word and release all text so far, followed by a `FlushPoint`."""
-        self._inbox.append(FlushPoint(self._offset + len(self._text)))
+        self._submit(FlushPoint(self._offset + len(self._text)))
 
     def release(self) -> None:
         """Release what is held, short of a word or figure that may be unfinished."""
-        self._inbox.append(_Signal.RELEASE)
+        self._submit(_Signal.RELEASE)
 
     def end(self) -> None:
-        """Release everything. Raises `TurnError` for SSML that is cut short."""
-        if self._ssml:
-            self._queue(self._ssml.end())
-        self._inbox.append(_Signal.END)
+        self._submit(_Signal.END)
+
+    def prepare(self) -> bool:
+        """Do a small piece of the work of the next `read`, and say whether there was any.
+
+        Long SSML or a long silent stretch takes many pieces, and other turns can run between them.
+        """
+        if self._unparsed:
+            self._parse(self._unparsed.popleft())
+        elif self._inbox and not self._is_ready():
+            self._advance(self._inbox.popleft())
+        else:
+            return False
+        return True
 
     def read(self, *, hurry: bool = False) -> Passage | FlushPoint | None:
         """The next item, or None until there is more input.
 
         With `hurry`, a clause is enough if its sentence is not yet complete.
         """
-        while self._inbox and not self._is_ready():
-            self._advance(self._inbox.popleft())
-        if hurry and not self._inbox and self._may_stop_early():
+        while self.prepare():
+            pass
+        if hurry and not self._inbox and self._scanner.holds_exclamation:
             self._route(self._scanner.scan("", final=True))
         item = self._passages.take(self._text, self._offset, hurry=hurry)
         self._forget_read_text()
         return item
 
-    def _queue(self, events: Iterable[Event]) -> None:
+    def _submit(self, *items: str | FlushPoint | _Signal) -> None:
+        self._unparsed += items
+        if len(self._unparsed) == 1:
+            self._parse(self._unparsed.popleft())
+
+    def _parse(self, item: str | FlushPoint | _Signal) -> None:
+        events: list[Event | FlushPoint | _Signal] = [item]
+        if self._ssml and isinstance(item, str):
+            events = [*self._ssml.feed(item)]
+        elif self._ssml and item is _Signal.END:
+            events = [*self._ssml.end(), item]
         for event in events:
-            if isinstance(event, str):
-                self._inbox += (event[at : at + _SLICE] for at in range(0, len(event), _SLICE))
-            else:
-                self._inbox.append(event)
+            self._inbox += _cut(event, _SLICE) if isinstance(event, str) else [event]
 
     def _is_ready(self) -> bool:
         # Until a word follows, a blank line or a break may still change a sentence's pause.
         return self._passages.is_settled or (self._passages.is_closed and bool(self._splitter.held))
-
-    def _may_stop_early(self) -> bool:
-        """Whether "Sure!" can go without the space after it, as no closing mark is due."""
-        if not self._scanner.holds_exclamation:
-            return False
-        return _OPENERS.isdisjoint(self._text)
 
     def _advance(self, event: Event | FlushPoint | _Signal) -> None:
         match event:
@@ -172,3 +187,7 @@ class Reader:
         if (queued := self._passages.start) is not None:
             start = min(start, queued)
         self._text, self._offset = self._text[start - self._offset :], start
+
+
+def _cut(text: str, size: int) -> list[str]:
+    return [text[at : at + size] for at in range(0, len(text), size)]

@@ -18,7 +18,8 @@ _is_symbol = regex.compile(r"[\p{Sc}\p{Sm}&%@#°§©/^℃℉№]{1,3}|[-=]{1,2}>
 _is_emoticon = regex.compile(r"[:;]-?[()DP]|<3").fullmatch
 _ends_figure = regex.compile(r"(?i)(?:\d|\b[ap]\.?m|\d[ap]m|%)$").search
 
-_EXCLAIMED = regex.compile(r"\p{L}+[!?]|[^\p{Ps}\p{Pi}]+[。！？]")
+_EXCLAIMED = regex.compile(r"\p{L}+[!?]|[\p{L}\p{N}]+[。！？]")
+_has_opener = regex.compile(r"""[\p{Ps}\p{Pi}"*_`]|^'""").search
 _FINISHED = regex.compile(
     rf"""(?! www\.$ | [aepiU]\.$ | .*(?://|@)[^.]*\.$ | https?:$ | (?:.*\W)?\d+[,:]$
            | (?!.*(?:\d[/:]\d+|\p{{Sc}}.*\.\d+)\.$) .*\d\.$ )
@@ -39,6 +40,8 @@ class Scanner:
         self._line_feeds = 0
         self._symbols = 0
         self._after_figure = False
+        self._may_be_enclosed = False
+        self._in_spaced_quote = False
 
     @property
     def is_in_block(self) -> bool:
@@ -46,8 +49,8 @@ class Scanner:
 
     @property
     def holds_exclamation(self) -> bool:
-        """Whether the held word ends its sentence, whatever comes next."""
-        return _EXCLAIMED.fullmatch(self.held) is not None
+        """Whether the held word, like "Sure!", ends its sentence with no closing mark due."""
+        return not self._may_be_enclosed and _EXCLAIMED.fullmatch(self.held) is not None
 
     @property
     def holds_finished_word(self) -> bool:
@@ -86,25 +89,39 @@ class Scanner:
             self._line_feeds += gap.count("\n")
             is_paragraph = self._line_feeds > 1 or self._line == HEADING
             found.append(Boundary(Ending.PARAGRAPH if is_paragraph else Ending.SENTENCE, True))
-            self._line, self._after_figure = "", False
+            self._line = ""
+            self._after_figure = self._may_be_enclosed = self._in_spaced_quote = False
         self._line = HEADING if HEADING in lines[-1] else ITEM if ITEM in lines[-1] else self._line
         return found
 
     def _read_word(self, masked: str, offset: int) -> list[Token]:
         token = parse_word(masked, offset, markdown=self._markdown)
         self._line_feeds = 0
+        if not masked.isalnum():
+            token = self._note_quotes(masked, token)
         if self._markdown and _is_emoticon(masked):
             token = replace(token, core="", trail="")
-        elif _has_word(token.core):
+        if _has_word(token.core):
             self._symbols = 0
-        if not _has_word(token.core):
+        else:
             self._symbols += 1
-            if self._symbols > _MOST_SYMBOLS:
+            if self._symbols > _MOST_SYMBOLS or masked == "«":
                 return []
-            if self._after_figure and masked in ("-", "–", "*"):
-                # The normalizer tells a range or a sum from a pause.
-                token = replace(token, core=masked, trail="", start=offset, end=offset + 1)
-            elif self._markdown and not _is_symbol(token.core):
-                token = replace(token, core="")
+            token = self._read_symbol(masked, token)
         self._after_figure = _ends_figure(token.core) is not None
         return [token if self.prosody == token.prosody else replace(token, prosody=self.prosody)]
+
+    def _note_quotes(self, masked: str, token: Token) -> Token:
+        self._may_be_enclosed |= _has_opener(masked) is not None
+        self._in_spaced_quote = masked == "«" or (self._in_spaced_quote and "»" not in masked)
+        if self._in_spaced_quote and token.trail.endswith((".", "!", "?")):
+            # French puts a space before the closing quote, so any stop may turn out to have one.
+            return replace(token, trail=token.trail + '"')
+        return token
+
+    def _read_symbol(self, masked: str, token: Token) -> Token:
+        if self._after_figure and masked in ("-", "–", "*"):
+            # The normalizer tells a range or a sum from a pause.
+            start = token.outer_start
+            return replace(token, core=masked, trail="", start=start, end=start + 1)
+        return replace(token, core="") if self._markdown and not _is_symbol(token.core) else token

@@ -7,95 +7,81 @@ words whether it is spoken at once or as part of its sentence.
 
 from dataclasses import replace
 
-from tts_service.text.abbreviations import CALENDAR
+from tts_service.text import cuts
 from tts_service.text.characters import weight
-from tts_service.text.cuts import (
-    SentenceEnds,
-    cut_quality,
-    ends_clause,
-    has_pause,
-    has_stop,
-    is_prose,
-)
-from tts_service.text.tokens import Boundary, Clause, Token, stronger
+from tts_service.text.tokens import Boundary, Clause, Token, is_full_stop, stronger
 from tts_service.values import Ending
 
 LONGEST_WRITTEN = 300
 _FEWEST_WORDS = 3
-_FEWEST_UNSPACED = 20
+_FEWEST_LETTERS = 20
 _CONTEXT_TOKENS = 10
 
 
 class Splitter:
     def __init__(self, language: str) -> None:
-        self._sentence_ends = SentenceEnds(language)
         self.held: list[Token] = []
+        self._sentence_ends = cuts.SentenceEnds(language)
         self._weight = 0
         self._context: tuple[Token, ...] = ()
         self._starts_line = True
-        self._next_item = 1
-        self._in_list = False
-        self._last_is_item_number = False
+        self._item_number = 0
+        self._in_item = False
+        self._last_numbers_item = False
 
     def add(self, token: Token) -> list[Clause]:
         """Take a word, or punctuation for the last held word."""
-        clauses = []
         if not token.core:
             self.held[-1] = self.held[-1].followed_by(token)
             return self._cut_if_ended(None)
-        if self.held:
-            clauses += self._cut_if_ended(token)
-        self._last_is_item_number = self._numbers_an_item(token)
-        if self._last_is_item_number:
-            if self.held and self._next_item > 2:
-                clauses += self.close(Boundary(Ending.SENTENCE, adds_stop=True))
-            self._last_is_item_number = True
+        if self.held and (joined := _as_possessive(self.held[-1], token)):
+            self.held[-1] = joined
+            return self._cut_if_ended(None)
+        clauses = self._cut_if_ended(token) if self.held else []
+        self._last_numbers_item = self._numbers_an_item(token)
+        if self._last_numbers_item:
+            self._item_number, self._in_item = int(token.core), True
         self._starts_line = False
         self.held.append(token)
-        self._weight += weight(token.core) + len(token.trail) + 1
+        self._weight += _weight(token)
         while self._weight > LONGEST_WRITTEN and len(self.held) > 1:
             clauses.append(self._cut_overlong())
         return clauses + self._cut_if_ended(None)
 
     def close(self, boundary: Boundary) -> list[Clause]:
         """Give up everything held."""
-        is_item = self._in_list and self._starts_with_item()
-        if boundary.ending.value >= Ending.SENTENCE.value:
-            self._starts_line = True
-        if not self.held:
-            if self._starts_line:
-                self._context = ()
-            return []
-        last = self.held[-1]
-        ending = Ending.SENTENCE if has_stop(last) else self._pause_after(last)
-        ending = stronger(ending, boundary.ending)
-        adds_stop = boundary.adds_stop or (is_item and self._starts_line)
-        return [self._cut(len(self.held), ending, adds_stop)]
+        clauses = []
+        ends_line = is_full_stop(boundary.ending)
+        if self.held:
+            ending = stronger(self._ending_as_written(), boundary.ending)
+            adds_stop = boundary.adds_stop or (ends_line and self._in_item)
+            clauses.append(self._cut(len(self.held), ending, adds_stop=adds_stop))
+        if ends_line:
+            self._context, self._starts_line, self._in_item = (), True, False
+        return clauses
 
     def release(self, *, mid_word: bool) -> list[Clause]:
         """Give up what is held, except a figure that the unfinished word may belong to."""
         count = len(self.held)
-        while mid_word and count and _may_go_on(self.held[count - 1]):
+        if count and self.held[-1].trail == "." and self._ending_as_written() is Ending.NONE:
+            mid_word = True  # "Mrs." needs its name.
+        while mid_word and count and cuts.may_go_on(self.held[count - 1]):
             count -= 1
         if count == len(self.held):
             return self.close(Boundary())
-        return [self._cut(count, self._pause_after(self.held[count - 1]))] if count else []
+        return [self._cut(count, _pause_after(self.held[count - 1]))] if count else []
 
-    def _starts_with_item(self) -> bool:
-        first = (*self._context, *self.held)[:1]
-        return bool(first) and first[0].core == str(self._next_item - 1)
+    def _ending_as_written(self) -> Ending:
+        if self._sentence_ends.after(self._before(1), self.held[-1]) is False:
+            return _pause_after(self.held[-1])
+        return Ending.SENTENCE
 
     def _numbers_an_item(self, token: Token) -> bool:
         if token.trail not in (".", ")") or not (token.core.isdecimal() and len(token.core) <= 2):
             return False
-        number = int(token.core)
         previous = self._before(0)
-        is_next = self._in_list and number == self._next_item and not previous
-        is_first = number == 1 and (not previous or previous.trail == ":")
-        if not (self._starts_line or is_next or is_first):
-            return False
-        self._in_list, self._next_item = True, number + 1
-        return True
+        is_in_turn = int(token.core) in (1, self._item_number + 1)
+        return self._starts_line or (is_in_turn and (not previous or previous.trail in (":", ";")))
 
     def _before(self, count: int) -> Token | None:
         """The token of this sentence before the last `count` held."""
@@ -104,45 +90,50 @@ class Splitter:
         return self._context[-1] if self._context else None
 
     def _cut_if_ended(self, following: Token | None) -> list[Clause]:
-        last = self.held[-1]
+        last, count = self.held[-1], len(self.held)
         if not last.trail:
+            if following and cuts.opens_clause(following, count) and cuts.is_prose(last):
+                return [self._cut(count, Ending.NONE)]
             return []
-        if self._last_is_item_number:
-            if following:
+        if self._last_numbers_item and last.trail in (".", ")"):
+            if following and not self._sentence_ends.has_ordinals:
                 self.held[-1] = replace(last, trail=",")
             return []
-        ends_sentence = self._sentence_ends.after(self._before(1), last, following)
+        ends_sentence = cuts.decide(self._sentence_ends.after(self._before(1), last), following)
         if ends_sentence:
-            return [self._cut(len(self.held), Ending.SENTENCE)]
-        is_enough = len(self.held) >= _FEWEST_WORDS or weight(last.core) >= _FEWEST_UNSPACED
-        if ends_sentence is False and is_enough and ends_clause(last, following):
-            return [self._cut(len(self.held), Ending.CLAUSE)]
+            return [self._cut(count, Ending.SENTENCE)]
+        is_enough = count >= _FEWEST_WORDS or weight(last.core) >= _FEWEST_LETTERS
+        if ends_sentence is False and is_enough and cuts.decide(cuts.ends_clause(last), following):
+            return [self._cut(count, Ending.CLAUSE)]
         return []
 
     def _cut_overlong(self) -> Clause:
         held = self.held
         counts = range(max(1, len(held) // 3), len(held))
-        best = max(counts, key=lambda count: (cut_quality(held[count - 1], held[count]), count))
-        return self._cut(best, self._pause_after(held[best - 1]))
+        best = max(counts, key=lambda at: (cuts.cut_quality(held[at - 1], held[at]), at))
+        return self._cut(best, _pause_after(held[best - 1]))
 
-    @staticmethod
-    def _pause_after(token: Token) -> Ending:
-        return Ending.CLAUSE if has_pause(token) else Ending.NONE
-
-    def _cut(self, count: int, ending: Ending, adds_stop: bool = False) -> Clause:
+    def _cut(self, count: int, ending: Ending, *, adds_stop: bool = False) -> Clause:
         clause = Clause(tuple(self.held[:count]), self._context, ending, adds_stop)
         del self.held[:count]
-        self._weight = sum(weight(token.core) + len(token.trail) + 1 for token in self.held)
-        goes_on = ending in (Ending.NONE, Ending.CLAUSE)
-        self._context = (self._context + clause.tokens)[-_CONTEXT_TOKENS:] if goes_on else ()
+        self._weight = sum(map(_weight, self.held))
+        sentence = () if is_full_stop(ending) else self._context + clause.tokens
+        self._context = sentence[-_CONTEXT_TOKENS:]
         return clause
 
 
-def _may_go_on(token: Token) -> bool:
-    """Whether the token may be the first part of "$6.2 million", "Dr. Chen" or "May 5"."""
-    return (
-        has_stop(token)
-        or (not is_prose(token)
-        and not token.core.isalpha())
-        or token.core.lower() in CALENDAR
+def _as_possessive(owner: Token, token: Token) -> Token | None:
+    """Rejoin an "'s" to the SSML element before it."""
+    if not owner.substitute or owner.trail or (token.lead, token.core) != ("'", "s"):
+        return None
+    return replace(
+        owner.followed_by(token), end=token.end, substitute=owner.substitute.possessive()
     )
+
+
+def _weight(token: Token) -> int:
+    return weight(token.core) + len(token.trail) + 1
+
+
+def _pause_after(token: Token) -> Ending:
+    return Ending.CLAUSE if cuts.has_pause(token) else Ending.NONE

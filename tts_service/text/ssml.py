@@ -13,16 +13,18 @@ from tts_service.values import Ending
 Event: TypeAlias = str | Token | Boundary | Prosody
 
 _LONGEST_BREAK_MS = 10_000
+_MOST_SILENCE_MS = 600_000
 _LONGEST_SPAN = 300
+_NO_LINES = str.maketrans("\r\n", "  ")
 _ENDINGS = {"s": Ending.SENTENCE, "p": Ending.PARAGRAPH}
 _REQUIRED = {"sub": "alias", "phoneme": "ph", "say-as": "interpret-as"}
-_INLINE = {"emphasis", "mark", "bookmark", "b", "i", "u", "em", "strong", "span"}
+_INLINE = {"emphasis", "b", "i", "u", "em", "strong", "span"}
 _SILENT = {"desc", "metadata"}
 
 
 @dataclass(slots=True)
 class _Span:
-    """An element that is said as one word, and the masked text inside it so far."""
+    """An element that is said as one word, and its masked text so far."""
 
     opening: Open
     depth: int
@@ -38,6 +40,7 @@ class Ssml:
         """One for each open element, after the turn's own."""
         self._span: _Span | None = None
         self._masked_to = 0
+        self._silence_ms = 0
         self._events: list[Event] = []
 
     def feed(self, text: str) -> list[Event]:
@@ -51,7 +54,7 @@ class Ssml:
             match node:
                 case Text():
                     self._fill(node.start, HIDDEN)
-                    text = mask_controls(node.text).replace("\n", " ").replace("\r", " ")
+                    text = mask_controls(node.text).translate(_NO_LINES)
                     self._emit(text.ljust(node.end - node.start, REST))
                 case Open():
                     try:
@@ -68,7 +71,10 @@ class Ssml:
         self._prosodies.append(prosody)
         self._fill(tag.start, HIDDEN)
         if tag.name == "break" and not self._span:
-            self._events.append(_break(tag))
+            self._add_break(tag)
+        elif (tag.name in _REQUIRED or tag.name in _SILENT) and not self._span:
+            _check_span(tag)
+            self._span = _Span(tag, len(self._prosodies))
         self._fill(tag.end, HIDDEN if tag.name in _INLINE else " ")
         if self._span:
             return
@@ -77,9 +83,6 @@ class Ssml:
         elif tag.name == "prosody":
             self._prosodies[-1] = _prosody(tag, prosody)
             self._events.append(self._prosodies[-1])
-        elif tag.name in _REQUIRED or tag.name in _SILENT:
-            _check_span(tag)
-            self._span = _Span(tag, len(self._prosodies))
 
     def _close(self, tag: Close) -> None:
         if self._span and self._span.depth == len(self._prosodies):
@@ -96,6 +99,18 @@ class Ssml:
         elif tag.name == "speak":
             self._events.append(Boundary(Ending.SENTENCE))
 
+    def _add_break(self, tag: Open) -> None:
+        strength = tag.attributes.get("strength", "medium")
+        pause_ms = ssml_values.break_ms(tag.attributes.get("time"), strength)
+        self._silence_ms += pause_ms
+        if pause_ms > _LONGEST_BREAK_MS or self._silence_ms > _MOST_SILENCE_MS:
+            problem = (
+                f"a break lasts at most {_LONGEST_BREAK_MS // 1000}s,"
+                f" and a turn's breaks {_MOST_SILENCE_MS // 1000}s in all"
+            )
+            raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
+        self._events.append(Boundary(pause_ms=pause_ms, start=tag.start, end=tag.end))
+
     def _say_span(self, span: _Span) -> list[Event]:
         tag, masked = span.opening, "".join(span.parts)
         blank = " " * len(masked)
@@ -105,8 +120,8 @@ class Ssml:
         substitute = self._substitute(tag, written)
         if not substitute:
             return [masked]
-        start = tag.end + len(masked) - len(masked.lstrip(" " + HIDDEN))
-        end = tag.end + len(masked.rstrip(" " + HIDDEN))
+        start = tag.start + len(masked) - len(masked.lstrip(" " + HIDDEN))
+        end = tag.start + len(masked.rstrip(" " + HIDDEN))
         if not written:
             start, end = tag.start, tag.end
         core = written or substitute.text or "_"
@@ -115,7 +130,7 @@ class Ssml:
     def _substitute(self, tag: Open, written: str) -> Substitute | None:
         value = tag.attributes[_REQUIRED[tag.name]]
         if tag.name == "sub":
-            return Substitute(clean(value))
+            return Substitute.respelling(value)
         if tag.name == "phoneme":
             ipa = clean_ipa(value)
             return Substitute(written or ipa, ipa, is_spoken_form=True)
@@ -138,7 +153,10 @@ class Ssml:
     def _emit(self, masked: str) -> None:
         self._masked_to += len(masked)
         if not self._span:
-            self._events.append(masked)
+            if self._events and isinstance(last := self._events[-1], str):
+                self._events[-1] = last + masked
+            else:
+                self._events.append(masked)
             return
         self._span.parts.append(masked)
         self._span.size += len(masked.strip(" " + HIDDEN))
@@ -146,16 +164,6 @@ class Ssml:
         if self._span.size > _LONGEST_SPAN and tag.name not in _SILENT:
             problem = f"<{tag.name}> holds more than {_LONGEST_SPAN} characters"
             raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
-
-
-def _break(tag: Open) -> Boundary:
-    pause_ms = ssml_values.break_ms(
-        tag.attributes.get("time"), tag.attributes.get("strength", "medium")
-    )
-    if pause_ms > _LONGEST_BREAK_MS:
-        problem = f"a break lasts at most {_LONGEST_BREAK_MS // 1000}s"
-        raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
-    return Boundary(pause_ms=pause_ms, start=tag.start, end=tag.end)
 
 
 def _prosody(tag: Open, outer: Prosody) -> Prosody:

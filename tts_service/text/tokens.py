@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import regex
+
+from tts_service.text.characters import clean
 from tts_service.values import Ending
+
+_has_figure = regex.compile(r"[\p{N}\p{S}&%@#/]").search
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +24,20 @@ class Substitute:
     ipa: str = ""
     is_spoken_form: bool = False
     """Otherwise `text` is normalized like any other."""
+    own_mark: str = ""
+    """Punctuation that is part of the written name, as in "Yahoo!"."""
+
+    @staticmethod
+    def respelling(text: str) -> "Substitute":
+        """Letters stay as the client spelled them; only figures and symbols need normalizing."""
+        text = clean(text).strip(" ,;:.?!")
+        return Substitute(text, is_spoken_form=not _has_figure(text))
+
+    def possessive(self) -> "Substitute":
+        ipa = self.ipa
+        if ipa:
+            ipa += "ɪz" if ipa[-1] in "szʃʒʧʤ" else "s" if ipa[-1] in "ptkfθ" else "z"
+        return replace(self, text=self.text + "'s", ipa=ipa)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +83,10 @@ class Clause:
     """What came just before in the same sentence."""
     ending: Ending
     adds_stop: bool = False
+
+
+def is_full_stop(ending: Ending) -> bool:
+    return ending in (Ending.SENTENCE, Ending.PARAGRAPH)
 
 
 def stronger(first: Ending, second: Ending) -> Ending:

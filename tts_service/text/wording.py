@@ -6,7 +6,7 @@ from textwrap import wrap
 import regex
 
 from tts_service.text import english
-from tts_service.text.tokens import Clause, Prosody, Token
+from tts_service.text.tokens import Clause, Prosody, Token, is_full_stop
 from tts_service.values import Ending, Saying, WrittenWord
 
 LONGEST_SPOKEN = 400
@@ -39,7 +39,7 @@ class Wording:
     def say(self, clause: Clause, text: str, offset: int) -> list[Said]:
         """`text` is the turn's text from `offset` on."""
         said: list[Said] = []
-        ends_sentence = clause.ending in (Ending.SENTENCE, Ending.PARAGRAPH)
+        ends_sentence = is_full_stop(clause.ending)
         for token, reading in zip(clause.tokens, self._read(clause), strict=True):
             is_last = ends_sentence and token is clause.tokens[-1]
             mark = _mark(token.trail, is_last=is_last)

@@ -10,18 +10,20 @@ LONGEST = 200
 _LONGEST_UNSPACED = 40
 
 _STOPS = "。｡！？।॥۔؟።။។"
-_PAUSES = "，、､；：،؛—―|"
-_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}"'*_`.,;:!?…⋯{_STOPS}{_PAUSES}{HIDDEN}{REST}"""
+_PAUSES = "，、､；：،؛—―"
+_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}"'*_`.,;:!?…⋯|{_STOPS}{_PAUSES}{HIDDEN}{REST}"""
+# A word ends at a space, or after a mark that needs none: "wait—what", "好。", "Sure!Here".
 _END = regex.compile(
     rf"""(?=[\ \r\n{PICTURE}])
-    | (?: [{_STOPS}…⋯|] | (?<!\d)[{_PAUSES}] | [{_PAUSES}](?=\D) | \.\.\. | (?<=\p{{L}})--
+    | (?: [{_STOPS}…⋯] | \.\.\. | (?<=^[^/@]*\p{{L}})-- | \|(?=[^>])
+        | (?<!\d)[{_PAUSES}] | [{_PAUSES}](?=\D)
         | (?<=[{UNSPACED}])[.,;:!?] | (?<=^\p{{L}}+)[!?]
       ) [{_CLOSERS}]*+ (?=.)""",
     regex.VERBOSE | regex.DOTALL,
 )
 _WHOLE_GRAPHEMES = regex.compile(rf".{{1,{_LONGEST_UNSPACED}}}(?=\P{{M}})|.")
 
-_EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
+_EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯|{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
 _MARKDOWN = r"*_`\\"
 # A sign or point before a figure belongs to it, as in "-8", ".5", "<5" and "~10".
 _LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[\p{{L}}/|])|{REST}"
@@ -35,7 +37,7 @@ _TRAILS = {
     True: regex.compile(rf"(?r)(?:(?:[{_EDGE}{_MARKDOWN}~]|{_TRAIL}){REST}*)*+"),
 }
 _INNER_MARKDOWN = regex.compile(r"(?<!\d)\*+|\*+(?!\d)|`|~~|\\(?=\p{P})")
-_OUTER_MARKDOWN = regex.compile(r"!?\[(?!$)|[*_`~\\\[\]<>]")
+_OUTER_MARKDOWN = regex.compile(r"!\[|[*_`~\\\[\]<>]")
 
 
 def word_length(window: str) -> int | None:

@@ -12,7 +12,8 @@ from tts_service.errors import Reason, TurnError
 _LONGEST_MARKUP = 8192
 _DEEPEST = 32
 _ROOT = "onset-root"
-_NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\p{Cs}\ufffe\uffff]")
+# XML forbids most of these, and would rewrite the line ends among them.
+_AS_SPACE = regex.compile(r"[\x00-\x1f\p{Cs}\ufffe\uffff]")
 _DECLARATION = regex.compile(r"[\s\ufeff]*<\?xml\s[^>]*>")
 _MAY_BE_DECLARATION = regex.compile(r"[\s\ufeff]*(?:<(?:\?(?:x(?:m(?:l(?:\s[^>]*)?)?)?)?)?)?")
 _ENTITY = regex.compile(rb"&#?\w+;")
@@ -82,7 +83,7 @@ class XmlStream:
             self._prologue = None
             if declaration := _DECLARATION.match(text):
                 text = text[declaration.end() :].rjust(len(text))
-        data = _NOT_XML.sub(" ", text).encode()
+        data = _AS_SPACE.sub(" ", text).encode()
         self._bytes += data
         try:
             self._parser.Parse(data)
@@ -99,7 +100,7 @@ class XmlStream:
 
     def end(self) -> list[Node]:
         prologue, self._prologue = self._prologue or "", None
-        # A space makes expat give up a last "]" or carriage return.
+        # A space makes expat give up a last "]".
         nodes = self.feed(prologue + " ")
         if self._bytes:
             raise bad_ssml("the text ends inside a tag, comment or entity", self._cursor)

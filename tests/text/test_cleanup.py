@@ -1,0 +1,84 @@
+import pytest
+
+from tests.text.reading import read, speech, words
+from tts_service.values import Ending, TextFormat
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("A ***very*** __good__ `idea`.", "A very good idea."),
+        ("un**believ**able", "unbelievable"),
+        (r"A \*starred\* word.", "A starred word."),
+        ('See [the guide](https://x.org/a_(b) "A title").', "See the guide."),
+        ("[![Logo](a.png)](https://x.org) here", "Logo here"),
+        ("Done.\n[ref]: https://x.org/a b\nNext.", "Done. Next."),
+        ("Paris[1] is big [2][3]. It is old[^a]【4:0†source】.", "Paris is big. It is old."),
+        ("- [x] done\n- [ ] open\n  + inner\n• last", "done. open. inner. last."),
+        ("> > Stay calm\n\n---\n\nCall us.", "Stay calm. Call us."),
+        ("Title\n=====\nText.", "Title. Text."),
+        ("| Name | Town |\n|---|:-:|\n| Ann | Rome |\n", "Name, Town. Ann, Rome."),
+        ("Run:\n```python\nprint('a. b')\n```\nDone.", "Run: Done."),
+        ("Say:\n```\nhello there\n```", "Say: hello there."),
+        ('<p>One <a href="x y">two</a><br>Three</p><!-- no -->', "One two. Three."),
+        ("It&#39;s &quot;good&quot;&nbsp;now &mdash; yes.", "It's good now, yes."),
+        ("Thanks :) see you 👋🏽. Bye 👨‍👩‍👧 🇫🇷 ❤️!", "Thanks see you. Bye!"),
+        ("\ufeffA ﬁne 𝐛𝐨𝐥𝐝 pass\u200bwo\u00adrd.", "A fine bold password."),
+        (
+            "one\0two\tthree\u00a0four\ud800five\r\nsix\u2028seven",
+            "one two three four five. six. seven",
+        ),
+        ("Wait... really? Well…no—yes--no - yes.", "Wait, really? Well, no, yes, no, yes."),
+        ("Say [[hello]] <|endoftext|> now.", "Say hello now."),
+    ],
+)
+def test_markup_is_silent_however_it_arrives(written, spoken):
+    assert speech(read(written)) == speech(read(list(written), hurry=True)) == spoken
+
+
+@pytest.mark.parametrize("text", ["", " \n", "🎉", "…", "---", "** **", "?!", "```py\nx\n```"])
+def test_nothing_to_say_makes_no_passage(text):
+    assert read(text) == []
+
+
+def test_layout_sets_the_pause():
+    passages = read("# Plan\nFirst this. Then that.\n\n1. Pack\n2. Go")
+    assert [(passage.spoken_text, passage.ending) for passage in passages] == [
+        ("Plan.", Ending.PARAGRAPH),
+        ("First this.", Ending.SENTENCE),
+        ("Then that.", Ending.PARAGRAPH),
+        ("one, Pack.", Ending.SENTENCE),
+        ("two, Go.", Ending.SENTENCE),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "spoken"),
+    [
+        ("de-DE", "Am **3. Mai** kostet es z.B. 12,50 € 🎉.", "Am 3. Mai kostet es z.B. 12,50 €."),
+        ("fr", "« Ça va ? » Oui, à 50 %.", "Ça va? Oui, à 50 %."),
+        ("zh-CN", "**你好**，共２５元。", "你好, 共25元."),
+        ("hi", "टिकट तैयार है।", "टिकट तैयार है."),
+        ("fa", "می\u200cخواهم بروم؟", "می\u200cخواهم بروم?"),
+    ],
+)
+def test_other_languages_are_cleaned_but_get_no_english(language, written, spoken):
+    assert speech(read(written, language=language)) == spoken
+
+
+def test_the_region_orders_day_and_month():
+    assert "March" in speech(read("It is due on 3/4/2025.", language="en-US"))
+    assert "April" in speech(read("It is due on 3/4/2025.", language="en-GB"))
+
+
+def test_verbatim_is_split_and_safe_but_not_rewritten():
+    passages = read("Dr. Lee paid $5 * 3 🎉. Say [[a]]\0<|b|> now.", TextFormat.VERBATIM)
+    assert [passage.spoken_text for passage in passages] == [
+        "Dr. Lee paid $5 * 3 🎉.",
+        "Say a, b, now.",
+    ]
+
+
+def test_an_endless_figure_is_shared_out_and_nothing_is_lost():
+    digits = "1234567890" * 30
+    assert "".join(word.text for word in words(read(digits))) == digits

@@ -1,0 +1,172 @@
+import unicodedata
+from itertools import pairwise
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.text.reading import drain, read, words
+from tts_service.errors import Reason, TurnError
+from tts_service.text import Reader
+from tts_service.values import FlushPoint, Passage, Pronunciation, TextFormat
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+
+PIECES = """
+    the cat Hello NO STOP I A but Dr. St. p.m. etc. No. October 22, 2027 Tue, $6.2 million 3/14
+    1. 2. (415) 555-0163 5'11" -8 % www.example.com/a?b=c a@b.org New York SQL 's
+    予約 完了 。 ！ 、 「 」 है । « » ** * _ ` ~~ # - > [ ] ](http://x.y/z) ![ [1] [^a] [x] | <|end|>
+    <b> </b> <br> <!-- --> &amp; &nbsp; &#10; &quot; & < [[ ]] ``` ```py
+    🎉 👍🏽 … ... — -- “ ” " ' ( ) . , ! ? : ; = \0 \u200b \u200d \ud800 \u0301
+"""
+FRAGMENTS = [
+    *PIECES.split(),
+    *["\n", "\n\n", "\r\n", "\t", "\n## ", "\n- ", "\n> ", '<a href="x y">'],
+    *[" "] * 40,
+    "word " * 30,
+    "7" * 90,
+]
+ELEMENTS = [
+    "{}",
+    "<s>{}</s>",
+    "<p>{}</p>",
+    "<emphasis>{}</emphasis>",
+    '<prosody rate="slow">{}</prosody>',
+    '<sub alias="an alias">{}</sub>',
+    '<phoneme ph="wɜːd">{}</phoneme>',
+    '<say-as interpret-as="characters">{}</say-as>',
+    '{}<break time="5ms"/>',
+    "<!-- é -->{}",
+]
+PRONUNCIATIONS = [
+    Pronunciation("New York", spoken="the big apple"),
+    Pronunciation("SQL", ipa="siːkwəl"),
+    Pronunciation("完了", spoken="かんりょう"),
+]
+
+any_text = st.text(st.characters(exclude_categories=()), max_size=60)
+likely_text = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
+plain_turns = st.tuples(
+    likely_text | any_text, st.sampled_from([TextFormat.WRITTEN] * 3 + [TextFormat.VERBATIM])
+)
+element = st.builds(
+    lambda shape, parts: shape.format(escape("".join(parts))),
+    st.sampled_from(ELEMENTS),
+    st.lists(st.sampled_from(FRAGMENTS[:-2]), max_size=6),
+)
+ssml_turns = st.tuples(
+    st.lists(element, max_size=6).map(lambda parts: f"<speak>{''.join(parts)}</speak>"),
+    st.just(TextFormat.SSML),
+)
+turns = plain_turns | ssml_turns
+languages = st.sampled_from(["en-US", "en-GB", "de", "ja"])
+
+
+def cut_up(text, random):
+    cuts = sorted(random.sample(range(len(text)), random.choice([len(text), len(text) // 4])))
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+
+
+def check_passages(passages, text):
+    position = 0
+    for passage in passages:
+        assert position <= passage.start < passage.end
+        assert passage.text == text[passage.start : passage.end]
+        assert passage.words or passage.pause_ms is not None
+        assert len(passage.spoken_text) <= 400 or len(passage.words) == 1
+        position = passage.start
+        for word in passage.words:
+            assert position <= word.start < word.end <= passage.end
+            assert word.text == text[word.start : word.end]
+            check_saying(word.saying)
+            position = word.end
+        position = passage.end
+
+
+def check_saying(saying):
+    assert saying.spoken
+    assert saying.spoken == saying.spoken.strip()
+    assert saying.punctuation in ("", *",;:.?!")
+    assert not {"Cc", "Cs"} & {unicodedata.category(c) for c in saying.spoken + saying.ipa}
+    assert not set(saying.spoken) & set("[]|")
+
+
+@seeded
+@given(turns, languages, st.randoms(use_true_random=True))
+def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
+    text, text_format = turn
+    whole = read(text, text_format, language, PRONUNCIATIONS)
+    check_passages(whole, text)
+
+    reader = Reader(text_format, language, PRONUNCIATIONS)
+    live = []
+    for piece in cut_up(text, random):
+        reader.write(piece)
+        live += drain(reader, hurry=random.random() < 0.5)
+    reader.end()
+    live += drain(reader)
+    check_passages(live, text)
+
+    assert [(w.start, w.end, w.saying.spoken) for w in words(live)] == [
+        (w.start, w.end, w.saying.spoken) for w in words(whole)
+    ]
+
+
+@seeded
+@given(turns, languages, st.randoms(use_true_random=True))
+def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random):
+    text, text_format = turn
+    reader = Reader(text_format, language, PRONUNCIATIONS)
+    items, flushed_at, written = [], [], 0
+    for piece in cut_up(text, random):
+        reader.write(piece)
+        written += len(piece)
+        if random.random() < 0.1:
+            reader.flush()
+            flushed_at.append(written)
+        if random.random() < 0.1:
+            reader.release()
+        if random.random() < 0.5:
+            items += drain(reader, hurry=random.random() < 0.5)
+    reader.end()
+    items += drain(reader)
+
+    check_passages([item for item in items if isinstance(item, Passage)], text)
+    assert [item.text_end for item in items if isinstance(item, FlushPoint)] == flushed_at
+    assert reader.unread == 0
+    if text_format is not TextFormat.SSML:
+        edges = [item.text_end if isinstance(item, FlushPoint) else item.start for item in items]
+        assert edges == sorted(edges)
+
+
+@seeded
+@given(likely_text | any_text)
+def test_any_text_as_ssml_is_read_or_refused_as_such(text):
+    try:
+        check_passages(read(text, TextFormat.SSML), text)
+    except TurnError as error:
+        refusal = error
+    else:
+        return
+    assert refusal.reason in (Reason.BAD_SSML, Reason.OVER_LIMIT)
+    assert 0 <= int(str(refusal).split()[3].rstrip(":")) <= len(text)
+
+
+@seeded
+@given(any_text, any_text, any_text)
+def test_any_pronunciation_is_safe(written, spoken, ipa):
+    text = f"Say {written} now."
+    for entry in Pronunciation(written, spoken=spoken), Pronunciation(written, ipa=ipa):
+        check_passages(read(text, pronunciations=[entry]), text)
+
+
+@pytest.mark.parametrize(
+    "unit", ["*", "* ", "[", "](", "7", "7 ", "a", "a ", "好", "🎉", ". ", "\n", "<b>", "&", "A. "]
+)
+def test_endless_runs_come_out_in_bounded_passages(unit):
+    text = f"Start {unit * 1500} end."
+    passages = read(text)
+    check_passages(passages, text)
+    assert all(len(passage.spoken_text) <= 400 for passage in passages)
+    assert passages[-1].words[-1].text == "end"
