@@ -1,7 +1,7 @@
 """Abbreviations and initials."""
 
 from tts_service.text.english import grammar
-from tts_service.text.english.rule import Match, Period, Said, any_of, glossary, rule
+from tts_service.text.english.rule import Match, Period, Said, any_of, glossary, rule, words
 from tts_service.text.english.spelling import letters
 from tts_service.text.english.tokens import Token
 
@@ -9,8 +9,9 @@ _TITLES = glossary("""
     Dr DR = Doctor, Drs = Doctors, St ST = Saint, Mt = Mount, Ft = Fort, Prof = Professor,
     Rev = Reverend, Fr = Father, Hon = Honorable, Pres = President, Gov = Governor, Sen = Senator,
     Rep = Representative, Gen = General, Col = Colonel, Maj = Major, Capt = Captain,
-    Lt = Lieutenant, Sgt = Sergeant, Cpl = Corporal, Adm = Admiral, Det = Detective, Sr = Senior
+    Lt = Lieutenant, Sgt = Sergeant, Cpl = Corporal, Adm = Admiral, Det = Detective
 """)
+_TITLES_ONLY_WITH_PERIOD = words("DR ST Gen Rep Hon Rev Sen Col")
 _LEADING = glossary("""
     Mr MR mr = Mister, Mrs MRS mrs = Misses, Ms = Miz, Mx = Mix, Messrs = Messers,
     e.g E.g eg = for example, i.e I.e = that is, vs Vs VS = versus, cf = compare, viz = namely,
@@ -24,10 +25,12 @@ _BEFORE_FIGURE = glossary("""
     est = established, c ca = circa, tel = telephone, exp = expires, rte rt = route, ep = episode,
     min = minimum, max = maximum
 """)
-_WORDS_WITHOUT_PERIOD = ("no", "art", "fig", "c", "p", "ca", "est", "min", "max", "sec", "fl")
+_ONLY_WITH_PERIOD = words("no art fig c p ca est min max sec fl")
 _ANYWHERE = glossary("""
     etc Etc = et cetera, Jr jr = Junior, Sr = Senior, Esq = Esquire, Inc = Incorporated,
-    Ltd = Limited, Corp = Corporation, Bros = Brothers, Dept dept = department, govt Govt = government,
+    Ltd = Limited,
+    Co = Company, al = al, Corp = Corporation, Bros = Brothers, Dept dept = department,
+    govt Govt = government,
     Univ = University, Assn = Association, Intl intl = international, Bldg bldg = building,
     appt Appt = appointment, acct Acct = account, amt = amount, qty Qty = quantity,
     avg Avg = average, misc Misc = miscellaneous, mgr = manager, asst Asst = assistant,
@@ -36,57 +39,45 @@ _ANYWHERE = glossary("""
     n/a N/A = not applicable, and/or = and or, he/she = he or she, his/her = his or her,
     him/her = him or her, aka = A K A, asap = A S A P, fyi = F Y I, Rx = prescription,
     YoY = year over year, QoQ = quarter over quarter, MoM = month over month,
-    WWI = World War One, WWII = World War Two, IoT = I O T, TL;DR = T L D R
+    WWI = World War One, WWII = World War Two, IoT = I O T, SaaS = sass, TL;DR = T L D R
 """)
 
 
-@rule(any_of(_TITLES | _LEADING | {"v": ""}), Period.ABBREVIATION)
+@rule(any_of(_TITLES), Period.ABBREVIATION)
+def title(match: Match, token: Token) -> Said:
+    if token.text in _TITLES_ONLY_WITH_PERIOD and token.trail != ".":
+        return None
+    before_name = token.next.text[:1].isupper() or token.next.lower in ("and", "&", "de", "van")
+    return _TITLES[token.text] if before_name or token.text in ("Dr", "Prof") else None
+
+
+@rule(any_of(_LEADING), Period.ABBREVIATION)
 def leading(match: Match, token: Token) -> Said:
-    """Reads what comes before a name or a phrase, and so cannot end a sentence."""
-    if token.text in _LEADING:
-        return _LEADING[token.text]
-    if token.text == "v":
-        in_case = grammar.is_capitalized(token.previous) and token.next.text[:1].isupper()
-        return "versus" if in_case else None
-    named = token.next.text[:1].isupper() and (
-        token.trail == "." or grammar.is_capitalized(token.next)
-    )
-    if token.text in ("Dr", "Prof"):
-        return _TITLES[token.text] if named or token.trail.startswith(".") else None
-    if token.text in ("Gen", "Rep", "Hon", "Sr") and not token.trail:
-        return None
-    return (
-        _TITLES[token.text]
-        if named and not (token.text == "Sr" and grammar.is_capitalized(token.previous))
-        else None
-    )
+    return _LEADING[token.text]
 
 
-@rule(f"(?i:{any_of(_BEFORE_FIGURE)})", Period.ABBREVIATION)
+@rule("v", Period.ABBREVIATION)
+def versus(match: Match, token: Token) -> Said:
+    """Reads "Roe v. Wade"."""
+    between_names = token.previous.text[:1].isupper() and token.next.text[:1].isupper()
+    return "versus" if between_names else None
+
+
+@rule(f"(?![CP]$)(?i:{any_of(_BEFORE_FIGURE)})", Period.ABBREVIATION)
 def before_figure(match: Match, token: Token) -> Said:
-    following = token.next
-    if not grammar.has_digit(following):
+    figure = token.next
+    if not grammar.has_digit(figure) or (token.lower in _ONLY_WITH_PERIOD and token.trail != "."):
         return None
-    if token.lower in _WORDS_WITHOUT_PERIOD and (token.trail != "." or token.text in ("C", "P")):
+    if token.text == "no" and grammar.is_plural(figure.next):
         return None
-    if (
-        token.lower == "no"
-        and (grammar.is_plural(following.next) or token.previous.lower in ("said", "is"))
-        and token.text == "no"
-    ):
-        return None
-    if token.lower == "est" and not (following.text.isdecimal() and len(following.text) == 4):
+    if token.lower == "est" and not (figure.text.isdecimal() and len(figure.text) == 4):
         return "estimated"
     return _BEFORE_FIGURE.get(token.lower)
 
 
-@rule(any_of(_ANYWHERE | {"Co": "", "al": ""}), Period.EITHER)
+@rule(any_of(_ANYWHERE), Period.EITHER)
 def anywhere(match: Match, token: Token) -> Said:
-    if token.text == "Co":
-        return "Company" if token.trail.startswith(".") else None
-    if token.text == "al":
-        return "al" if token.previous.lower == "et" else None
-    return _ANYWHERE[token.text]
+    return None if token.text == "Co" and token.trail[:1] != "." else _ANYWHERE[token.text]
 
 
 @rule(r"[A-Z]", Period.ABBREVIATION)

@@ -23,17 +23,24 @@ _SHORT_WORDS = words("""
     yet you zen zip zoo
 """)
 _SPELLED = words("""
-    aarp aclu adhd asap aspca espn ieee isbn naacp nypd nyse oecd ucla ucsd ucsf uefi unhcr usaa
-    usaf uscis usda usmc usps uuid ymca ywca
+    aarp aclu asap aspca ieee ucla uefi usaa usaf uscis usda usps uuid ymca ywca
 """)
 _ALSO_INITIALS = words("US IT")
 _INITIALS_AFTER_ARTICLE = words("WHO SAT ACT")
 _SAID_OTHERWISE = glossary("""
     OK = okay, AAA = triple A, JPEG JPG = jay peg, WIFI = wifi, HVAC = H vac, IBAN = eye ban,
-    FAFSA = fafsa, ASCII = ascii, NVIDIA = nvidia, MPEG = M peg, HMM = hmm
+    JSON = json, MPEG = M peg, HMM = hmm
 """)
-_ONSET = r"(?:[^aeiou]|[bcfgps]l|[bcdfgptw]r|[cgpstw]h|s[ckmnpqtw]|[dt]w|[gk]n|ps|s[cpt][rl]|[cpst]hr|sch)"
-_PRONOUNCEABLE = re.compile(rf"{_ONSET}?[aeiouy].*")
+_PRONOUNCEABLE = re.compile(
+    r"""
+    (?: [^aeiou] | [bcfgps]l | [bcdfgptw]r | [cgpstw]h | s[ckmnpqtw] | [dt]w | [gk]n | ps | rh
+      | s[cpt][rl] | [cpst]hr | sch )?                                # how a word can start
+    [aeiouy] (?:.*[aeiouy])?
+    (?: [hlmnrw]?[^aeiouy]? | [cgpstw]h | [nrlt]ch | [dfnrlpmx]th | (?:ng|gh)th | ght | ck | gn
+      | s[kmpt] | [bcfpx]t | [nrl][sc]t | mpt | rld | ([bdfgpstz])\1 ) s?                  # and how it can end
+    """,
+    re.VERBOSE,
+)
 
 
 @rule(r"([A-Z]{2,})('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
@@ -51,6 +58,20 @@ def capitals(match: Match, token: Token) -> Said:
     else:
         spoken = spell(word)
     return spoken + ("'s" if ending and spoken[-1].isupper() else ending)
+
+
+@rule(r"([A-Z]{1,3})&([A-Z]{1,2})('?s)?|([A-G])#")
+def with_symbol(match: Match, token: Token) -> Said:
+    """Reads "AT&T" and "C#"."""
+    if match[4]:
+        return f"{match[4]} sharp"
+    return f"{letters(match[1])} and {letters(match[2])}" + ("'s" if match[3] else "")
+
+
+@rule("A")
+def article(match: Match, token: Token) -> Said:
+    """In shouting, "A" is the article, where otherwise it might be the letter."""
+    return "a" if len(token.next.text) > 1 and token.previous.text and _is_shouted(token) else None
 
 
 def spell(word: str) -> str:

@@ -37,44 +37,15 @@ _ZIP = re.compile(r"\d{5}(?:-\d{4})?")
 
 @rule(r"\d{3,5}")
 def house_number(match: Match, token: Token) -> Said:
-    if token.previous.text in _STATES:
-        return pairs(token.text) if len(token.text) == 5 else None
-    return pairs(token.text) if _opens_street_name(token.next) else None
+    if not _opens_street_name(token.next):
+        return None
+    # Without a pause, "350 5th Avenue" would be heard as "355th Avenue".
+    return pairs(token.text) + ("," if grammar.has_digit(token.next) else "")
 
 
 @rule(f"(?i:{any_of(_STREETS)})", Period.EITHER)
 def street(match: Match, token: Token) -> Said:
-    """Declines "St." and "Dr." before a name, which are titles."""
-    name = token.previous
-    if _ORDINAL.fullmatch(name.text):
-        return _STREETS.get(token.lower)
-    if not token.text.istitle():
-        numbered = any(word.isdecimal() for word in token.behind(4)[1:])
-        return (
-            _STREETS.get(token.lower)
-            if numbered and _is_name(name) and token.text != "CT"
-            else None
-        )
-    if token.lower not in ("st", "dr"):
-        return (
-            _STREETS.get(token.lower)
-            if _is_name(name)
-            or grammar.has_digit(token.next)
-            or token.lower in ("ave", "blvd", "rd")
-            and name.text
-            else None
-        )
-    if not grammar.is_capitalized(token.next) or token.next.lower in ("apt", "suite", "unit"):
-        return (
-            _STREETS.get(token.lower)
-            if _is_name(name)
-            or name.text.islower()
-            and name.lower not in grammar.FUNCTION_WORDS
-            and token.lower == "st"
-            else None
-        )
-    numbered = any(word.isdecimal() for word in token.behind(3)[1:])
-    return _STREETS.get(token.lower) if numbered and _is_name(name) else None
+    return _STREETS.get(token.lower) if _is_street(token) else None
 
 
 @rule(any_of(_DIRECTIONS), Period.EITHER)
@@ -82,10 +53,8 @@ def direction(match: Match, token: Token) -> Said:
     previous = token.previous
     before_name = previous.text.isdecimal() and _opens_street_name(token.next)
     after_street = previous.lower in _STREET_WORDS and previous.text.istitle()
-    after_degrees = (
-        previous.text.endswith("°") or "wind" in token.behind(4) or "winds" in token.behind(4)
-    )
-    return _DIRECTIONS[token.text] if before_name or after_street or after_degrees else None
+    is_bearing = previous.text == "°" or not {"wind", "winds"}.isdisjoint(token.behind(4))
+    return _DIRECTIONS[token.text] if before_name or after_street or is_bearing else None
 
 
 @rule(any_of(_STATES))
@@ -98,6 +67,19 @@ def state(match: Match, token: Token) -> Said:
     if city.trail != "," or token.text in _ONLY_WITH_ZIP:
         return None
     return None if token.text in _ALSO_WORDS and token.next.text else _STATES[token.text]
+
+
+def _is_street(token: Token) -> bool:
+    name = token.previous
+    if _ORDINAL.fullmatch(name.text):
+        return True
+    if not _is_name(name):
+        return token.text == "Hwy"
+    # Before a name, "St." and "Dr." are titles; in lower case or capitals, any may be a word.
+    could_be_title = token.lower in ("st", "dr") and grammar.is_capitalized(token.next)
+    if could_be_title or not token.text.istitle():
+        return any(map(str.isdecimal, token.behind(3))) and token.text != "CT"
+    return True
 
 
 def _is_name(token: Token) -> bool:

@@ -2,36 +2,52 @@
 
 import re
 
-from tts_service.text.english import acronyms, years
+from tts_service.text.english import acronyms, grammar, units
 from tts_service.text.english.rule import Match, Said, rule, words
 from tts_service.text.english.spelling import digits, join, letters, pairs, plural
 from tts_service.text.english.tokens import Token
 
-_CODE_WORDS = words("""
-    code codes pin otp passcode password zip postcode cvv cvc id ssn account acct card order
-    confirmation reference ref tracking ticket case claim policy invoice booking reservation serial
-    member routing extension ext ending ends digits plate locator sku vin
+_PRICED = words("account booking card case claim invoice order policy reservation ticket")
+_CODE_WORDS = _PRICED | words("""
+    code codes pin otp passcode password zip postcode cvv cvc id ssn acct confirmation reference ref
+    tracking serial member routing extension ext ending ends digits plate locator sku vin
 """)
+_TRENDS = (["from", "up"], ["from", "down"])
+_REFERENCES = words("confirmation locator plate reference verification")
 _LINKS = words("is was in with number no num # are now will be it's")
+_RUN = re.compile(r"\d+|[A-Za-z]+")
 _PLACE_WORDS = words("""
     room rm suite ste apt apartment unit flight gate seat row route highway hwy interstate bus box
-    platform terminal form error status http boeing
+    platform terminal form boeing
 """)
+_STATUS = words("error status http")
 
 
 @rule(r"\d{3,}|\d+[A-Z]")
 def labelled(match: Match, token: Token) -> Said:
     """Reads a figure by the word that introduces it: "code 4829", "room 214", "seat 12C"."""
-    label = _label(token)
-    if not token.text.isdecimal():
-        return _spell(token.text) if label in _PLACE_WORDS else None
-    if years.is_count(token) and label not in ("ending", "code", "pin", "flight", "room"):
+    figure, label = token.text, _label(token)
+    if not figure.isdecimal():
+        return _spell(figure) if label in _PLACE_WORDS else None
+    if units.is_count(token) and label not in ("ending", "code", "pin", "flight", "room"):
         return None
-    if label in _PLACE_WORDS or _is_flight(token):
-        return pairs(token.text)
-    if label == "ends" and re.fullmatch(r"20[2-9]\d", token.text) and "card" not in token.behind(5):
-        return None
-    return digits(token.text) if label in _CODE_WORDS else None
+    is_status = len(figure) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
+    if label in _PLACE_WORDS or is_status or _is_flight(token):
+        return pairs(figure)
+    is_price = label in _PRICED and figure.endswith("00") and len(figure) < 5
+    is_year = (
+        label in ("ends", "ending")
+        and figure.startswith("20")
+        and _PRICED.isdisjoint(token.behind(5))
+    )
+    return digits(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
+
+
+@rule(r"[A-Z]{4,8}")
+def booking_letters(match: Match, token: Token) -> Said:
+    """Spells "confirmation code QAZWEX", though it could be said as a word."""
+    is_reference = _label(token) in _CODE_WORDS and not _REFERENCES.isdisjoint(token.behind(4))
+    return letters(token.text) if is_reference and not token.before.text.isupper() else None
 
 
 @rule(r"[#№](\d[\dA-Z-]*|[A-Z]+-?\d[\dA-Z-]*)")
@@ -49,7 +65,8 @@ def hash_number(match: Match, token: Token) -> Said:
 @rule(r"0\d+|\d{5,}")
 def digit_string(match: Match, token: Token) -> Said:
     """With no commas, a long figure is a code unless it is round or counts something."""
-    is_amount = token.text[0] != "0" and (token.text.endswith("000") or years.is_count(token))
+    counts = units.is_count(token) or grammar.is_in_sum(token) or token.behind(2) in _TRENDS
+    is_amount = token.text[0] != "0" and (counts or token.text.endswith("000"))
     return None if is_amount else digits(token.text)
 
 
@@ -71,30 +88,28 @@ def alphanumeric(match: Match, token: Token) -> Said:
 
 
 def _spell(code: str, by_character: bool = False) -> str:
-    runs = re.findall(r"\d+|[A-Za-z]+", code)
+    runs = _RUN.findall(code)
     # A letter or two and a number make a model or a flight: "A320", "UA1234", "1080p".
     is_model = len(runs) == 2 and sum(map(str.isalpha, code)) <= 2
+    is_random = by_character and len(runs) > 2
 
     def say(run: str) -> str:
         if run.isalpha():
-            is_word = len(run) > 3 or (len(run) == 3 and not run.isupper() and len(runs) == 2)
-            is_word = is_word and not (by_character and len(runs) > 2 and run.isupper())
-            return acronyms.spell_name(run) if is_word else letters(run)
-        if by_character and not (len(run) == 2 and len(runs) == 2):
+            is_word = len(run) > 3 or (len(run) == 3 and len(runs) == 2 and run[1].islower())
+            return acronyms.spell_name(run) if is_word and not is_random else letters(run)
+        if is_random or (by_character and len(run) > 2):
             return digits(run)
-        is_year = re.fullmatch(r"20[1-3]\d", run)
-        return (
-            pairs(run) if is_model or is_year or len(run) < 3 or run.endswith("00") else digits(run)
-        )
+        is_named = is_model or len(run) < 3 or re.fullmatch(r"20[1-3]\d|\d+00|10[49]\d", run)
+        return pairs(run) if is_named else digits(run)
 
-    groups = (join(*map(say, re.findall(r"\d+|[A-Za-z]+", group))) for group in code.split("-"))
-    return (", " if len(runs) > 2 and len(code) > 8 else " ").join(filter(None, groups))
+    groups = (join(*map(say, _RUN.findall(group))) for group in code.split("-"))
+    return (", " if len(runs) > 2 and len(code) > 8 else " ").join(groups)
 
 
 def _label(token: Token) -> str:
     """The noun that a figure belongs to: "code" in "your code is 4829"."""
     near = token.behind(4)
-    label = next((word for word in near if word not in _LINKS), "")
+    label = next((word for word in near if not (word in _LINKS or _is_group(word))), "")
     is_number_of = "number" in near[:3] and label not in _PLACE_WORDS and near[0] != "number"
     return "code" if is_number_of and label not in ("the", "a", "total") else label
 
@@ -102,3 +117,8 @@ def _label(token: Token) -> str:
 def _is_flight(token: Token) -> bool:
     """Whether it follows an airline, as in "flight UA 1234"."""
     return token.previous.previous.lower == "flight" and token.previous.text[:1].isupper()
+
+
+def _is_group(word: str) -> bool:
+    """Whether it could be the first part of a code such as "123 456"."""
+    return word.isdecimal() and len(word) >= 3

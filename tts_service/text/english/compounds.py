@@ -2,24 +2,20 @@
 
 import re
 
-from tts_service.text.english.rule import Match, Said, Split, rule, words
+from tts_service.text.english.rule import Match, Said, Split, rule
+from tts_service.text.english.spelling import NUMBER
 from tts_service.text.english.tokens import Token
 
-_CLIPPED = words("em til tis twas cause bout")
-_JOINT = re.compile(r"([-–_]|[/&—]|\.{2,}|…|(?<![\d])[,:;]|[,:;](?!\d)|[()\[\]])")
+_JOINTS = (
+    re.compile(r"[-–_]"),
+    re.compile(r"([/&—…;()\[\]]|\.{2,}|(?<!\d)[,:]|[,:](?!\d))"),
+    re.compile(rf"(?<![\d.])({NUMBER})(?!\d)"),
+)
 
 
 @rule(r"[A-Za-z][a-z]*(?:['-][A-Za-z][a-z]*)*")
 def plain_word(match: Match, token: Token) -> Said:
     return token.text
-
-
-@rule(r"[A-Za-z]+in|em|til|tis|twas|cause|bout")
-def elision(match: Match, token: Token) -> Said:
-    """Keeps the apostrophe in "'em" and "goin'", which changes how they are said."""
-    if token.text in _CLIPPED:
-        return f"'{token.text}" if token.lead.endswith("'") else None
-    return f"{token.text}'" if token.trail.startswith("'") and "'" not in token.lead else None
 
 
 @rule(r"([A-Za-z]+)\((e?s)")
@@ -30,16 +26,11 @@ def optional_plural(match: Match, token: Token) -> Said:
 
 @rule(r".+")
 def compound(match: Match, token: Token) -> Said:
-    pieces = [piece for piece in _JOINT.split(token.text) if piece]
-    if len(pieces) == 1:
-        return _mixed(token.text)
-    # Nobody says the slash in "TCP/IP" or "A/B".
-    silent = {"-", "–", "_", "/"} if token.text.replace("/", "").isupper() else {"-", "–", "_"}
-    spoken = [piece for piece in pieces if piece not in silent]
-    return Split(spoken) if spoken else None
-
-
-def _mixed(text: str) -> Said:
-    """Parts "Llama3.1" or "12@" where figures meet other things."""
-    pieces = [piece for piece in re.split(r"(\d+(?:[.,]\d+)?)", text) if piece]
-    return Split(pieces) if len(pieces) > 1 else None
+    """Parts a token at its loosest joint first, so that "1/2-inch" keeps its fraction."""
+    if token.text.replace("/", "").isalpha() and token.text.isupper() and "/" in token.text:
+        return Split(token.text.split("/"))  # Nobody says the slash in "TCP/IP" or "A/B".
+    for joint in _JOINTS:
+        pieces = [piece for piece in joint.split(token.text) if piece]
+        if pieces and pieces != [token.text]:
+            return Split(pieces)
+    return None

@@ -3,7 +3,7 @@
 import calendar
 import re
 
-from tts_service.text.english import fractions, grammar, spelling, units
+from tts_service.text.english import fractions, grammar, spelling, times, units
 from tts_service.text.english.ordinals import SUFFIX
 from tts_service.text.english.rule import Match, Period, Said, Split, any_of, glossary, rule, words
 from tts_service.text.english.spelling import join, ordinal, two_digits
@@ -26,6 +26,14 @@ _DATE_CUES = WEEKDAYS.keys() | words("""
     on by due until till since before after from through thru starting effective dated date
     deadline expires ends starts begins birthday tomorrow today
 """)
+_DATED_THINGS = words("""
+    appointment book booked booking check date delivery flight meeting moved reservation
+    rescheduled schedule scheduled set visit
+""")
+_CHANGES = words(
+    "cut decrease decreased divide fell increase increased multiply reduce reduced rose"
+)
+_WEEKDAY_CUES = words("on next last this every until")
 _EXPIRY_CUES = words("exp expiry expiration expires expiring valid")
 _USUAL_DENOMINATORS = {2, 3, 4, 5, 6, 8, 10, 16}
 _YEAR = re.compile(r"[12]\d{3}")
@@ -75,54 +83,46 @@ def hyphenated(match: Match, token: Token) -> Said:
 
 @rule(r"(0?[1-9]|1[0-2])/((?:19|20)?\d\d)")
 def month_and_year(match: Match, token: Token) -> Said:
-    month, year = int(match[1]), match[2]
+    month, year = match.groups()
     if len(year) == 4 and year != "2000":
-        return join(spell_month(month), spell_year(year))
+        return join(spell_month(int(month)), spell_year(year))
     # On a card, "12/27" may be a month and a year. Read as figures, it is right either way.
-    on_card = "card" in token.behind(8) and not _EXPIRY_CUES.isdisjoint(token.behind(4))
-    return (
-        join(spelling.pairs(match[1]).replace("zero", "oh"), spell_year(year)) if on_card else None
-    )
+    if "card" in token.behind(8) and not _EXPIRY_CUES.isdisjoint(token.behind(4)):
+        return join(two_digits(month), spell_year(year))
+    return None
 
 
 @rule(r"(\d\d?)/(\d\d?)")
 def day_and_month(match: Match, token: Token) -> Said:
     first, second = int(match[1]), int(match[2])
-    previous, following = token.before.lower, token.next
-    if token.text == "24/7" or following.lower == "of" or units.is_measure(following):
+    if token.text == "24/7" or token.next.lower == "of" or units.is_measure(token.next):
         return None
-    cued = previous in _DATE_CUES or (previous == "is" and token.before.before.lower in _DATE_CUES)
-    padded = match[1].startswith("0") or match[2].startswith("0")
-    ends_range = previous in ("to", "and", "–") and re.fullmatch(
-        r"\d+/\d+", token.before.before.text
-    )
-    if not (cued or padded or (ends_range and not _DATE_CUES.isdisjoint(token.behind(3)))):
-        usual_fraction = first < second and second in _USUAL_DENOMINATORS
-        if usual_fraction or first == second or token.previous.text.isdecimal():
-            return None
-        if fractions.is_score(token) or grammar.is_plural(following) or token.text == "9/11":
-            return None
+    is_padded = match[1].startswith("0") or match[2].startswith("0")
+    if is_padded or _is_cued_as_date(token):
+        return _either_order(first, second, "", token)
+    month = second if token.day_first else first
+    if month > 12 or _looks_like_fraction(first, second, token):
+        return None
     return _either_order(first, second, "", token)
 
 
 @rule(_DAY.pattern)
 def day(match: Match, token: Token) -> Said:
-    """Reads the day in "July 25", "25 July" and at either end of "July 25–28"."""
+    """Reads the day in "July 25" and "25 July", and at either end of "July 25–28"."""
     spoken = ordinal(int(match[1]))
-    sure = bool(match[2]) or _YEAR.fullmatch(token.after.text) is not None
-    if _is_month(token.previous, sure) and not _DAY.fullmatch(token.previous.previous.text):
-        counts = token.previous.previous.lower == "in" and grammar.is_plural(token.next)
+    previous, following = token.previous, token.next
+    article = "" if previous.lower == "the" else "the"
+    if _follows_month(token):
+        counts = previous.previous.lower == "in" and grammar.is_plural(following)
         return None if counts else spoken
-    article = "" if token.previous.lower == "the" else "the"
-    if _is_month(token.next, bool(match[2]) or _YEAR.fullmatch(token.next.after.text) is not None):
-        opens_date = _DAY.fullmatch(token.next.next.text) and not match[2]
-        return None if opens_date else join(article, spoken, "of")
-    links = grammar.DASHES | {"to", "through", "and", "or"}
-    if token.previous.lower in links and _DAY.fullmatch((start := token.previous.previous).text):
-        counts = grammar.is_plural(token.next) or token.next.lower.replace(".", "") in ("am", "pm")
-        return spoken if _is_month(start.previous, sure) and not counts else None
-    if token.next.lower in links and _DAY.fullmatch((end := token.next.next).text):
-        return join(article, spoken) if _is_month(end.next, sure) else None
+    if match[2] and following.lower == "of" and following.next.lower in MONTHS:
+        return join(article, spoken)
+    if _precedes_month(token):
+        return join(article, spoken, "of")
+    if previous.lower in grammar.RANGE_LINKS and _follows_month(previous.previous):
+        return None if grammar.is_plural(following) or times.has_meridiem(token) else spoken
+    if following.lower in grammar.RANGE_LINKS and _precedes_month(following.next):
+        return join(article, spoken)
     return None
 
 
@@ -135,7 +135,9 @@ def quarter(match: Match, token: Token) -> Said:
 def month_name(match: Match, token: Token) -> Said:
     before = token.previous.previous if token.previous.lower == "of" else token.previous
     by_figure = token.next.text[:1].isdecimal() or _DAY.fullmatch(before.text)
-    plainly_month = token.text.istitle() and token.lower not in _ALSO_WORDS
+    plainly_month = token.text.istitle() and (
+        token.lower not in _ALSO_WORDS or before.lower == "in"
+    )
     is_month = by_figure or plainly_month or _is_listed(token, MONTHS)
     return MONTHS.get(token.lower) if is_month else None
 
@@ -144,11 +146,8 @@ def month_name(match: Match, token: Token) -> Said:
 def weekday_name(match: Match, token: Token) -> Said:
     if token.previous.lower in ("the", "your", "my"):
         return None
-    after = token.after
-    by_date = after.lower in MONTHS or after.text[:1].isdecimal()
-    cued = token.previous.lower in words("on next this every until") and not grammar.is_capitalized(
-        token.next
-    )
+    by_date = token.after.lower in MONTHS or token.after.text[:1].isdecimal()
+    cued = token.previous.lower in _WEEKDAY_CUES and not grammar.is_capitalized(token.next)
     is_weekday = token.lower not in _ALSO_WORDS or by_date or cued or _is_listed(token, WEEKDAYS)
     return WEEKDAYS.get(token.lower) if is_weekday else None
 
@@ -167,9 +166,44 @@ def _in_context(date: str | None, token: Token) -> str | None:
     )
 
 
-def _is_month(token: Token, sure: bool) -> bool:
+def _is_cued_as_date(token: Token) -> bool:
+    if not _CHANGES.isdisjoint(token.behind(6)):
+        return False
+    cue = token.before
+    if cue.lower in grammar.RANGE_LINKS and "/" in cue.before.text:
+        cue = cue.before.before
+    if cue.lower in ("is", "was", "for", "to", "in", "out"):
+        return not _DATED_THINGS.isdisjoint(token.behind(5)) or cue.before.lower in _DATE_CUES
+    return cue.lower in _DATE_CUES or (
+        token.next.lower == "at" and grammar.has_digit(token.next.next)
+    )
+
+
+def _looks_like_fraction(top: int, bottom: int, token: Token) -> bool:
+    if top == bottom or token.text == "9/11" or fractions.is_score(token):
+        return True
+    previous = token.previous
+    if previous.text.isdecimal() or previous.lower in ("a", "an") or grammar.is_plural(token.next):
+        return True
+    has_no_context = token.before.is_edge and token.after.is_edge
+    return top < bottom and (bottom in _USUAL_DENOMINATORS or has_no_context)
+
+
+def _follows_month(day: Token) -> bool:
+    month = day.previous
+    return _is_day_of(day, month, day.after) and not _DAY.fullmatch(month.previous.text)
+
+
+def _precedes_month(day: Token) -> bool:
+    month = day.next
+    return _is_day_of(day, month, month.after) and not _DAY.fullmatch(month.next.text)
+
+
+def _is_day_of(day: Token, month: Token, year: Token) -> bool:
     """In lower case, "may" and "march" are verbs unless the rest is surely a date."""
-    return token.lower in MONTHS and (sure or token.text not in _ALSO_WORDS)
+    if month.lower not in MONTHS or not (figure := _DAY.fullmatch(day.text)):
+        return False
+    return month.text not in _ALSO_WORDS or bool(figure[2] or _YEAR.fullmatch(year.text))
 
 
 def _is_listed(token: Token, names: dict[str, str]) -> bool:

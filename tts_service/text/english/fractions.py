@@ -60,23 +60,9 @@ def score(match: Match, token: Token) -> Said:
     return f"{top} out of {bottom}" if usual_scale or is_score(token) else None
 
 
-@rule(rf"({SIGN})?(\d{{1,6}})[/⁄](\d{{1,6}})({SUFFIX}[sS]?)?")
+@rule(rf"({SIGN})?(\d{{1,6}})[/⁄](\d{{1,6}})(?:{SUFFIX}[sS]?)?")
 def fraction(match: Match, token: Token) -> Said:
-    top, bottom = int(match[2]), int(match[3])
-    if top > bottom > 10:
-        return signed(match[1], f"{cardinal(top)} over {cardinal(bottom)}")
-    spoken = spell(top, bottom)
-    if token.previous.text.isdecimal():
-        return after_whole(top, bottom)
-    if token.previous.lower in ("a", "an"):
-        return spoken.removeprefix("one ").removesuffix("s")
-    inch_mark = token.trail.startswith('"') and units.is_inch_mark(token)
-    if top < bottom and (inch_mark or units.is_singular_measure(token.next)):
-        article = "an" if inch_mark or token.next.lower.startswith(("in", "o", "h", "ac")) else "a"
-        spoken = join(
-            "half" if bottom == 2 else f"{spoken} of", article, "inch" if inch_mark else ""
-        )
-    return signed(match[1], spoken)
+    return signed(match[1], _in_context(int(match[2]), int(match[3]), token))
 
 
 @rule(r"([^¼-¾⅐-⅞]*)([¼-¾⅐-⅞])(.*)|(\d{1,3})-([1-7]/[2348])")
@@ -87,3 +73,18 @@ def vulgar(match: Match, token: Token) -> Said:
     before, after = match[1], match[3].removeprefix("-")
     dash = before[-1:] if before[-1:] in grammar.DASHES and before[:-1] else ""
     return Split([before.removesuffix(dash), dash, unicodedata.normalize("NFKC", match[2]), after])
+
+
+def _in_context(top: int, bottom: int, token: Token) -> str:
+    if top > bottom > 10:
+        return f"{cardinal(top)} over {cardinal(bottom)}"
+    has_inch_mark = units.has_mark(token, '"')
+    if token.previous.text.isdecimal():
+        return join(after_whole(top, bottom), "inches" if has_inch_mark else "")
+    spoken, inch = spell(top, bottom), "inch" if has_inch_mark else ""
+    if token.previous.lower in ("a", "an") and bottom <= 16:
+        return join(spoken.removeprefix("one ").removesuffix("s"), inch)
+    if top < bottom and (inch or units.is_singular_measure(token.next)):
+        article = "an" if inch or token.next.lower.startswith(("in", "o", "h", "ac")) else "a"
+        return join("half" if bottom == 2 else f"{spoken} of", article, inch)
+    return spoken

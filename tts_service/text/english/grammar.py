@@ -7,6 +7,8 @@ from tts_service.text.english.spelling import NUMBER, SIGN
 from tts_service.text.english.tokens import Token
 
 DASHES = words("- –")
+RANGE_LINKS = DASHES | words("to through until and or")
+OPERATORS = words("+ − × ÷ * =")
 SCALES = words("hundred thousand million billion trillion lakh crore")
 DETERMINERS = words("a an the this that each every my your his her its our their")
 FUNCTION_WORDS = DETERMINERS | words("""
@@ -21,11 +23,20 @@ FUNCTION_WORDS = DETERMINERS | words("""
 """)
 
 _AMOUNT = re.compile(rf"{SIGN}?{NUMBER}|\d+[/⁄]\d+")
+_RECKONING = OPERATORS | words("""
+    about approximately equals exactly minus nearly only over plus roughly score than times total
+    totals under
+""")
 _IRREGULAR_PLURALS = words("people men women children feet staff percent sheep fish yen yuan")
 _VERBS_IN_S = words("""
     arrives begins belongs brings closes comes contains departs ends expires gets gives goes
     includes leaves looks makes marks means needs opens remains requires says seems ships shows
     sounds starts takes works
+""")
+_NOUNS_WITH_AMOUNTS = words("""
+    bag balance bonus bottle budget cap charge copay coupon credit deductible deposit discount
+    donation dose fare fee fine gift limit loan minimum offer order payment penalty plan prize
+    purchase rebate refund surcharge tablet ticket tip transfer voucher withdrawal
 """)
 
 
@@ -55,27 +66,28 @@ def could_be_noun(token: Token) -> bool:
     word = token.lower
     if word in FUNCTION_WORDS or word in _VERBS_IN_S or not word[:1].isalpha():
         return False
-    return not word.endswith(("ed", "er", "ly")) or word in _NOUNS_THAT_TAKE_AMOUNTS
+    return not word.endswith(("ed", "er", "ly"))
+
+
+def is_in_sum(token: Token) -> bool:
+    """Whether a figure is being reckoned with: "about 1200", "1200 + 5"."""
+    return token.previous.lower in _RECKONING or token.next.text in OPERATORS
 
 
 def describes_noun(first: Token, last: Token) -> bool:
     """Whether an amount is used as an adjective, and so is singular: "a $25 credit"."""
     noun = last.next
-    if noun.lower in ("bill", "bills", "coin", "coins", "note", "notes"):
+    if noun.lower.removesuffix("s") in ("bill", "coin", "note"):
         return True
-    if first.previous.lower in DETERMINERS:
-        return could_be_noun(noun) or noun.next.lower in _NOUNS_THAT_TAKE_AMOUNTS
-    return noun.lower in _NOUNS_THAT_TAKE_AMOUNTS and not DETERMINERS.isdisjoint(first.behind(3))
+    opener = next((word for word in first.behind(3) if word in FUNCTION_WORDS), "")
+    if noun.lower in FUNCTION_WORDS or opener not in DETERMINERS:
+        return False
+    if not _NOUNS_WITH_AMOUNTS.isdisjoint((noun.lower, noun.next.lower)):
+        return True
+    return first.previous.lower in DETERMINERS and could_be_noun(noun)
 
 
 def ends_sentence(token: Token) -> bool:
     """Whether an abbreviation's period is also a stop, going by what follows it."""
     after = token.after
     return after.is_edge or (after.text.istitle() and after.lower.split("'")[0] in FUNCTION_WORDS)
-
-
-_NOUNS_THAT_TAKE_AMOUNTS = words("""
-    bag balance bonus bottle budget cap charge copay coupon credit deductible deposit discount
-    donation dose fare fee fine gift limit loan minimum offer order payment penalty plan prize
-    purchase rebate refund surcharge tablet ticket tip transfer voucher withdrawal
-""")

@@ -56,8 +56,7 @@ def _ordinal(text: str) -> str | None:
 
 
 def _roman(text: str) -> int | None:
-    match = roman.numeral.pattern.fullmatch(text)
-    return roman.value(match[1]) if match else None
+    return roman.value(text) if re.fullmatch(roman.NUMERAL, text) else None
 
 
 def _fraction(text: str) -> str | None:

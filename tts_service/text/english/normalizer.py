@@ -19,7 +19,10 @@ class Reading:
     """How one token is said."""
 
     spoken: str
-    """Its words, without outer punctuation. Empty if the token is only punctuation."""
+    """Its words, without the token's own punctuation. Empty if it has nothing else.
+
+    The reading may add commas, such as the one after each group of a phone number.
+    """
     keeps_period: bool
     """False if the period after it belongs to an abbreviation and is no stop."""
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from tts_service.text.english import grammar, units
+from tts_service.text.english import grammar, times, units
 from tts_service.text.english.rule import Match, Said, Split, glossary, rule, words
 from tts_service.text.english.spelling import NUMBER, SIGN, cardinal, join, number, signed
 from tts_service.text.english.tokens import Token
@@ -11,17 +11,26 @@ SCALE_LETTERS = glossary("""
     k K = thousand, m M mm MM mn mil = million, b B bn Bn BN = billion, T tn = trillion
 """)
 
-_RATIO_WORDS = words("ratio ratios odds scale aspect dilute dilution mix split margin")
+_RATIO_WORDS = words("ratio ratios odds scale aspect dilute dilution mix")
 _MEETINGS = words("meeting meetings call calls session sessions with coaching chat tutoring")
+_AFTER_TIMES = words("a as the more less per daily weekly")
 _POWERS = {"2": "squared", "3": "cubed"}
 
 
 @rule(rf"({SIGN})?({NUMBER})(\+)?")
 def plain(match: Match, token: Token) -> Said:
     sign, amount, or_more = match.groups()
-    if token.trail.startswith('"') and units.is_inch_mark(token):
-        return join(number(amount), "inch" if units.is_singular(token, token) else "inches")
+    for mark, unit in (("'", "ft"), ('"', "in")):
+        if units.has_mark(token, mark):
+            as_adjective = token.previous.lower in grammar.DETERMINERS
+            return join(number(amount), units.name(unit, singular=as_adjective or amount == "1"))
     return join(signed(sign, number(amount)), or_more and "plus")
+
+
+@rule(r"\d+(?:,\d+)+")
+def series(match: Match, token: Token) -> Said:
+    """Reads "1,2,3", whose commas do not part thousands."""
+    return ", ".join(map(number, token.text.split(",")))
 
 
 @rule(rf"({SIGN})?({NUMBER})%(\+)?")
@@ -43,28 +52,21 @@ def scaled(match: Match, token: Token) -> Said:
     return None
 
 
-@rule(rf"({NUMBER})[x×]")
+@rule(rf"({NUMBER})([x×])")
 def multiplier(match: Match, token: Token) -> Said:
-    following = token.next.lower
-    compares = following.endswith("er") or following in words("a as the more less per daily")
-    return join(number(match[1]), "times" if compares or token.text[-1] == "×" else "X")
+    compares = token.next.lower.endswith("er") or token.next.lower in _AFTER_TIMES
+    return join(number(match[1]), "times" if compares or match[2] == "×" else "X")
 
 
 @rule(rf"{NUMBER}(?::{NUMBER})+")
 def ratio(match: Match, token: Token) -> Said:
-    terms = token.text.split(":")
-    if token.text == "1:1" and (
-        token.next.lower in _MEETINGS or token.previous.lower in ("our", "your")
-    ):
+    is_meeting = token.next.lower in _MEETINGS or token.previous.lower in ("my", "our", "your")
+    if token.text == "1:1" and is_meeting:
         return "one on one"
-    could_be_time = len(terms) == 2 and len(terms[0]) <= 2 and len(terms[1]) == 2
-    if (
-        could_be_time
-        and terms[1] < "60"
-        and _RATIO_WORDS.isdisjoint(token.behind(3) + token.ahead(1))
-    ):
+    cued = not _RATIO_WORDS.isdisjoint(token.behind(3) + token.ahead(1))
+    if times.CLOCK.fullmatch(token.text) and (not cued or times.has_meridiem(token)):
         return None
-    return " to ".join(map(number, terms))
+    return " to ".join(map(number, token.text.split(":")))
 
 
 @rule(rf"({SIGN})?(\d(?:\.\d+)?)[eE]([-−+])?(\d{{1,3}})")
@@ -81,6 +83,7 @@ def power(match: Match, token: Token) -> Said:
     base, exponent = match[1], unicodedata.normalize("NFKC", match[2] or match[3])
     if match[3] and base.isalpha() and len(base) > 2:
         return Split([base, exponent])  # A footnote's mark.
+    base = base.upper() if base.isalpha() and len(base) <= 2 else base
     if exponent in _POWERS:
         return Split([base, _POWERS[exponent]])
     return Split([base, "to", "the", "power", "of", exponent])

@@ -2,7 +2,7 @@
 
 import re
 
-from tts_service.text.english import acronyms, years
+from tts_service.text.english import acronyms, units
 from tts_service.text.english.rule import Match, Said, rule, words
 from tts_service.text.english.spelling import cardinal, digits, join
 from tts_service.text.english.tokens import Token
@@ -32,12 +32,21 @@ def phone(match: Match, token: Token) -> Said:
         if not re.fullmatch(_GROUPS, run[-1].after.text):
             break
         run.append(run[-1].after)
-    while run:
-        written = " ".join(_with_brackets(part) for part in run)
-        if _SHAPES.fullmatch(written) and not (len(run) == 1 and years.is_count(token)):
-            return tuple(spell(part.text, part is run[-1]) for part in run)
+    while run and not _SHAPES.fullmatch(" ".join(map(_with_brackets, run))):
         run.pop()
-    return None
+    if not run or (len(run) == 1 and len(token.text) == 8 and units.is_count(token)):
+        return None
+    *groups, last = run
+    # A bracket between two groups already makes a pause.
+    shares = (spell(group.text, False) + "," * (group.next is group.after) for group in groups)
+    return *shares, spell(last.text)
+
+
+@rule(r"x(\d{1,5})")
+def extension(match: Match, token: Token) -> Said:
+    return (
+        f"extension {digits(match[1])}" if re.search(r"\d[-.]\d{4}$", token.before.text) else None
+    )
 
 
 @rule(r"1-8\d\d(?:-[A-Z\d]+)+")
@@ -53,14 +62,15 @@ def vanity(match: Match, token: Token) -> Said:
 def service(match: Match, token: Token) -> Said:
     """Reads "911", and any number that is there to be dialled."""
     is_dialled = token.text == "911" or token.previous.lower in _CALLING
-    return digits(token.text) if is_dialled and not years.is_count(token) else None
+    return digits(token.text) if is_dialled and not units.is_count(token) else None
 
 
 def spell(written: str, ends_number: bool = True) -> str:
     groups = re.findall(r"\d+", written)
     spoken = [digits(group) for group in groups]
-    if "800" in (area := groups[: -1 if ends_number else None][:2]) and area[0] in ("1", "800"):
-        spoken[area.index("800")] = cardinal(800)
+    area = int(groups[0] == "1")
+    if groups[area : area + 1] == ["800"] and (len(groups) > area + 1 or not ends_number):
+        spoken[area] = cardinal(800)
     return join("plus" if written.startswith("+") else "", ", ".join(spoken))
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tts_service.text.english import dates, grammar, symbols, units
+from tts_service.text.english import dates, symbols, units
 from tts_service.text.english.money import CURRENCY
 from tts_service.text.english.rule import Match, Said, Split, any_of, rule
 from tts_service.text.english.spelling import NUMBER
@@ -24,13 +24,10 @@ def figures(match: Match, token: Token) -> Said:
     return Split([start.removesuffix("."), "–", end])
 
 
-@rule(rf"({_NAME})\.?[-–]({_NAME})|(\w+)–(\w+)")
+@rule(rf"(?=[A-Z])(?:({_NAME})\.?[-–]({_NAME})|([A-Z]+)–([A-Z]+)|(A)-(Z))")
 def names(match: Match, token: Token) -> Said:
-    if match[3]:
-        return (
-            Split([match[3], "to", match[4]]) if match[3].isupper() and match[4].isupper() else None
-        )
-    return Split([match[1], "–", match[2]])
+    start, end = filter(None, match.groups())
+    return Split([start, "–", end])
 
 
 @rule(r"[-–]")

@@ -22,7 +22,6 @@ _BEFORE_FIGURE = glossary(
 )
 _PAUSES = frozenset(",;:—–…!?()")
 _SILENT = frozenset("|~¬")
-_OPERATORS = frozenset("+−×÷*=")
 _KEYS = ("press", "dial", "the", "hit", "by")
 
 
@@ -48,6 +47,10 @@ def alone(match: Match, token: Token) -> Said:
             token.next
         ):
             return "then" if symbol == ">" else "to"
+        case "<" | ">" | "≤" | "≥" | "<=" | ">=" if (
+            len(token.previous.text) == 1 or between_figures
+        ):
+            return f"is {_NAMES[symbol]}"
         case "^" if between_figures:
             return "to the power of"
     return _NAMES[symbol]
@@ -75,7 +78,7 @@ def comparison(match: Match, token: Token) -> Said:
 
 @rule(r"[\w(√-][\w.,()^$%√+−×÷*/=<>≤≥≠≈-]+")
 def equation(match: Match, token: Token) -> Said:
-    if _OPERATORS.isdisjoint(token.text.strip("*")):
+    if grammar.OPERATORS.isdisjoint(token.text.strip("*")):
         return None
     pieces = re.split(r"([<>=]=|[-+−×÷*/=<>≤≥≠≈])", token.text)
     return Split("−" if piece == "-" and "=" in token.text else piece for piece in pieces)
@@ -83,7 +86,7 @@ def equation(match: Match, token: Token) -> Said:
 
 def is_in_equation(token: Token) -> bool:
     near = token.behind(4) + token.ahead(4)
-    return not _OPERATORS.isdisjoint(near) or "equals" in near
+    return not grammar.OPERATORS.isdisjoint(near) or "equals" in near
 
 
 def piece_by_piece(text: str) -> str:

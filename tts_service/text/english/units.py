@@ -13,7 +13,7 @@ _NAMES = glossary("""
     km Km KM kms = kilometer, in = inch, ft = foot, yd yds = yard, mi = mile,
     sqft = square foot, sqm = square meter, ha = hectare,
     mcg µg μg = microgram, mg = milligram, g = gram, kg Kg KG kgs = kilogram, oz = ounce,
-    lb lbs = pound, ml mL = milliliter, dl dL = deciliter, l L = liter, cc = C C*,
+    lb lbs = pound, ml mL = milliliter, dl dL = deciliter, l L = liter, cc = C C,
     tsp = teaspoon, tbsp Tbsp tbs = tablespoon, qt = quart, gal = gallon,
     IU = international unit, mmol = millimole, mol = mole, cal = calorie, kcal = kilocalorie,
     ns = nanosecond, µs μs = microsecond, ms = millisecond, s sec secs = second,
@@ -26,26 +26,30 @@ _NAMES = glossary("""
     kbps Kbps = kilobit* per second, Mbps mbps = megabit* per second,
     Gbps gbps = gigabit* per second, MBps = megabyte* per second, px = pixel, MP = megapixel,
     Hz hz = hertz, kHz khz = kilohertz, MHz mhz = megahertz, GHz ghz = gigahertz, dB = decibel,
-    V = volt, mV = millivolt, kV = kilovolt, mA = milliamp, mAh = milliamp hour, Ω = ohm,
+    V = volt, mV = millivolt, kV = kilovolt, mA = milliamp,
+    mAh = milliamp hour, Ω = ohm,
     W = watt, kW kw = kilowatt, MW = megawatt, GW = gigawatt, Wh = watt hour,
     kWh kwh = kilowatt hour, MWh = megawatt hour, kJ = kilojoule, hp = horsepower,
     Nm = newton meter, kPa = kilopascal, hPa = hectopascal, mmHg = millimeter* of mercury,
     ° º = degree, °F ºF ℉ F = degree* Fahrenheit, °C ºC ℃ C = degree* Celsius,
-    pt pts = point, pc pcs = piece
+    s² = second squared, pt pts = point, pc pcs = piece
 """)
 _IRREGULAR = glossary("inch = inches, foot = feet")
 _POWERS = glossary("² 2 sq = square, ³ 3 cu = cubic, fl = fluid")
 _LENGTHS = words("mm cm m km in ft yd mi")
 _TIMES = words("s sec min h hr d wk mo yr second minute hour day night week month year")
 _MEASURES = words("""
-    cup teaspoon tablespoon pound ounce inch mile gallon pint quart liter litre acre hour stick
+    cup teaspoon tablespoon pound ounce inch foot mile gallon pint quart liter litre acre hour stick
 """)
+_PLURAL_MEASURES = {_IRREGULAR.get(measure, measure + "s") for measure in _MEASURES}
 _SIZES = words("x × by tall long wide high deep thick of")
 _WEATHER = words("""
     temperature temperatures temp high highs low lows oven preheat bake heat fever outside weather
 """)
+_LONGEST_QUOTATION = 60
 
 _UNIT = rf"(?:{any_of(_LENGTHS)}[²³23]|{any_of(_NAMES)})"
+_QUANTITY = re.compile(rf"\W*{NUMBER}(?:[-–]\W?{NUMBER})?(?:{_UNIT}|[kKMx%€])?")
 _UNIT_TOKEN = re.compile(rf"{_UNIT}(?:/.+)?")
 
 
@@ -55,46 +59,53 @@ def name(written: str, singular: bool) -> str | None:
         return join(_POWERS[written[-1]], name(written[:-1], singular))
     if (spoken := _NAMES.get(written)) is None:
         return None
-    if singular or spoken.endswith(("hertz", "horsepower")):
+    if singular or spoken.endswith(("hertz", "horsepower", "C")):
         return spoken.replace("*", "")
     if "*" in spoken:
-        return spoken.replace("C*", "C's").replace("*", "s")
+        return spoken.replace("*", "s")
     *kind, noun = spoken.split()
     return join(*kind, _IRREGULAR.get(noun, noun + "s"))
 
 
 def is_unit(token: Token) -> bool:
     if token.text == "in":
-        return token.is_glued or token.trail.startswith(".") or token.next.lower in _SIZES
+        return token.is_glued or token.trail[:1] in (".", ",", ")") or token.next.lower in _SIZES
     if token.text in ("F", "C"):
         return not _WEATHER.isdisjoint(token.behind(6) + token.ahead(1))
     return token.text in ("sq", "cu", "fl") or _UNIT_TOKEN.fullmatch(token.text) is not None
 
 
 def is_measure(token: Token) -> bool:
-    return (
-        is_unit(token)
-        or token.lower.removesuffix("s").removesuffix("che") in _MEASURES
-        or token.lower == "inches"
-    )
+    return is_singular_measure(token) or token.lower in _PLURAL_MEASURES
 
 
 def is_singular_measure(token: Token) -> bool:
     return is_unit(token) or token.lower in _MEASURES
 
 
+def is_count(figure: Token) -> bool:
+    """Whether a figure says how many, going by what follows it or the range that it opens."""
+    if figure.next.lower in ("–", "-", "to") and grammar.has_digit(figure.next.next):
+        figure = figure.next.next
+        if not grammar.is_amount(figure):
+            return not figure.text.endswith("0s")  # "$1500" and "20kg" count; "1980s" does not.
+    following = figure.next
+    return following.lower == "of" or is_unit(following) or grammar.is_plural(following)
+
+
 def is_singular(amount: Token, last: Token) -> bool:
     """Whether the unit that ends at `last` is singular: "1 kg", "1/2 tsp", "a 5 kg bag"."""
-    is_fraction = "/" in amount.text or "⁄" in amount.text
-    if amount.text.lstrip("-−+") == "1" or (is_fraction and not amount.previous.text.isdecimal()):
-        return True
-    return grammar.describes_noun(amount, last)
+    is_part = re.fullmatch(r"\d[/⁄]\d+", amount.text) and not amount.previous.text.isdecimal()
+    is_one = amount.text.lstrip("-−+") == "1"
+    return bool(is_one or is_part) or grammar.describes_noun(amount, last)
 
 
-def is_inch_mark(token: Token) -> bool:
-    """Whether the double quote after a figure closes no quotation."""
-    for _ in range(40):
-        if '"' in token.lead:
+def has_mark(token: Token, mark: str) -> bool:
+    """Whether a quote after a figure closes no quotation, and so means feet or inches."""
+    if not token.trail.startswith(mark):
+        return False
+    for _ in range(_LONGEST_QUOTATION):
+        if mark in token.lead:
             return False
         token = token.before
     return True
@@ -114,7 +125,8 @@ def unit(match: Match, token: Token) -> Said:
         return (_POWERS[token.text], noun) if noun else _POWERS[token.text]
     if token.text in ("°", "º") and token.next.text in ("F", "C"):
         return "degrees", _NAMES[token.next.text].split()[-1]
-    means_minutes = token.text == "m" and (amount.previous.text == "h" or token.next.text == "ago")
+    in_time = amount.previous.lower in ("h", "in", "every", "took") or token.next.lower == "ago"
+    means_minutes = token.text == "m" and token.is_glued and in_time
     return name("min" if means_minutes else token.text, is_singular(amount, token))
 
 
@@ -144,13 +156,12 @@ def height(match: Match, token: Token) -> Said:
     return f"{cardinal(int(match[1]))} foot {number(match[2])}"
 
 
-@rule(r"([^/]*)((?:/(?:\d*[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
+@rule(r"([^/]*)((?:/(?:100k?m[lL]?|100g|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
 def rate(match: Match, token: Token) -> Said:
     """Reads the slash in "$9/mo", "5 mg/kg" and "60 km/h" as "per"."""
     top, bottoms = match[1], match[2].split("/")[1:]
     follows_figure = grammar.has_digit(token.previous) or token.previous.lower in grammar.SCALES
-    is_quantity = re.fullmatch(rf"\W*{NUMBER}(?:{_UNIT}|[kKM%])?", top) is not None
     per_unit = bottoms[-1] in _TIMES or name(bottoms[-1], singular=True) is not None
-    if not (is_quantity or (follows_figure and (per_unit or not top))):
-        return None
-    return Split([top, *(piece for bottom in bottoms for piece in ("per", bottom))])
+    if _QUANTITY.fullmatch(top) or (follows_figure and (per_unit or not top)):
+        return Split([top, *(piece for bottom in bottoms for piece in ("per", bottom))])
+    return None

@@ -8,24 +8,12 @@ from tts_service.text.english.spelling import cardinal, join, pairs, plural
 from tts_service.text.english.tokens import Token
 
 _YEAR_CUES = words("in since year circa early mid late spring summer fall autumn winter fiscal fy")
-_COUNT_CUES = words("""
-    is are was were equals total totals about approximately roughly nearly over under than only
-    exactly plus minus times have has had score = + × * ÷ −
-""")
+_VERBS_OF_AMOUNT = words("is are was were have has had")
 _DECADE_CUES = words(
     "the my your his her their our early mid late low high upper lower and or to –"
 )
 _ERAS = words("ad bc ce bce a.d b.c c.e b.c.e")
 _YEAR = r"(?:1\d|20)\d\d"
-
-
-def is_count(token: Token) -> bool:
-    """Whether a figure says how many, going by what follows it or the range that it opens."""
-    if token.next.lower in ("–", "-", "to") and grammar.has_digit(token.next.next):
-        token = token.next.next
-        if not grammar.is_amount(token):
-            return not token.text[0].isdecimal() or not token.text.endswith("0s")
-    return units.is_unit(token.next) or grammar.is_plural(token.next)
 
 
 @rule(r"[1-9]\d{2,3}")
@@ -38,13 +26,10 @@ def year(match: Match, token: Token) -> Said:
     near = token.behind(2)
     recent = 1900 < value < 2040
     cued = previous in _YEAR_CUES or "year" in near or any(word in dates.MONTHS for word in near)
-    if not (cued or (recent and previous in grammar.DETERMINERS)):
-        in_sum = previous in _COUNT_CUES or token.next.text in ("+", "×", "*", "÷", "=", "−")
-        if is_count(token) or (in_sum and not recent):
-            return None
-    if token.next.text == "s" or 1000 < value < 1010:
+    if cued or (recent and previous in grammar.DETERMINERS):
         return spelling.year(value)
-    return pairs(token.text) if value < 2000 else spelling.year(value)
+    is_figure = previous in _VERBS_OF_AMOUNT or grammar.is_in_sum(token)
+    return None if units.is_count(token) or (is_figure and not recent) else spelling.year(value)
 
 
 @rule(r"(\d{1,3}0)'?s|(\d{1,3}0)")
@@ -68,7 +53,7 @@ def span(match: Match, token: Token) -> Said:
     if end <= start[-len(end) :] and end != "00":
         month = dates.spell_month(int(end)) if "-" in token.text else None
         return month and join(month, dates.spell_year(start))
-    if is_count(token) and previous not in grammar.DETERMINERS:
+    if units.is_count(token) and previous not in grammar.DETERMINERS:
         return None
     link = "and" if previous == "between" else "to"
     return join(dates.spell_year(start), link, dates.spell_year(end))
