@@ -1,0 +1,153 @@
+"""Retries and errors, for both clients."""
+
+import asyncio
+import itertools
+import pickle
+import socket
+import threading
+
+import grpc
+import pytest
+
+import onset
+from tests.client.scripted import (
+    AUDIO,
+    SEGMENT,
+    STARTED,
+    Script,
+    overloaded,
+    scripted_server,
+    trailers,
+)
+
+WHOLE = [onset.Started, onset.Segment, onset.Audio, onset.Finished]
+
+
+async def kinds(turn):
+    return [type(event) async for event in turn]
+
+
+async def test_a_retry_replays_the_tokens_and_flushes_so_far(connect):
+    with scripted_server(overloaded(read_chars=9), Script()) as server:
+
+        def tokens():
+            yield from ("One ", "two", onset.FLUSH, None, " th")
+            while len(server.calls) < 2:
+                threading.Event().wait(0.01)
+            yield "ree."
+
+        assert await kinds(connect(server.address).stream(tokens(), seed=0)) == WHOLE
+    assert [call.text for call in server.calls] == ["One two| th", "One two| three."]
+    assert all(call.requests[0].config.HasField("seed") for call in server.calls)
+
+
+async def test_events_of_a_try_that_had_no_audio_are_not_seen_twice(connect):
+    lost = Script((STARTED, SEGMENT), grpc.StatusCode.UNAVAILABLE)
+    with scripted_server(lost, Script()) as server:
+        assert await kinds(connect(server.address).stream("Hi.")) == WHOLE
+
+
+async def test_a_retry_waits_as_long_as_the_server_asks(connect):
+    with scripted_server(overloaded(retry_ms=400), Script()) as server:
+        await kinds(connect(server.address).stream("Hi."))
+    assert server.calls[1].began - server.calls[0].began >= 0.4
+
+
+async def test_retries_run_out(connect):
+    with scripted_server(overloaded(retry_ms=5)) as server, pytest.raises(onset.OnsetError) as info:
+        await kinds(connect(server.address, retries=1).stream("Hi."))
+    error = pickle.loads(pickle.dumps(info.value))
+    assert (error.reason, error.retry_after_s, str(error)) == ("OVERLOADED", 0.005, "as scripted")
+    assert len(server.calls) == 2
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        (Script((STARTED, SEGMENT, AUDIO), grpc.StatusCode.UNAVAILABLE), "NOT_READY"),
+        (Script((STARTED, SEGMENT, AUDIO)), "NOT_READY"),
+        (Script((), grpc.StatusCode.INTERNAL, trailers("ENGINE_FAULT")), "ENGINE_FAULT"),
+        (Script((), grpc.StatusCode.UNIMPLEMENTED), "UNIMPLEMENTED"),
+    ],
+    ids=["lost after audio", "cut off with an OK status", "not retryable", "not from Onset"],
+)
+async def test_what_is_not_retried(connect, script, reason):
+    with scripted_server(script) as server, pytest.raises(onset.OnsetError) as info:
+        await kinds(connect(server.address).stream("Hi."))
+    assert (info.value.reason, len(server.calls)) == (reason, 1)
+
+
+async def test_a_refusal_keeps_its_status_while_the_client_is_still_writing(connect):
+    with scripted_server(overloaded(read_chars=1)) as server:
+        client = connect(server.address, retries=0)
+        for _ in range(200):
+            with pytest.raises(onset.OnsetError) as info:
+                await kinds(client.stream(["word", onset.FLUSH] * 30))
+            assert info.value.reason == "OVERLOADED"
+
+
+async def test_a_unary_call_is_retried_and_may_pass_four_megabytes(connect):
+    with scripted_server(overloaded(), Script()) as server:
+        speech = await connect(server.address).synthesize("Hi.")
+    assert len(speech.audio) == 5 * 2**20
+
+
+async def test_no_server_reads_as_not_ready(connect):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        client = connect(f"127.0.0.1:{unused.getsockname()[1]}", retries=0)
+        for call in (client.voices(), kinds(client.stream("Hi."))):
+            with pytest.raises(onset.OnsetError, match="no connection") as info:
+                await call
+            assert info.value.reason == "NOT_READY"
+
+
+async def test_cancel_ends_the_wait_for_a_retry(connect):
+    with scripted_server(overloaded(retry_ms=3_600_000)) as server:
+        turn = connect(server.address).stream("Hi.")
+        asyncio.get_running_loop().call_later(0.2, turn.cancel)
+        assert await kinds(turn) == []
+
+
+async def test_cancel_before_anything_has_been_sent(connect):
+    with scripted_server(Script()) as server:
+        turn = connect(server.address).stream(["Hi."])
+        turn.cancel()
+        assert await kinds(turn) == []
+
+
+async def test_an_error_in_the_tokens_reaches_the_reader(connect):
+    def tokens():
+        yield "Hello"
+        raise ConnectionError("the model went away")
+
+    with scripted_server(Script()) as server:
+        client = connect(server.address)
+        with pytest.raises(ConnectionError, match="went away"):
+            await kinds(client.stream(tokens()))
+        with pytest.raises(TypeError, match="not bytes"):
+            await kinds(client.stream([b"Hello"]))
+
+
+async def test_endless_tokens_are_read_only_a_little_ahead(connect):
+    taken = itertools.count()
+    with scripted_server(overloaded(retry_ms=3_600_000, read_chars=1)) as server:
+        turn = connect(server.address).stream("x" * 10_000 for _ in taken)
+        await asyncio.sleep(0.3)
+        turn.cancel()
+    assert next(taken) < 1000
+
+
+async def test_closing_the_client_fails_an_open_turn(connect):
+    with scripted_server(Script()) as server:
+        client = connect(server.address)
+        turn = client.stream("Hi.")
+        await client.close()
+        with pytest.raises(onset.OnsetError, match="client was closed"):
+            await kinds(turn)
+
+
+async def test_an_ordering_key_is_also_a_header(connect):
+    with scripted_server(Script()) as server:
+        await kinds(connect(server.address).stream("Hi.", ordering=onset.Ordering("reply é", 0)))
+    assert server.calls[0].metadata["onset-ordering-key"] == "reply%20%C3%A9"
