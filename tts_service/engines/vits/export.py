@@ -2,16 +2,17 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from tts_service.engines.vits.graphs import Layout, StreamLayout
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.network.carry import Tails
+from tts_service.engines.vits.network.layers import Conv, Linear
 
 OPSET = 20
 EXAMPLE_FRAMES = 64
@@ -66,7 +67,7 @@ def export_graphs(network: Vits, folder: Path) -> Layout:
 
 
 def _export_stream(chunk: _Chunk, path: Path, frames: Tensor, speaker: Tensor) -> StreamLayout:
-    with FlopCounterMode(display=False) as counter:
+    with _counting_flops(chunk) as flops:
         whole, *_ = chunk(frames, speaker, torch.tensor(1))
     opening, *tails = chunk(frames, speaker, torch.tensor(0))
     named_tails = {f"tail_{index}": tail for index, tail in enumerate(tails)}
@@ -81,8 +82,22 @@ def _export_stream(chunk: _Chunk, path: Path, frames: Tensor, speaker: Tensor) -
         rate=rate,
         lookahead=math.ceil((whole.shape[1] - opening.shape[1]) / rate),
         paddings=tuple((tail.shape[1] // 2, tail.shape[2]) for tail in tails),
-        flops_per_frame=counter.get_total_flops() // EXAMPLE_FRAMES,
+        flops_per_frame=sum(flops) // EXAMPLE_FRAMES,
     )
+
+
+@contextmanager
+def _counting_flops(module: nn.Module) -> Iterator[list[int]]:
+    flops: list[int] = []
+
+    def count(layer: Conv | Linear, _inputs: object, output: Tensor) -> None:
+        flops.append(2 * layer.weight.numel() * output.shape[1])
+
+    with ExitStack() as hooks:
+        for layer in module.modules():
+            if isinstance(layer, Conv | Linear):
+                hooks.enter_context(layer.register_forward_hook(count))
+        yield flops
 
 
 def _write(

@@ -22,7 +22,9 @@ LONGEST_TRIM_S = 0.5
 MOMENT_S = 0.1
 """The silence that stands for a script with nothing to say."""
 
-_NO_AUDIO = Piece(np.zeros(0, np.float32))
+_NO_SAMPLES = np.zeros(0, np.float32)
+_OPEN = Quantum("open", 1)
+"""The first chunk, which also fills the lookahead of the flow and the decoder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +54,7 @@ class VitsJob:
         self._script = script
         self._speaker = speaker
         characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
-        self._opening = Quantum("open", 1)
-        self._upcoming = [Quantum("encode", 3 + characters * TOKENS_PER_CHARACTER), self._opening]
+        self._upcoming = [Quantum("encode", 3 + characters * TOKENS_PER_CHARACTER), _OPEN]
         self._quanta = self._run()
 
     def upcoming(self) -> Sequence[Quantum]:
@@ -87,8 +88,8 @@ class VitsJob:
         for done, ids in enumerate(parts, start=1):
             jitter = noise.standard_normal((len(ids), 2), np.float32) * np.float32(scale)
             priors.append(self._model.graphs.encode(ids, jitter, self._speaker))
-            self._upcoming = [*(Quantum("encode", len(ids)) for ids in parts[done:]), self._opening]
-            yield _NO_AUDIO
+            self._upcoming = [*(Quantum("encode", len(ids)) for ids in parts[done:]), _OPEN]
+            yield Piece(_NO_SAMPLES)
         return Prior.joined(priors)
 
     def _speak(self, rendering: Rendering, spans: Sequence[tuple[int, int]]) -> Iterator[Piece]:
@@ -98,13 +99,13 @@ class VitsJob:
         most_trim = min(round(LONGEST_TRIM_S * model.sample_rate), length // 2)
         # A scrap of sound that outlasts the trim would run out before the next chunk came.
         least_opening = model.pace.first * hop // 2
-        chunks = self._chunks(rendering)
+        chunks = self._render(rendering)
         opening = next(chunks)
-        while rendering.remaining:
+        while rendering.decoded < rendering.frames:
             trim = leading_silence(opening, most_trim, model.sample_rate)
             if trim is not None and len(opening) - trim >= least_opening:
                 break
-            yield _NO_AUDIO
+            yield Piece(_NO_SAMPLES)
             opening = np.concatenate([opening, next(chunks)])
         trim = leading_silence(opening, most_trim, model.sample_rate) or 0
         spans = [(start - trim, end - trim) for start, end in spans]
@@ -112,15 +113,23 @@ class VitsJob:
         yield Piece(opening[trim:], outline)
         yield from map(Piece, chunks)
 
-    def _chunks(self, rendering: Rendering) -> Iterator[Samples]:
-        pace, made = self._model.pace, 0
-        frames = pace.first
-        while rendering.remaining:
-            samples = rendering.render(frames) * np.float32(self._model.gain)
-            made += 1
-            frames = pace.frames(made, rendering.remaining)
-            self._upcoming = [Quantum("render", frames)] if rendering.remaining else []
+    def _render(self, rendering: Rendering) -> Iterator[Samples]:
+        pace, total, gain = self._model.pace, rendering.frames, np.float32(self._model.gain)
+        samples = rendering.decode_to(pace.decode_to(0, total)) * gain
+        while rendering.decoded < total:
+            end = pace.decode_to(rendering.decoded, total)
+            decode = Quantum("decode", end - rendering.decoded)
+            while rendering.flowed < end:
+                flow_end = pace.flow_to(rendering.flowed, total)
+                self._upcoming = [Quantum("flow", flow_end - rendering.flowed), decode]
+                yield samples
+                rendering.flow_to(flow_end)
+                samples = _NO_SAMPLES
+            self._upcoming = [decode]
             yield samples
+            samples = rendering.decode_to(end) * gain
+        self._upcoming = []
+        yield samples
 
 
 def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:

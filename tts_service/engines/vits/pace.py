@@ -1,33 +1,53 @@
-"""How many frames each chunk has.
+"""How far each quantum goes, in frames.
 
-The first is small, because the listener waits for it. Each one after it must be made while those
-before it play, even after waiting behind another turn's, so they grow step by step. They stop
-growing at a fixed amount of arithmetic, which keeps that wait short whatever the voice.
+The first chunk is small, because the listener waits for it. Each one after it must be made while
+those before it play, even after waiting behind another turn's, so they grow step by step. They
+stop growing at a fixed amount of arithmetic, which keeps that wait short whatever the voice.
+
+The flow is nearly all weights, which every pass must fetch, so it takes longer strides.
 """
 
 from dataclasses import dataclass
 from typing import Self
 
-from tts_service.engines.vits.graphs import Layout
+from tts_service.engines.vits.graphs import Layout, StreamLayout
 
 FIRST_FRAMES = 10
-QUANTUM_FLOPS = 3e9
-FEWEST_STEADY_FRAMES = 12
-"""Under this, a large voice spends its time fetching weights."""
-MOST_STEADY_FRAMES = 64
+QUANTUM_FLOPS = 2_500_000_000
+FEWEST_STEADY_FRAMES = 10
+MOST_STEADY_FRAMES = 256
 
 
 @dataclass(frozen=True, slots=True)
 class Pace:
     first: int
-    steady: int
+    """Frames of audio in the first chunk."""
+    lookahead: int
+    """How many more than that the decoder must be given."""
+    decoder_stride: int
+    flow_stride: int
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        frames = QUANTUM_FLOPS // (layout.flow.flops_per_frame + layout.decoder.flops_per_frame)
-        return cls(FIRST_FRAMES, int(min(max(frames, FEWEST_STEADY_FRAMES), MOST_STEADY_FRAMES)))
+        strides = _steady_stride(layout.decoder), _steady_stride(layout.flow)
+        return cls(FIRST_FRAMES, layout.decoder.lookahead, *strides)
 
-    def frames(self, chunks_made: int, remaining: int) -> int:
-        frames = min(self.first << min(chunks_made, 8), self.steady)
-        # A scrap left at the end would cost a pass of its own.
-        return remaining if chunks_made and remaining <= frames * 1.25 else frames
+    def decode_to(self, decoded: int, total: int) -> int:
+        if not decoded:
+            return min(self.first + self.lookahead, total)
+        # As much again as the listener already has, and one first chunk more: 10, 20, 40 ...
+        stride = min(decoded - self.lookahead + self.first, self.decoder_stride)
+        return _stride_end(decoded, stride, total)
+
+    def flow_to(self, flowed: int, total: int) -> int:
+        return _stride_end(flowed, min(3 * flowed, self.flow_stride), total)
+
+
+def _steady_stride(stream: StreamLayout) -> int:
+    frames = QUANTUM_FLOPS // stream.flops_per_frame
+    return min(max(frames, FEWEST_STEADY_FRAMES), MOST_STEADY_FRAMES)
+
+
+def _stride_end(start: int, stride: int, total: int) -> int:
+    # A scrap left at the end would cost a pass of its own.
+    return total if total - start <= stride * 1.25 else start + stride

@@ -7,6 +7,8 @@ from tts_service.values import Samples
 
 
 class Rendering:
+    """Frames go through the flow, wait, and go through the decoder, each at its own pace."""
+
     def __init__(
         self,
         graphs: Graphs,
@@ -24,33 +26,31 @@ class Rendering:
         self._token_ends = token_ends
         self._noise = noise
         self._noise_scale = noise_scale
-        self._latents: Floats = prior.mean[:0]
+        self._waiting: Floats = prior.mean[:0]
         self._drawn = 0
-        self._decoded = 0
         self.frames = int(token_ends[-1])
+        self.decoded = 0
 
     @property
-    def remaining(self) -> int:
-        """Frames that the decoder has yet to take."""
-        return self.frames - self._decoded
+    def flowed(self) -> int:
+        return self.decoded + len(self._waiting)
 
-    def render(self, frames: int) -> Samples:
-        """The next `frames` of audio. The last chunk also has what the decoder was holding."""
-        if not self._decoded:
-            frames += self._layout.decoder.lookahead
-        frames = min(frames, self.remaining)
-        self._decoded += frames
-        self._flow_up_to(min(self._decoded + self._layout.flow.lookahead, self.frames))
-        latents, self._latents = self._latents[:frames], self._latents[frames:]
-        return self._decoder.push(latents, is_last=not self.remaining).ravel()
-
-    def _flow_up_to(self, end: int) -> None:
-        if end <= self._drawn:
+    def flow_to(self, end: int) -> None:
+        """Bring at least the frames before `end` through the flow."""
+        if end <= self.flowed:
             return
+        end = min(end + self._layout.flow.lookahead, self.frames)
         tokens = self._token_ends.searchsorted(np.arange(self._drawn, end), side="right")
         frames = self._prior.mean[tokens]
         noise = self._noise.standard_normal(frames.shape, np.float32)
         frames += noise * self._prior.deviation[tokens] * self._noise_scale
         latents = self._flow.push(frames, is_last=end == self.frames)
-        self._latents = np.concatenate([self._latents, latents])
+        self._waiting = np.concatenate([self._waiting, latents])
         self._drawn = end
+
+    def decode_to(self, end: int) -> Samples:
+        """The audio stops short of frame `end` by the decoder's lookahead, until the last chunk."""
+        self.flow_to(end)
+        latents, self._waiting = np.split(self._waiting, [end - self.decoded])
+        self.decoded = end
+        return self._decoder.push(latents, is_last=end == self.frames).ravel()

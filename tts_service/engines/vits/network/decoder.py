@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from tts_service.engines.vits.network.carry import Carry, centre, delay
-from tts_service.engines.vits.network.layers import Conv, Kernel, SpeakerBias
+from tts_service.engines.vits.network.layers import Conv, Kernel, SpeakerBias, frozen
 
 LEAK = 0.1
 OUTPUT_LEAK = 0.01
@@ -31,7 +31,7 @@ class Upsample(nn.Module):
 
     def forward(self, x: Tensor, carry: Carry) -> Tensor:
         steps = self.conv(leaky_relu(carry.window(x, self.reach), LEAK))
-        return centre(steps.reshape(steps.shape[0], -1, self.channels), self.overhang)
+        return centre(steps.reshape(int(x.shape[0]), -1, self.channels), self.overhang)
 
 
 class Residual(nn.Module):
@@ -39,7 +39,7 @@ class Residual(nn.Module):
 
     def __init__(self, first: Kernel, second: Kernel | None = None) -> None:
         super().__init__()
-        self.first = Conv(first)
+        self.first = Conv(first, nn.LeakyReLU(LEAK) if second else None)
         self.second = Conv(second) if second else None
         self.reach = self.first.reach + (self.second.reach if self.second else 0)
 
@@ -48,7 +48,7 @@ class Residual(nn.Module):
         change: Tensor = self.first(leaky_relu(window, LEAK))
         x = centre(window, self.first.reach)
         if self.second is not None:
-            change = self.second(carry.window(leaky_relu(change, LEAK), self.second.reach))
+            change = self.second(carry.window(change, self.second.reach))
             x = delay(x, self.second.reach, carry)
         return x + change
 
@@ -84,6 +84,22 @@ class Stage(nn.Module):
         return reduce(torch.add, branches) * (1 / len(self.blocks))
 
 
+class Output(nn.Module):
+    """A convolution to one channel, tap by tap: a blocked kernel would compute sixteen."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+        self.weight = frozen(kernel.weight.squeeze(0).T)
+        self.bias = frozen(kernel.bias)
+        self.reach = len(self.weight) // 2
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        taps = self.weight @ leaky_relu(carry.window(x, self.reach), OUTPUT_LEAK).transpose(1, 2)
+        span = 2 * self.reach
+        shifted = (taps[:, tap : tap + 1, tap : tap - span or None] for tap in range(span + 1))
+        return torch.tanh(reduce(torch.add, shifted) + self.bias).transpose(1, 2)
+
+
 class Decoder(nn.Module):
     def __init__(
         self, pre: Kernel, speaker_bias: SpeakerBias, stages: Sequence[Stage], post: Kernel
@@ -92,10 +108,11 @@ class Decoder(nn.Module):
         self.pre = Conv(pre)
         self.speaker_bias = speaker_bias
         self.stages = nn.ModuleList(stages)
-        self.post = Conv(post)
+        self.output = Output(post)
 
     def forward(self, x: Tensor, speaker: Tensor, carry: Carry) -> Tensor:
         x = self.speaker_bias(self.pre(carry.window(x, self.pre.reach)), speaker)
         for stage in self.stages:
             x = stage(x, carry)
-        return torch.tanh(self.post(leaky_relu(carry.window(x, self.post.reach), OUTPUT_LEAK)))
+        samples: Tensor = self.output(x, carry)
+        return samples

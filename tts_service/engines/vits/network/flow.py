@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tts_service.engines.vits.network.carry import Carry, centre, delay
-from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, SpeakerBias
+from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, SpeakerBias, frozen
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class Coupling(nn.Module):
         gates = [Gate(gate, post) for gate in weights.gates]
         self.pre = Linear(pre)
         self.gates = nn.ModuleList(gates)
-        self.bias = nn.Parameter(post.bias.clone(), requires_grad=False)
+        self.bias = frozen(post.bias)
         self.reach = sum(gate.conv.reach for gate in gates)
 
     def forward(

@@ -39,10 +39,14 @@ class Linear(nn.Module):
 class Conv(nn.Module):
     """A convolution over time. Unless `padded`, its output is shorter by `reach` at each end."""
 
-    def __init__(self, kernel: Kernel, *, padded: bool = False) -> None:
+    def __init__(
+        self, kernel: Kernel, activation: nn.Module | None = None, *, padded: bool = False
+    ) -> None:
         super().__init__()
+        self.activation = activation or nn.Identity()
         self.weight = frozen(kernel.weight.unsqueeze(2))
         self.bias = frozen(kernel.bias)
+        self.channels = len(kernel.bias)
         self.dilation = kernel.dilation
         self.groups = kernel.groups
         self.reach = (kernel.weight.shape[2] - 1) * kernel.dilation // 2
@@ -59,7 +63,9 @@ class Conv(nn.Module):
             dilation=(1, self.dilation),
             groups=self.groups,
         )
-        return image.permute(0, 2, 3, 1).squeeze(1)
+        steps: Tensor = self.activation(image).permute(0, 2, 3, 1)
+        # With a squeeze here, its optimizer would move the permutation away and leave it unfolded.
+        return steps.reshape(int(x.shape[0]), -1, self.channels)
 
 
 class Norm(nn.Module):

@@ -64,13 +64,13 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.attention = attention
         self.attention_norm = attention_norm
-        self.widen = Conv(widen, padded=True)
+        self.widen = Conv(widen, nn.ReLU(), padded=True)
         self.narrow = Conv(narrow, padded=True)
         self.output_norm = output_norm
 
     def forward(self, x: Tensor, nearby: Tensor, exists: Tensor) -> Tensor:
         x = self.attention_norm(x + self.attention(x, nearby, exists))
-        result: Tensor = self.output_norm(x + self.narrow(self.widen(x).relu()))
+        result: Tensor = self.output_norm(x + self.narrow(self.widen(x)))
         return result
 
 
