@@ -18,7 +18,7 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
 
 
-def _default_cache_dir() -> Path:
+def default_cache_dir() -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library/Caches/onset"
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onset"
@@ -27,7 +27,7 @@ def _default_cache_dir() -> Path:
 cache_dir_option = option(
     "--cache-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    default=_default_cache_dir,
+    default=default_cache_dir,
     show_default="onset in your cache folder",
     help="Where prepared voices are kept. Safe to delete.",
 )

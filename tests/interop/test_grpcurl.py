@@ -1,0 +1,58 @@
+"""Real grpcurl, which learns the contract through reflection."""
+
+import base64
+import json
+import re
+import subprocess
+import wave
+from pathlib import Path
+
+from tts_service.engines.registry import DEFAULT_VOICE
+
+README = Path(__file__).parents[2] / "README.md"
+SERVICE = "onset.v1.TextToSpeechService"
+
+
+def grpcurl(server, method, *messages):
+    command = ["grpcurl", "-plaintext", "-d", "@", server.grpc, method]
+    text = "\n".join(json.dumps(message) for message in messages)
+    return subprocess.run(command, input=text, capture_output=True, text=True, timeout=60)
+
+
+def responses(result):
+    assert result.returncode == 0, result.stderr
+    return json.loads("[" + result.stdout.replace("\n}\n{", "\n},{") + "]")
+
+
+def test_list_voices(server):
+    (response,) = responses(grpcurl(server, f"{SERVICE}/ListVoices"))
+    assert response["voices"][0]["name"] == DEFAULT_VOICE
+
+
+def test_health(server):
+    assert responses(grpcurl(server, "grpc.health.v1.Health/Check")) == [{"status": "SERVING"}]
+
+
+def test_stream_synthesize(server):
+    tokens = [{"text": "Hello th"}, {"text": "ere. Goodbye."}]
+    events = responses(grpcurl(server, f"{SERVICE}/StreamSynthesize", *tokens))
+    said = [event["segment"]["text"] for event in events if "segment" in event]
+    audio = b"".join(base64.b64decode(e["audio"]["data"]) for e in events if "audio" in e)
+    assert said == ["Hello there.", "Goodbye."]
+    assert len(audio) * 500 // 22050 == events[-1]["finished"]["audioMs"] > 1000
+
+
+def test_an_error_shows_its_reason(server):
+    result = grpcurl(server, f"{SERVICE}/Synthesize", {"text": "Hi", "config": {"voice": "x"}})
+    assert "NotFound" in result.stderr
+    assert '"reason": "UNKNOWN_VOICE"' in result.stderr
+
+
+def test_the_readme_line_yields_a_playable_wav(server, tmp_path):
+    (line,) = re.findall(r"^grpcurl (?:.*\\\n)*.*", README.read_text(), re.MULTILINE)
+    script = line.replace("localhost:50051", server.grpc)
+    subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=tmp_path, check=True)
+    with wave.open(str(tmp_path / "hello.wav")) as file:
+        frames = file.readframes(file.getnframes())
+        assert len(frames) == 2 * file.getnframes() > file.getframerate()
+    assert any(frames)
