@@ -23,12 +23,20 @@ class VoiceInfo:
     """Speakers or styles. A script names one of these exactly, or none for the default."""
     has_word_timing: bool = False
     takes_ipa: bool = False
+    takes_seed: bool = True
+    takes_variation: bool = True
     max_steps: int = 0
+    """Zero for a voice without steps."""
+    streams_by_clause: bool = False
+    """It has no audio until a segment is done, so it is given clauses rather than sentences."""
     sentence_pause_ms: int = 0
     """The silence that, added to the model's own, makes a natural pause between sentences."""
     device: str = "cpu"
     max_batch: int = 1
     """The most jobs that one pass can advance."""
+    model: str = ""
+    """If set, voices with the same value share one model, which runs one pass at a time. Such a
+    pass may hold the jobs of any of them, and is given to one of them to advance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +49,13 @@ class Script:
     variation: float = 1.0
     seed: int | None = None
     """None: any rendering."""
+    language: str = ""
+    """A BCP 47 tag, or nothing if neither the request nor the voice names one."""
+    steps: int = 0
+    """From 1 to `max_steps` for a voice with steps. Each is one quantum of the kind `STEP`."""
+
+
+STEP = "step"
 
 
 @dataclass(frozen=True, slots=True)
