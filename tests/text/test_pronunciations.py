@@ -1,6 +1,7 @@
 import pytest
 
 from tests.text.reading import read, speech, words
+from tts_service.errors import TurnError
 from tts_service.values import Pronunciation, Saying, TextFormat
 
 LEXICON = [
@@ -53,3 +54,8 @@ def test_a_length_cut_never_splits_a_phrase():
     passages = read("New York City Hall " * 100, pronunciations=LEXICON)
     assert len(passages) > 1
     assert [word.text for word in words(passages)] == ["New York City Hall"] * 100
+
+
+def test_a_phrase_has_a_bounded_length():
+    with pytest.raises(TurnError, match="more than 12 words"):
+        read("Hello.", pronunciations=[Pronunciation("la " * 13, spoken="song")])

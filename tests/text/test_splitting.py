@@ -140,6 +140,8 @@ def test_flush_ends_the_word_and_follows_its_speech():
     [
         ("It is done.", "It is done.", ""),
         ("**It is done.**", "**It is done.**", ""),
+        ("It is **done**", "It is **done**", ""),
+        ("你好世界", "你好世界", ""),
         ("Let me see,", "Let me see,", " yes."),
         ("The total is 42 ", "The total is 42", "dollars."),
         ("The total is $7.99.", "The total is $7.99.", ""),

@@ -7,16 +7,16 @@ from typing import TypeAlias
 
 import regex
 
+from tts_service.errors import Reason, TurnError
 from tts_service.text.characters import UNSPACED, clean_ipa, mask_controls
 from tts_service.text.scanner import Scanner
 from tts_service.text.tokens import Substitute, Token
 from tts_service.values import Pronunciation
 
 _Key: TypeAlias = tuple[str, ...]
-_WORD_EDGE = regex.compile(
-    rf"^|$|(?<=[-/{UNSPACED}])|(?=[-/{UNSPACED}])",
-)
+_WORD_EDGE = regex.compile(rf"^|$|(?<=[-/{UNSPACED}])|(?=[-/{UNSPACED}])")
 _LONGEST_PART = 40
+_MOST_WORDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,10 +109,12 @@ def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
         tokens = [token for token in found if isinstance(token, Token) and token.core]
         if not tokens:
             continue
+        phrase = " ".join(token.core for token in tokens)
+        if len(tokens) > _MOST_WORDS:
+            problem = f"the pronunciation of {phrase[:40]!r} has more than {_MOST_WORDS} words"
+            raise TurnError(Reason.OVER_LIMIT, problem)
         if ipa := clean_ipa(pronunciation.ipa):
-            substitute = Substitute(
-                " ".join(token.core for token in tokens), ipa, is_spoken_form=True
-            )
+            substitute = Substitute(phrase, ipa, is_spoken_form=True)
         else:
             substitute = Substitute.respelling(pronunciation.spoken)
         entries[_key(tokens)] = replace(substitute, own_mark=tokens[-1].trail)

@@ -99,8 +99,8 @@ class Reader:
         """
         while self.prepare():
             pass
-        if hurry and not self._inbox and self._scanner.holds_exclamation:
-            self._route(self._scanner.scan("", final=True))
+        if hurry and not self._inbox:
+            self._route(self._scanner.take_exclamation())
         item = self._passages.take(self._text, self._offset, hurry=hurry)
         self._forget_read_text()
         return item

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import regex
 
-from tts_service.text.characters import HEADING, HIDDEN, ITEM, PICTURE, REST
+from tts_service.text.characters import HEADING, HIDDEN, ITEM, PICTURE, REST, UNSPACED
 from tts_service.text.tokens import Boundary, Prosody, Token
-from tts_service.text.words import LONGEST, parse_word, word_length
+from tts_service.text.words import LONGEST, closers_length, parse_word, word_length
 from tts_service.values import Ending
 
 _GAP = regex.compile(rf"[ \r\n{HIDDEN}{REST}{PICTURE}{HEADING}{ITEM}\u200c\u200d]+")
@@ -20,10 +20,12 @@ _ends_figure = regex.compile(r"(?i)(?:\d|\b[ap]\.?m|\d[ap]m|%)$").search
 
 _EXCLAIMED = regex.compile(r"\p{L}+[!?]|[\p{L}\p{N}]+[。！？]")
 _has_opener = regex.compile(r"""[\p{Ps}\p{Pi}"*_`]|^'""").search
+# Ends in a mark, and is not the start of an address, a time, "p.m." or a longer figure.
 _FINISHED = regex.compile(
     rf"""(?! www\.$ | [aepiU]\.$ | .*(?://|@)[^.]*\.$ | https?:$ | (?:.*\W)?\d+[,:]$
            | (?!.*(?:\d[/:]\d+|\p{{Sc}}.*\.\d+)\.$) .*\d\.$ )
-        .*[.,;:!?…—。！？，、।؟،][\p{{Pe}}\p{{Pf}}"'*_`{HIDDEN}]*""",
+        .*(?: [.,;:!?…—。！？，、।؟،{UNSPACED}] | \p{{L}}[)”»*`] )
+        [\p{{Pe}}\p{{Pf}}"'*_`{HIDDEN}]*""",
     regex.VERBOSE,
 )
 
@@ -39,18 +41,15 @@ class Scanner:
         """HEADING or ITEM, if the current line is one."""
         self._line_feeds = 0
         self._symbols = 0
+        """These two count from the last word."""
         self._after_figure = False
         self._may_be_enclosed = False
         self._in_spaced_quote = False
+        self._stopped_early = False
 
     @property
     def is_in_block(self) -> bool:
         return bool(self._line)
-
-    @property
-    def holds_exclamation(self) -> bool:
-        """Whether the held word, like "Sure!", ends its sentence with no closing mark due."""
-        return not self._may_be_enclosed and _EXCLAIMED.fullmatch(self.held) is not None
 
     @property
     def holds_finished_word(self) -> bool:
@@ -61,7 +60,8 @@ class Scanner:
         """Take more text. `final` ends the current word."""
         text = self.held + masked
         found: list[Token | Boundary] = []
-        position = 0
+        position = closers_length(text) if self._stopped_early else 0
+        self._stopped_early &= position == len(text)
         while position < len(text):
             gap = _WORDLESS.match(text, position) if self._symbols >= _MOST_SYMBOLS else None
             if gap := gap or _GAP.match(text, position):
@@ -78,6 +78,14 @@ class Scanner:
         self.offset += position
         return found
 
+    def take_exclamation(self) -> list[Token | Boundary]:
+        """Give up a held word like "Sure!" before its space, if no closing mark is due."""
+        if self._may_be_enclosed or not _EXCLAIMED.fullmatch(self.held):
+            return []
+        found = self.scan("", final=True)
+        self._stopped_early = True
+        return found
+
     def _read_gap(self, gap: str, offset: int) -> list[Token | Boundary]:
         if gap == " ":
             return []
@@ -88,7 +96,8 @@ class Scanner:
         if len(lines) > 1:
             self._line_feeds += gap.count("\n")
             is_paragraph = self._line_feeds > 1 or self._line == HEADING
-            found.append(Boundary(Ending.PARAGRAPH if is_paragraph else Ending.SENTENCE, True))
+            ending = Ending.PARAGRAPH if is_paragraph else Ending.SENTENCE
+            found.append(Boundary(ending, adds_stop=True))
             self._line = ""
             self._after_figure = self._may_be_enclosed = self._in_spaced_quote = False
         self._line = HEADING if HEADING in lines[-1] else ITEM if ITEM in lines[-1] else self._line

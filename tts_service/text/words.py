@@ -21,13 +21,14 @@ _END = regex.compile(
       ) [{_CLOSERS}]*+ (?=.)""",
     regex.VERBOSE | regex.DOTALL,
 )
+_CLOSING_RUN = regex.compile(f"[{_CLOSERS}]*")
 _WHOLE_GRAPHEMES = regex.compile(rf".{{1,{_LONGEST_UNSPACED}}}(?=\P{{M}})|.")
 
 _EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯|{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
 _MARKDOWN = r"*_`\\"
 # A sign or point before a figure belongs to it, as in "-8", ".5", "<5" and "~10".
 _LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[\p{{L}}/|])|{REST}"
-_TRAIL = r"[\p{Pd}.։]|(?<=[\p{L}\d/|])>"
+_TRAIL = r"[\p{Pd}.։]|(?<=[\p{L}\d/|])>|(?<=[.!?。！？][*_`]*)[*_`]"
 _LEADS = {
     False: regex.compile(rf"(?:[{_EDGE}]|{_LEAD})*+"),
     True: regex.compile(rf"(?:[{_EDGE}{_MARKDOWN}]|~~+|!?\[|{_LEAD})*+"),
@@ -48,6 +49,12 @@ def word_length(window: str) -> int | None:
         graphemes = _WHOLE_GRAPHEMES.match(window)
         return graphemes.end() if graphemes else _LONGEST_UNSPACED
     return min(length, LONGEST) if end or length > LONGEST else None
+
+
+def closers_length(masked: str) -> int:
+    """How much of the text would have gone with the stop just before it."""
+    run = _CLOSING_RUN.match(masked)
+    return run.end() if run else 0
 
 
 def parse_word(masked: str, offset: int, *, markdown: bool) -> Token:
