@@ -22,18 +22,18 @@ export class Transcript {
   /** A voice without word timing lights a whole segment at a time. */
   mark(segment) {
     for (const word of segment.words.length ? segment.words : [segment]) {
-      const span = document.createElement("span");
       const before = this.#takeUpTo(word.text_start);
-      span.textContent = this.#takeUpTo(word.text_end);
+      const span = this.#takeUpTo(word.text_end);
       this.#unmarked.before(before, span);
-      this.#words.push({ span, seconds: word.start_ms / 1000 });
+      this.#words.push({ before, span, seconds: word.start_ms / 1000 });
     }
   }
 
   lightUpTo(seconds) {
     while (this.#words[this.#reached]?.seconds < seconds) {
       this.dim();
-      const { span } = this.#words[this.#reached++];
+      const { before, span } = this.#words[this.#reached++];
+      before.className = "passed";
       span.className = "heard now";
       this.#element.scrollTop = span.offsetTop - this.#element.clientHeight / 2;
     }
@@ -47,6 +47,6 @@ export class Transcript {
     const text = this.#characters.slice(this.#marked, offset).join("");
     this.#marked = Math.max(this.#marked, offset);
     this.#unmarked.deleteData(0, text.length);
-    return text;
+    return Object.assign(document.createElement("span"), { textContent: text });
   }
 }

@@ -1,0 +1,26 @@
+"""Pipecat's and LiveKit's stock OpenAI speech plug-ins, with only the URL and the key changed."""
+
+from tests.interop.frameworks import run_program
+from tests.interop.frameworks.hearing import RATE, TEXT, assert_whole, reference, samples
+
+
+def test_pipecat_gets_the_whole_speech(server, tmp_path):
+    expected, file = reference(server), tmp_path / "pcm"
+    report = run_program("with_pipecat.py", f"{server.http}/v1", TEXT, file)
+    assert report == {"sample_rates": [RATE], "errors": []}
+    assert_whole(samples(file.read_bytes()), expected, least_snr_db=60)
+
+
+def test_livekit_gets_the_whole_speech(server, tmp_path):
+    # It asks for "ash", the second stock name, and so gets the second voice.
+    expected, file = reference(server, "en_US-john-medium"), tmp_path / "pcm"
+    report = run_program("with_livekit.py", f"{server.http}/v1", TEXT, file)
+    assert report == {"sample_rate": RATE}
+    assert_whole(samples(file.read_bytes()), expected, least_snr_db=12)
+
+
+def test_our_client_works_beside_pipecat_on_its_older_protobuf(server, tmp_path):
+    expected, file = reference(server), tmp_path / "pcm"
+    report = run_program("with_onset.py", server.grpc, TEXT, file)
+    assert int(report["protobuf"].partition(".")[0]) < 7
+    assert_whole(samples(file.read_bytes()), expected, least_snr_db=60)
