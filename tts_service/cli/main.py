@@ -14,6 +14,7 @@ _SUBCOMMANDS = {
     "say": "Speak text to the speakers, a file or a pipe.",
     "voices": "List and fetch voices.",
     "gateway": "Run the gateway alone, in front of a service.",
+    "bench": "Load a running server, and report what its listeners would hear.",
 }
 
 

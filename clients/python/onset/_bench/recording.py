@@ -58,5 +58,5 @@ class Recording:
 
 
 async def sleep_until(moment: float) -> None:
-    while (wait := moment - now()) > 0:
+    if (wait := moment - now()) > 0:
         await asyncio.sleep(wait)

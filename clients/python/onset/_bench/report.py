@@ -1,11 +1,11 @@
 """Figures for people, and raw samples for programs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from onset._bench.runner import Run, Sample
-from onset._bench.summary import Spread, Summary, samples_needed
+from onset._bench.summary import Spread, Summary, samples_needed, summarize
 from onset._bench.timeline import Outcome, listen
 
 PERCENTILES = (50, 90, 95, 99, 99.9)
@@ -29,6 +29,15 @@ def generator_note(summary: Summary) -> str:
     if summary.generator_kept_up:
         return f"The generator {facts}."
     return f"The generator did not keep up, and its delay is in these figures: it {facts}."
+
+
+def search_result(most: int, p99_ms: float, runs: Mapping[float, Run]) -> str:
+    lines = [f"Most sessions with a p99 first sound within {p99_ms:g} ms and no gap: {most}"]
+    if most and (turns := summarize(runs[most]).spoken) < samples_needed(99):
+        lines.append(f"That rests on the worst of {turns} turns, which are too few for a p99.")
+    if not all(summarize(run).generator_kept_up for load, run in runs.items() if load > most):
+        lines.append("The generator fell behind above that, so the server may hold more.")
+    return "\n".join(lines)
 
 
 def raw(run: Run) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """What the runner needs of a protocol."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from onset._bench.recording import Recording
 
-Speak: TypeAlias = Callable[[Recording], Awaitable[None]]
+Speak: TypeAlias = Callable[[Recording], Coroutine[Any, Any, None]]
 """Sends one turn and records all of its audio, or raises `Refused` or `Failed`."""
 Target: TypeAlias = Callable[[], AbstractAsyncContextManager[Speak]]
 """Opens one session."""

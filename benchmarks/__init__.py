@@ -1,0 +1,1 @@
+"""Onset beside stock Piper, on this machine. Run `python -m benchmarks --help`."""

@@ -1,0 +1,22 @@
+"""A section takes the lab and returns its findings. To add one, write it and list it here."""
+
+from collections.abc import Awaitable, Callable
+
+from benchmarks.findings import Findings
+from benchmarks.lab import Lab
+from benchmarks.sections import alone, capacity, footprint, load, savings
+
+SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
+    "idle": alone.idle,
+    "throughput": capacity.throughput,
+    "footprint": footprint.footprint,
+    "load": load.plain_load,
+    "load-mixed": load.mixed_load,
+    "overload": load.plain_overload,
+    "overload-mixed": load.mixed_overload,
+    "cancel": savings.cancel,
+    "cache": savings.cache,
+    "sessions": capacity.sessions,
+    "length": alone.length,
+    "curve": capacity.curve,
+}

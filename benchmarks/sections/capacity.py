@@ -1,0 +1,82 @@
+"""How much a server can take."""
+
+from benchmarks.findings import Findings, Goal, ms, percentile_cell
+from benchmarks.lab import OUTPUT, Lab
+from benchmarks.sections.load import LOAD_HEADER, load_cells, offered
+from onset._bench.plans import Habit, held
+from onset._bench.plot import latency_plot
+from onset._bench.summary import Summary, summarize
+
+SESSIONS_PER_STOCK_SPEED = 150 / 18
+"""The target is 150 sessions on a machine where stock Piper makes 18 times real time."""
+DUTY = 0.1
+SESSION_TURNS = 130
+LONGEST_SESSIONS_S = 90.0
+CURVE_LOADS = (0.3, 0.6, 0.9, 1.2, 1.5)
+CURVE_POINT_S = 12.0
+
+
+async def throughput(lab: Lab) -> Findings:
+    rivals = await lab.everyone()
+    ours, *_ = capacities = await lab.capacities(rivals)
+    stock = await lab.stock_capacity()
+    audio, texts = ours.audio_per_s / stock.audio_per_s, ours.texts_per_s / stock.texts_per_s
+    return Findings(
+        "Throughput",
+        f"The same texts from {2 * lab.cores} clients in a closed loop, in interleaved rounds.",
+        ["Server", "Texts per second", "Audio seconds per second"],
+        [
+            [server.name, f"{capacity.texts_per_s:.2f}", f"{capacity.audio_per_s:.1f}"]
+            for server, capacity in zip(rivals, capacities, strict=True)
+        ],
+        [
+            Goal("Audio per second, against Piper's best", audio, "at least", 0.95, "×"),
+            Goal("Texts per second, against Piper's best", texts, "at least", 1.2, "×"),
+        ],
+    )
+
+
+async def sessions(lab: Lab) -> Findings:
+    ours, stock = await lab.ours(), await lab.stock_capacity()
+    count = round(SESSIONS_PER_STOCK_SPEED * stock.audio_per_s)
+    habit = Habit(DUTY, stock.characters_per_s / stock.audio_per_s, lab.typical_characters())
+    duration_s = lab.scale * min(SESSION_TURNS / habit.turns_per_s(count), LONGEST_SESSIONS_S)
+    plan = held(lab.texts("sessions"), lab.random("sessions"), count, duration_s, habit)
+    summary = summarize(await lab.run(ours.name, ours.target, plan))
+    p99 = summary.first_sound.at_most(99)
+    return Findings(
+        "Held sessions",
+        f"{count} sessions at {DUTY:.0%} duty for {duration_s:.0f} s. The target is 150 where "
+        f"Piper makes 18× real time, and here it makes {stock.audio_per_s:.1f}×. Times are in ms.",
+        ["Server", *LOAD_HEADER, "First sound p99"],
+        [[ours.name, *load_cells(summary), percentile_cell(summary.first_sound, 99)]],
+        [
+            Goal("First sound p99", ms(p99), "under", 250, " ms"),
+            Goal("Turns with a gap, or failed", summary.with_gap + summary.failed, "at most", 0),
+            Goal("Refused", 100 * summary.refused_share, "at most", 0.1, "%"),
+        ],
+    )
+
+
+async def curve(lab: Lab) -> Findings:
+    stock, capacity = await lab.stock(), await lab.stock_capacity()
+    fastest = stock[(await lab.capacities(stock)).index(capacity)]
+    curves: dict[str, dict[float, Summary]] = {}
+    rows = []
+    for load in CURVE_LOADS:
+        # A light load needs longer to yield its samples.
+        duration_s = lab.scale * CURVE_POINT_S / min(load, 1) ** 0.5
+        plan = offered(lab, f"curve {load}", load * capacity.characters_per_s, duration_s)
+        # Past its capacity stock's queue only grows, so a latency there would be the run's length.
+        for server in [await lab.ours(), *([fastest] if load < 1 else [])]:
+            summary = summarize(await lab.run(f"{load:.0%}, {server.name}", server.target, plan))
+            curves.setdefault(server.name, {})[100 * load] = summary
+            rows.append([f"{load:.0%}", server.name, *load_cells(summary)])
+    plot = latency_plot(curves, "Offered load, % of stock Piper's capacity")
+    (OUTPUT / "latency.svg").write_text(plot, encoding="utf-8")
+    return Findings(
+        "First sound against load",
+        "Poisson turns at a share of Piper's capacity. Times are in ms.",
+        ["Load", "Server", *LOAD_HEADER],
+        rows,
+    )

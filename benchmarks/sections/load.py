@@ -1,0 +1,135 @@
+"""Poisson turns, below stock Piper's capacity and far above ours."""
+
+from dataclasses import replace
+from itertools import islice
+
+from benchmarks.findings import Findings, Goal, ms, percentile_cell, times_lower
+from benchmarks.lab import Lab
+from onset._bench.plans import LEAD_IN_S, Plan, Turn, alone, poisson
+from onset._bench.runner import Run
+from onset._bench.summary import Summary, summarize
+
+LOAD, LOAD_S = 0.7, 25.0
+OVERLOAD, OVERLOAD_S = 2.0, 25.0
+TOKENS_PER_S = 50.0
+PACED_SHARE, UNARY_SHARE = 0.5, 0.2
+LONG_TURN_TEXTS = 200
+"""About 45,000 characters, or three quarters of an hour."""
+
+LOAD_HEADER = ["Turns", "Refused", "With a gap", "Audio s/s", "First sound p50", "p95"]
+_MIX = (
+    f" {PACED_SHARE:.0%} of them come as {TOKENS_PER_S:g} tokens a second, {UNARY_SHARE:.0%} are "
+    "unary calls, and one very long turn plays throughout. First sound is that of the streams."
+)
+
+
+async def plain_load(lab: Lab) -> Findings:
+    return await _load(lab, is_mixed=False)
+
+
+async def mixed_load(lab: Lab) -> Findings:
+    return await _load(lab, is_mixed=True)
+
+
+async def plain_overload(lab: Lab) -> Findings:
+    return await _overload(lab, is_mixed=False)
+
+
+async def mixed_overload(lab: Lab) -> Findings:
+    return await _overload(lab, is_mixed=True)
+
+
+async def _load(lab: Lab, is_mixed: bool) -> Findings:
+    rivals, capacity = await lab.everyone(), await lab.stock_capacity()
+    plan = offered(lab, "load", LOAD * capacity.characters_per_s, lab.scale * LOAD_S)
+    plan = _mixed(lab, plan) if is_mixed else plan
+    runs = [await lab.run(server.name, server.target, plan) for server in rivals]
+    ours, *stock = map(_summary, runs)
+    ratio = times_lower(ours.first_sound.at_most(95), [s.first_sound.at_most(95) for s in stock])
+    return Findings(
+        f"At {LOAD:.0%} of Piper's capacity" + ", mixed" * is_mixed,
+        _conditions(plan, is_mixed),
+        ["Server", *LOAD_HEADER, *["Unary call p50"] * is_mixed],
+        [[server.name, *_cells(run, is_mixed)] for server, run in zip(rivals, runs, strict=True)],
+        [
+            Goal("First sound p95, lower than Piper's best", ratio, "at least", 10, "×"),
+            Goal("Turns with a gap, or failed", ours.with_gap + ours.failed, "at most", 0),
+            Goal("Refused", 100 * ours.refused_share, "at most", 1, "%"),
+        ],
+    )
+
+
+async def _overload(lab: Lab, is_mixed: bool) -> Findings:
+    server = await lab.ours()
+    (capacity,) = await lab.capacities([server])
+    idle = min(s.first_sound.percentile(50) or 0.0 for s in await lab.idle(await lab.stock()))
+    plan = offered(lab, "overload", OVERLOAD * capacity.characters_per_s, lab.scale * OVERLOAD_S)
+    plan = _mixed(lab, plan) if is_mixed else plan
+    run = await lab.run(server.name, server.target, plan)
+    ours = _summary(run)
+    delivered = 100 * ours.audio_per_s / capacity.audio_per_s
+    flawed = 100 * (ours.with_gap + ours.failed) / max(ours.spoken + ours.failed, 1)
+    p95 = ms(ours.first_sound.at_most(95))
+    return Findings(
+        "At twice Onset's capacity" + ", mixed" * is_mixed,
+        _conditions(plan, is_mixed),
+        ["Server", *LOAD_HEADER, *["Unary call p50"] * is_mixed, "Refusal p50", "p99"],
+        [
+            [
+                server.name,
+                *_cells(run, is_mixed),
+                *(percentile_cell(ours.refusal, p) for p in (50, 99)),
+            ]
+        ],
+        [
+            Goal("Slowest refusal", ms(ours.refusal.worst), "at most", 50, " ms"),
+            Goal("Capacity delivered", delivered, "at least", 85, "%"),
+            Goal("Admitted turns with a gap, or failed", flawed, "at most", 1, "%"),
+            Goal("First sound p95, against Piper's idle median", p95, "under", 1000 * idle, " ms"),
+        ],
+    )
+
+
+def offered(lab: Lab, purpose: str, characters_per_s: float, duration_s: float) -> Plan:
+    rate = characters_per_s / lab.typical_characters()
+    return poisson(lab.texts(purpose), lab.random(purpose), rate, duration_s)
+
+
+def load_cells(summary: Summary) -> list[str]:
+    return [
+        str(summary.turns),
+        f"{summary.refused} ({summary.refused_share:.1%})",
+        f"{summary.with_gap} ({summary.gap_share:.1%})",
+        f"{summary.audio_per_s:.1f}",
+        percentile_cell(summary.first_sound, 50),
+        percentile_cell(summary.first_sound, 95),
+    ]
+
+
+def _mixed(lab: Lab, plan: Plan) -> Plan:
+    random = lab.random("mix")
+
+    def vary(turn: Turn) -> Turn:
+        draw = random.random()
+        tokens_per_s = TOKENS_PER_S if draw < PACED_SHARE else 0.0
+        return replace(turn, tokens_per_s=tokens_per_s, is_unary=draw > 1 - UNARY_SHARE)
+
+    assert plan.duration_s
+    book = " ".join(islice(lab.texts("long turn"), LONG_TURN_TEXTS))
+    long_turn = Turn(book, at=-LEAD_IN_S, listen_s=LEAD_IN_S + plan.duration_s)
+    return replace(plan, sessions=[alone(long_turn), *plan.with_each_turn(vary).sessions])
+
+
+def _summary(run: Run) -> Summary:
+    """A unary call counts for everything but first sound, which for it is the whole turn."""
+    streams = summarize(run, only=lambda turn: not turn.is_unary)
+    return replace(summarize(run), first_sound=streams.first_sound)
+
+
+def _cells(run: Run, is_mixed: bool) -> list[str]:
+    unary = summarize(run, only=lambda turn: turn.is_unary)
+    return load_cells(_summary(run)) + [percentile_cell(unary.first_byte, 50)] * is_mixed
+
+
+def _conditions(plan: Plan, is_mixed: bool) -> str:
+    return f"Poisson turns for {plan.duration_s:.0f} s.{_MIX * is_mixed} Times are in ms."

@@ -1,0 +1,65 @@
+"""Work that the server should not do."""
+
+import asyncio
+from itertools import islice
+from time import perf_counter
+
+from benchmarks import servers
+from benchmarks.findings import Findings, Goal, ms, percentile_cell
+from benchmarks.lab import Lab
+from benchmarks.servers import Server
+from onset._bench.plans import Turn, closed_loop
+from onset._bench.recording import Recording
+from onset._bench.report import milliseconds
+from onset._bench.summary import Spread, summarize
+from onset._bench.targets.protocol import meanwhile
+
+CANCELS = 8
+SETTLE_S = 0.75
+PROMPT = "Thank you for calling. How can I help you today?"
+REPEATS = 50
+
+
+async def cancel(lab: Lab) -> Findings:
+    rivals = [await lab.ours(), (await lab.stock())[-1]]
+    texts, random = lab.texts("cancel"), lab.random("cancel")
+    count = lab.scaled(CANCELS)
+    trials = [(" ".join(islice(texts, 8)), random.uniform(0, 0.2)) for _ in range(count)]
+    spreads = [Spread([await _cpu_after_cancel(s, *trial) for trial in trials]) for s in rivals]
+    return Findings(
+        "After a cancel",
+        f"{count} long turns, each cancelled within 200 ms of its first audio. The server's CPU "
+        f"time in the next {1000 * SETTLE_S:.0f} ms, which Linux counts in steps of 10 ms.",
+        ["Server", "CPU time p50, ms", "Worst"],
+        [
+            [server.name, percentile_cell(spread, 50), milliseconds(spread.worst)]
+            for server, spread in zip(rivals, spreads, strict=True)
+        ],
+        [Goal("Most CPU time after a cancel", ms(spreads[0].worst), "under", 200, " ms")],
+    )
+
+
+async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
+    recording = Recording(Turn(text), perf_counter())
+    async with server.target() as speak, asyncio.timeout(30), meanwhile(speak(recording)):
+        while not recording.chunks:  # noqa: ASYNC110 - the moment need not be exact
+            await asyncio.sleep(0.005)
+        await asyncio.sleep(delay_s)
+        before = server.cpu_s()
+    await asyncio.sleep(SETTLE_S)
+    return server.cpu_s() - before
+
+
+async def cache(lab: Lab) -> Findings:
+    async with servers.running(servers.onset("--cache-mb", "64")) as server:
+        await lab.run("uncached", server.target, closed_loop([PROMPT]))
+        (run,) = await lab.one_by_one("cached", [server], [PROMPT] * lab.scaled(REPEATS))
+    summary = summarize(run)
+    spreads = summary.first_byte, summary.first_sound
+    return Findings(
+        "A cached prompt",
+        f"Two sentences, {summary.turns} times, with the cache on. Times are in ms.",
+        ["Server", "First byte p50", "p95", "First sound p50", "p95"],
+        [[server.name, *(percentile_cell(spread, p) for spread in spreads for p in (50, 95))]],
+        [Goal("First sound p50", ms(summary.first_sound.percentile(50)), "under", 10, " ms")],
+    )

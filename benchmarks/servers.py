@@ -1,0 +1,86 @@
+"""The servers under test, each a process of its own on free loopback ports."""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import psutil
+
+from onset._bench.targets import Endpoint, Target, connect
+from tts_service.engines.piper.catalogue import files_named
+from tts_service.errors import SetupError
+
+VOICE = "en_US-ljspeech-medium"
+ROOT = Path(__file__).parents[1]
+
+_READY = re.compile(r"gRPC on ([^\s,]+)(?:, HTTP on (\S+))?")
+_START_S = 300
+"""The first start prepares the voice."""
+_ENVIRONMENT = {
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "GRPC_VERBOSITY": "ERROR",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    name: str
+    command: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    name: str
+    grpc: str
+    http: str | None
+    target: Target
+    """Over gRPC, with no pauses added between sentences, since those cost nothing to make."""
+    process: psutil.Process
+    ready_s: float
+
+    def cpu_s(self) -> float:
+        times = self.process.cpu_times()
+        return times.user + times.system
+
+    def resident_mb(self) -> float:
+        return float(self.process.memory_info().rss / 2**20)
+
+
+def onset(*flags: str) -> Recipe:
+    """With the cache off, unless `flags` turn it on."""
+    program = str(Path(sys.executable).with_name("onset"))
+    ports = ["--host", "127.0.0.1", "--grpc-port", "0", "--http-port", "0"]
+    return Recipe("Onset", [program, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags])
+
+
+def stock_piper(workers: int, threads: int) -> Recipe:
+    arguments = map(str, (files_named(VOICE).model, workers, threads))
+    command = [sys.executable, "-m", "benchmarks.stock_piper", *arguments]
+    return Recipe(f"Piper {workers}×{threads}", command)
+
+
+@asynccontextmanager
+async def running(recipe: Recipe) -> AsyncIterator[Server]:
+    began = perf_counter()
+    process = await asyncio.create_subprocess_exec(
+        *recipe.command, stdout=asyncio.subprocess.PIPE, env=os.environ | _ENVIRONMENT, cwd=ROOT
+    )
+    try:
+        assert process.stdout
+        line = await asyncio.wait_for(process.stdout.readline(), _START_S)
+        if not (ready := _READY.search(line.decode())):
+            raise SetupError(f"{recipe.name} did not start")
+        ready_s, handle = perf_counter() - began, psutil.Process(process.pid)
+        async with connect(Endpoint(ready[1], sentence_pause_ms=0)) as target:
+            yield Server(recipe.name, ready[1], ready[2], target, handle, ready_s)
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
