@@ -39,7 +39,8 @@ _ANYWHERE = glossary("""
     n/a N/A = not applicable, and/or = and or, he/she = he or she, his/her = his or her,
     him/her = him or her, aka = A K A, asap = A S A P, fyi = F Y I, Rx = prescription,
     YoY = year over year, QoQ = quarter over quarter, MoM = month over month,
-    WWI = World War One, WWII = World War Two, IoT = I O T, SaaS = sass, TL;DR = T L D R
+    WWI = World War One, WWII = World War Two, IoT = I O T, SaaS = sass, TL;DR = T L D R,
+    M-F M–F = Monday to Friday
 """)
 
 
@@ -66,7 +67,8 @@ def versus(match: Match, token: Token) -> Said:
 @rule(f"(?![CP]$)(?i:{any_of(_BEFORE_FIGURE)})", Period.ABBREVIATION)
 def before_figure(match: Match, token: Token) -> Said:
     figure = token.next
-    if not grammar.has_digit(figure) or (token.lower in _ONLY_WITH_PERIOD and token.trail != "."):
+    is_marked = token.trail == "." or (token.text == "No" and token.previous.text)
+    if not grammar.has_digit(figure) or (token.lower in _ONLY_WITH_PERIOD and not is_marked):
         return None
     if token.text == "no" and grammar.is_plural(figure.next):
         return None

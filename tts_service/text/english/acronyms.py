@@ -8,19 +8,21 @@ from tts_service.text.english.spelling import letters
 from tts_service.text.english.tokens import Token
 
 _SHORT_WORDS = words("""
-    ace act add age ago aid aim air all am an and ant any app are arm art as ash ask at ate bad bag
-    ban bar bat bay be bed bee beg bet bid big bin bit bow box boy bug bus but buy by bye cab can
-    cap car cat cop cow cry cup cut dad day did die dig dim dip do dog dot dry due ear eat egg end
-    eve eye fan far fat fax fed fee few fit fix flu fly fog for fox fry fun fur gap gas get gif go
-    god got gum gun gut guy gym ha had ham has hat he her hey hi hid him hip his hit hop hot how hub
-    hug huh ice if ill in ink inn is it its jam jar jaw jet job joy key kid kit lab lag lan lap law
-    lay leg let lid lie lip lit log lot low mac mad man map mat max may me men met mid min mix mom
-    mud mug mum my nap net new no nor not now nut oak odd of off oh oil old on one opt or our out
-    owe own pad pan pay pen per pet pie pig pin pop pot pro pub put ram ran rat raw red rib rid rim
-    rob rod rom row rub rug run sad sat saw say sea see set she shy sim sin sip sir sit six ski sky
-    so son spa spy sum sun tab tag tan tap tax tea ten the tie tin tip to toe ton too top tow toy
-    try tub two ugh up us use van vet via war was wax way we web wet who why win won wow yay yep yes
-    yet you zen zip zoo
+    ace act add age ago ah aha aid aim air ale all am an and ant any ape app apt are arm art as ash
+    ask at ate awe axe bad bag ban bar bat bay be bed bee beg bet bid big bin bit bow box boy bug
+    bun bus but buy by bye cab can cap car cat cop cow cry cue cup cut dad day dew did die dig dim
+    dip do doc dog dot dry due dye ear eat egg ego elf end eve eye fan far fat fax fed fee few fin
+    fit fix flu fly fog for fox fry fun fur gap gas gem gen get gif go god got gum gun gut guy gym
+    ha had ham has hat he hen her hey hi hid him hip his hit hop hot how hub hug huh hut ice if ill
+    in ink inn is it its ivy jam jar jaw jet job joy key kid kit lab lag lan lap law lay leg let lid
+    lie lip lit log lot low mac mad man map mat max may me men met mid min mix mom mop mud mug mum
+    my nap net new no nod non nor not now nut oak oat odd of off oh oil old on one opt or ore our
+    out owe owl own pad pal pan pat paw pay pea pen per pet pie pig pin pit pod pop pot pro pub pup
+    put rag ram ran rap rat raw ray red rib rid rim rip rob rod rom rot row rub rug run sad sat saw
+    say sea see set she shy sim sin sip sir sit six ski sky so sob son soy spa spy sum sun tab tad
+    tag tan tap tar tax tea tee ten the tie tin tip to toe ton too top tow toy try tub two ugh uh um
+    up us use van vet via vow war was wax way we web wet who why wig win wit won wow yay yep yes yet
+    you yum zap zen zip zoo
 """)
 _SPELLED = words("""
     aarp aclu asap aspca ieee ucla uefi usaa usaf uscis usda usps uuid ymca ywca
@@ -31,19 +33,20 @@ _SAID_OTHERWISE = glossary("""
     OK = okay, AAA = triple A, JPEG JPG = jay peg, WIFI = wifi, HVAC = H vac, IBAN = eye ban,
     JSON = json, MPEG = M peg, HMM = hmm
 """)
+_FIRST_CONSONANTS = """
+    [^aeiou] | [bcfgps]l | [bcdfgptw]r | [cgprstw]h | s[ckmnpqtw] | [dt]w | [gk]n | ps | s[cpt][rl]
+    | [cpst]hr | sch
+"""
+_LAST_CONSONANTS = r"""
+    [hlmnrw]?[^aeiouy]? | [cgpstw]h | [lnrt]ch | (?:[dflmnprx]|ng|gh)th | ght | ck | gn | s[kmpt]
+    | [bcfpx]t | [lnr][cs]t | mpt | rld | ([bdfgpstz])\1
+"""
 _PRONOUNCEABLE = re.compile(
-    r"""
-    (?: [^aeiou] | [bcfgps]l | [bcdfgptw]r | [cgpstw]h | s[ckmnpqtw] | [dt]w | [gk]n | ps | rh
-      | s[cpt][rl] | [cpst]hr | sch )?                                # how a word can start
-    [aeiouy] (?:.*[aeiouy])?
-    (?: [hlmnrw]?[^aeiouy]? | [cgpstw]h | [nrlt]ch | [dfnrlpmx]th | (?:ng|gh)th | ght | ck | gn
-      | s[kmpt] | [bcfpx]t | [nrl][sc]t | mpt | rld | ([bdfgpstz])\1 ) s?                  # and how it can end
-    """,
-    re.VERBOSE,
+    f"(?:{_FIRST_CONSONANTS})? [aeiouy] (?:.*[aeiouy])? (?:{_LAST_CONSONANTS})s?", re.VERBOSE
 )
 
 
-@rule(r"([A-Z]{2,})('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
+@rule(r"([A-Z]{2,}|[B-HJ-LN-TV-Z](?=s$))('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
 def capitals(match: Match, token: Token) -> Said:
     if not match[1]:
         return token.text.capitalize()

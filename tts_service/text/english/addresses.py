@@ -2,7 +2,7 @@
 
 import re
 
-from tts_service.text.english import grammar
+from tts_service.text.english import dates, grammar
 from tts_service.text.english.ordinals import SUFFIX
 from tts_service.text.english.rule import Match, Period, Said, any_of, glossary, rule, words
 from tts_service.text.english.spelling import pairs
@@ -31,6 +31,7 @@ _STATES = glossary("""
 """)
 _ONLY_WITH_ZIP = words("OK ID MD MS LA")
 _ALSO_WORDS = words("HI IN ME OH OR")
+_ONTO = words("on onto along down")
 _ORDINAL = re.compile(rf"\d+{SUFFIX}")
 _ZIP = re.compile(r"\d{5}(?:-\d{4})?")
 
@@ -75,11 +76,18 @@ def _is_street(token: Token) -> bool:
         return True
     if not _is_name(name):
         return token.text == "Hwy"
-    # Before a name, "St." and "Dr." are titles; in lower case or capitals, any may be a word.
-    could_be_title = token.lower in ("st", "dr") and grammar.is_capitalized(token.next)
-    if could_be_title or not token.text.istitle():
-        return any(map(str.isdecimal, token.behind(3))) and token.text != "CT"
-    return True
+    is_numbered = any(map(str.isdecimal, token.behind(3)))
+    if not token.text.istitle():
+        return is_numbered and token.text != "CT"
+    is_route = name.previous.lower in _ONTO and name.lower not in dates.WEEKDAYS
+    if token.lower not in ("st", "dr") or is_route:
+        return True
+    if is_numbered and not name.text.isupper():  # Not "at 3 PM Dr. Lee".
+        return True
+    # "St." and "Dr." are titles before a name. A sentence's first word has its capital anyway.
+    if token.lower == "dr" and name.before.is_edge:
+        return token.next.text in grammar.FUNCTION_WORDS or token.trail == ".,"
+    return not grammar.is_capitalized(token.next)
 
 
 def _is_name(token: Token) -> bool:

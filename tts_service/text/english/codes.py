@@ -4,7 +4,7 @@ import re
 
 from tts_service.text.english import acronyms, grammar, units
 from tts_service.text.english.rule import Match, Said, rule, words
-from tts_service.text.english.spelling import digits, join, letters, pairs, plural
+from tts_service.text.english.spelling import digits, grouped, join, letters, pairs, plural
 from tts_service.text.english.tokens import Token
 
 _PRICED = words("account booking card case claim invoice order policy reservation ticket")
@@ -40,7 +40,16 @@ def labelled(match: Match, token: Token) -> Said:
         and figure.startswith("20")
         and _PRICED.isdisjoint(token.behind(5))
     )
-    return digits(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
+    return grouped(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
+
+
+@rule(r"\d+(?:-\d+)+")
+def hyphenated(match: Match, token: Token) -> Said:
+    """Tells "case number 2024-1187" and "88213-04" from a range."""
+    groups = token.text.split("-")
+    is_labelled = _label(token) in _CODE_WORDS and not units.is_count(token)
+    is_padded = any(len(group) > 1 and group[0] == "0" for group in groups)
+    return ", ".join(map(digits, groups)) if is_labelled or is_padded else None
 
 
 @rule(r"[A-Z]{4,8}")
@@ -67,7 +76,7 @@ def digit_string(match: Match, token: Token) -> Said:
     """With no commas, a long figure is a code unless it is round or counts something."""
     counts = units.is_count(token) or grammar.is_in_sum(token) or token.behind(2) in _TRENDS
     is_amount = token.text[0] != "0" and (counts or token.text.endswith("000"))
-    return None if is_amount else digits(token.text)
+    return None if is_amount else grouped(token.text)
 
 
 @rule(r"(\d{3})(?:\(([a-z])\)?|(?<=401)([kK])|(?<=403)(b))(?:\((\d))?(s)?")
@@ -98,7 +107,7 @@ def _spell(code: str, by_character: bool = False) -> str:
             is_word = len(run) > 3 or (len(run) == 3 and len(runs) == 2 and run[1].islower())
             return acronyms.spell_name(run) if is_word and not is_random else letters(run)
         if is_random or (by_character and len(run) > 2):
-            return digits(run)
+            return grouped(run)
         is_named = is_model or len(run) < 3 or re.fullmatch(r"20[1-3]\d|\d+00|10[49]\d", run)
         return pairs(run) if is_named else digits(run)
 

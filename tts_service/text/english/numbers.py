@@ -58,6 +58,12 @@ def multiplier(match: Match, token: Token) -> Said:
     return join(number(match[1]), "times" if compares or match[2] == "×" else "X")
 
 
+@rule(r"(\d\d)ers")
+def team(match: Match, token: Token) -> Said:
+    """Reads "49ers"."""
+    return number(match[1]).removesuffix("e") + "ers"
+
+
 @rule(rf"{NUMBER}(?::{NUMBER})+")
 def ratio(match: Match, token: Token) -> Said:
     is_meeting = token.next.lower in _MEETINGS or token.previous.lower in ("my", "our", "your")

@@ -4,7 +4,7 @@ import re
 
 from tts_service.text.english import acronyms, units
 from tts_service.text.english.rule import Match, Said, rule, words
-from tts_service.text.english.spelling import cardinal, digits, join
+from tts_service.text.english.spelling import cardinal, digits, grouped, join
 from tts_service.text.english.tokens import Token
 
 _GROUPS = r"\+?\d[\d().-]*"
@@ -62,12 +62,12 @@ def vanity(match: Match, token: Token) -> Said:
 def service(match: Match, token: Token) -> Said:
     """Reads "911", and any number that is there to be dialled."""
     is_dialled = token.text == "911" or token.previous.lower in _CALLING
-    return digits(token.text) if is_dialled and not units.is_count(token) else None
+    return grouped(token.text) if is_dialled and not units.is_count(token) else None
 
 
 def spell(written: str, ends_number: bool = True) -> str:
     groups = re.findall(r"\d+", written)
-    spoken = [digits(group) for group in groups]
+    spoken = [grouped(group) for group in groups]
     area = int(groups[0] == "1")
     if groups[area : area + 1] == ["800"] and (len(groups) > area + 1 or not ends_number):
         spoken[area] = cardinal(800)

@@ -1,6 +1,7 @@
 """The words for a number or a run of letters, once a rule has decided how it is meant."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 from unicode_rbnf import RbnfEngine
 
@@ -58,6 +59,16 @@ def signed(sign: str | None, spoken: str) -> str:
 
 def digits(written: str) -> str:
     return " ".join(_DIGITS[int(digit)] for digit in written if digit.isdecimal())
+
+
+def grouped(written: str) -> str:
+    """Digit by digit, with pauses in a run too long to take in at once."""
+    if len(written) <= 7:
+        return digits(written)
+    size = 4 if len(written) % 4 == 0 else 3
+    # A digit left over joins the last group, which gives a phone number its 3-3-4.
+    starts = [*range(0, len(written) - 1, size), len(written)]
+    return ", ".join(digits(written[start:end]) for start, end in pairwise(starts))
 
 
 def two_digits(written: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 from tts_service.text.english import grammar
 from tts_service.text.english.rule import Match, Period, Said, Split, rule
-from tts_service.text.english.spelling import cardinal, join, letters, signed, two_digits
+from tts_service.text.english.spelling import cardinal, join, letters, number, signed, two_digits
 from tts_service.text.english.tokens import Token
 
 MERIDIEM = r"(?i:[ap]\.?m)"
@@ -50,7 +50,12 @@ def with_seconds(match: Match, token: Token) -> Said:
     return join(whole_hours, _count(minutes, "minute"), "and", _count(seconds, "second"))
 
 
-@rule(rf"({MERIDIEM})(?:\.({_ZONE}))?", Period.EITHER)
+@rule(r"(\d\d?):([0-5]\d\.\d+)")
+def stopwatch(match: Match, token: Token) -> Said:
+    return f"{_count(int(match[1]), 'minute')} {number(match[2])} seconds"
+
+
+@rule(rf"{MERIDIEM}(?:\.{_ZONE})?", Period.EITHER)
 def meridiem(match: Match, token: Token) -> Said:
     return letters(token.text) if _TIME.fullmatch(token.previous.text) else None
 

@@ -156,7 +156,7 @@ def height(match: Match, token: Token) -> Said:
     return f"{cardinal(int(match[1]))} foot {number(match[2])}"
 
 
-@rule(r"([^/]*)((?:/(?:100k?m[lL]?|100g|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
+@rule(r"([^/]*)((?:/(?:100k?m[lL]?|100g|1[kKM]|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
 def rate(match: Match, token: Token) -> Said:
     """Reads the slash in "$9/mo", "5 mg/kg" and "60 km/h" as "per"."""
     top, bottoms = match[1], match[2].split("/")[1:]
