@@ -10,6 +10,7 @@ PACKET_BYTES = 1400
 class Proxy:
     def __init__(self, target, delay_s, jitter_s):
         self.address = ""
+        self.writers = []
         self.flowing = asyncio.Event()
         self.flowing.set()
         self.stall_after_bytes = None
@@ -20,6 +21,7 @@ class Proxy:
 
     async def connect(self, client_reader, client_writer):
         server_reader, server_writer = await asyncio.open_connection(*self._target)
+        self.writers += (client_writer, server_writer)
         await asyncio.gather(
             self._relay(client_reader, server_writer, may_stall=False),
             self._relay(server_reader, client_writer, may_stall=True),
@@ -39,7 +41,8 @@ class Proxy:
                 await asyncio.sleep(item[0] - clock())
                 if may_stall:
                     await self._pass(len(item[1]))
-                writer.write(item[1])
+                if not writer.is_closing():
+                    writer.write(item[1])
             writer.close()
 
         await asyncio.gather(receive(), deliver())
@@ -62,3 +65,5 @@ async def jittery_proxy(target, delay_s=0.02, jitter_s=0.03):
         yield proxy
     finally:
         listener.close()
+        for writer in proxy.writers:
+            writer.transport.abort()

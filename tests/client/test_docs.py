@@ -15,7 +15,7 @@ PYTHON_PRINTS = ["", "twelve dollars", "sequel", "Your order", "UNKNOWN_VOICE", 
 
 @pytest.mark.parametrize(
     ("code", "printed"),
-    zip(blocks("python"), PYTHON_PRINTS, strict=True),
+    list(zip(blocks("python"), PYTHON_PRINTS, strict=True)),
     ids=["five lines", "async", "unary", "barge-in", "errors", "player"],
 )
 def test_python(code, printed, server, tmp_path, monkeypatch, capsys):

@@ -14,6 +14,7 @@ from tests.client.scripted import (
     AUDIO,
     SEGMENT,
     STARTED,
+    Response,
     Script,
     overloaded,
     scripted_server,
@@ -136,6 +137,18 @@ async def test_endless_tokens_are_read_only_a_little_ahead(connect):
         await asyncio.sleep(0.3)
         turn.cancel()
     assert next(taken) < 1000
+
+
+async def test_a_reader_that_stops_holds_the_server_back(connect):
+    sent = itertools.count()
+    chunk = Response(audio={"data": bytes(16_384)})
+    with scripted_server(Script(chunk for _ in sent)) as server:
+        events = aiter(connect(server.address).stream("Hi."))
+        for _ in range(100):
+            await anext(events)
+        await asyncio.sleep(0.3)
+        assert next(sent) < 100 + 16
+        await events.aclose()
 
 
 async def test_closing_the_client_fails_an_open_turn(connect):

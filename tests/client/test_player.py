@@ -72,7 +72,7 @@ def assert_all_of(speech, played):
 
 
 async def test_everything_is_played_through_delay_and_jitter(start, speech):
-    assert_all_of(speech, await start(TEXT)[1])
+    assert_all_of(speech, await start(TEXT, max_lead_ms=1500)[1])
 
 
 async def test_a_stall_is_counted_as_a_gap_and_loses_nothing(start, proxy, speech):
@@ -102,12 +102,13 @@ async def test_barge_in_fades_out_and_tells_what_was_heard(start, player):
     assert sound[-3:].max() <= 32_768 * 4 / 320  # The end of a ramp of 320 samples.
 
 
-async def test_playback_is_reported_to_the_server(start, monkeypatch, player):
+async def test_playback_is_reported_to_the_server(start, monkeypatch):
     reports = []
     for kind in (onset.Turn, onset.AsyncTurn):
         monkeypatch.setattr(kind, "report_playback", lambda _, ms: reports.append(ms))
     played = await start("One moment, please.")[1]
-    assert reports == pytest.approx(range(250, played.played_ms + 1, 250), abs=50)
+    steps_ms = np.diff([0, *reports, played.played_ms])
+    assert 250 <= min(steps_ms[:-1]) <= max(steps_ms) <= 250 + sounddevice.BLOCK_MS
 
 
 async def test_the_device_stays_open_between_turns(start):

@@ -74,7 +74,7 @@ def test_formats(arguments, codec, rate):
 
 
 def test_many_turns_make_one_file_with_one_timeline(monkeypatch):
-    monkeypatch.setattr(sources, "split_turns", partial(sources.split_turns, limit=50))
+    monkeypatch.setattr(sources, "split_turns", partial(sources.split_turns, limit=62))
     book = "# **Part** one\r\n\r\nIt cost $5, which was far too\r\nmuch for us.\r\n\r\nWe left."
     Path("book.txt").write_text(book, "utf-16", newline="")
     assert say("--file", "book.txt", "-o", "book.wav", "--subtitles", "book.vtt").exit_code == 0
@@ -86,6 +86,18 @@ def test_many_turns_make_one_file_with_one_timeline(monkeypatch):
         length_s = file.getnframes() / file.getframerate()
     assert times == sorted(times)
     assert length_s - 1.5 < times[-1] <= length_s
+
+
+@pytest.mark.parametrize(
+    ("text", "text_format", "shown"),
+    [
+        ('- "Well," (**he**) — [see](a.html)?', "written", '"Well," (he) — see?'),
+        ('<speak>Tom &amp;<break/><sub alias="Jo">J</sub>, hi!</speak>', "ssml", "Tom & J, hi!"),
+    ],
+)
+def test_subtitles_have_the_punctuation_but_not_the_markup(text, text_format, shown):
+    say("-o", "a.pcm", "--subtitles", "a.srt", "--text-format", text_format, "--", text)
+    assert Path("a.srt").read_text().split("\n")[2:] == [shown, "", ""]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tts_service.cli.say import sources
+from tts_service.cli.say.decoding import Decoder
 from tts_service.cli.say.unwrapping import unwrap
 from tts_service.errors import SetupError
 
@@ -40,6 +41,12 @@ def test_encodings_and_line_ends(encoding, line_end):
 
 def test_a_stray_windows_byte_in_utf_8():
     assert read(TEXT.encode() + b"\nIt\x92s fine.") == [TEXT + "\nIt’s fine.\n"]
+
+
+def test_colour_codes_are_dropped_wherever_the_bytes_are_cut():
+    data, decoder = b"\x1b[1;32mAll\x1b[0m good [1m\x1b[?25h", Decoder("utf-8")
+    assert "".join(decoder.decode(bytes([byte])) for byte in data) == "All good [1m"
+    assert read(data) == ["All good [1m\n"]
 
 
 def test_the_encoding_is_chosen_from_the_whole_file():

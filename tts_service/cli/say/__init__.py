@@ -30,13 +30,15 @@ Examples:
   onset say "Hello there." -o hello.wav
   onset say --file book.txt -o book.mp3 --subtitles book.srt
   llm "Tell me a story" | onset say --server 127.0.0.1:50051
+
+Flags that show no variable are set by ONSET_SAY_*, such as ONSET_SAY_VOICE.
 """
 
 
 def _own_option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """Set by ONSET_SAY_*, since ONSET_VOICE and its like mean something else to `onset serve`."""
     variable = "ONSET_SAY_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
+    return click.option(flag, *names, envvar=variable, **settings)
 
 
 _PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
@@ -58,11 +60,13 @@ _PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Pa
     metavar="VOICE",
     help="A name or path, as for `onset serve`. With --server, one that it has loaded.",
 )
-@_own_option("--speed", type=click.FloatRange(0.25, 4), help="1 is the voice's own pace.")
-@_own_option("--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed, the same speech.")
-@_own_option("--variation", type=click.FloatRange(0, 2), help="Scales the voice's randomness.")
+@_own_option("--speed", type=click.FloatRange(0.25, 4), metavar="X", help="1 is the usual pace.")
+@_own_option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Repeats a rendering.")
+@_own_option("--variation", type=click.FloatRange(0, 2), metavar="X", help="Scales randomness.")
 @_own_option("--language", metavar="TAG", help="Such as en-GB. It decides how dates are read.")
-@_own_option("--sample-rate", type=click.IntRange(8000, 48_000), help="In Hz.")
+@_own_option(
+    "--sample-rate", type=click.IntRange(8000, 48_000), metavar="HZ", help="Resample to this."
+)
 @_own_option(
     "--text-format",
     type=click.Choice(["written", "verbatim", "ssml"], case_sensitive=False),
@@ -141,7 +145,7 @@ def _source(
         return sources.from_file(file, str(file.name), is_ssml)
     if words and words != ("-",):
         return nullcontext(sources.from_argument(" ".join(words), is_ssml))
-    if not words and sys.stdin.isatty():
+    if sys.stdin is None or (not words and sys.stdin.isatty()):
         raise click.UsageError("Give TEXT or --file, or pipe text in.")
     if stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
         return sources.from_file(sys.stdin.buffer, "standard input", is_ssml)

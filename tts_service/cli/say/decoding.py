@@ -19,6 +19,8 @@ _MARKS = {
 }
 _DOCUMENTS = {b"%PDF-": "a PDF", b"PK\x03\x04": "a zipped document", b"{\\rtf": "an RTF document"}
 _ASCII = bytes(range(128))
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;:?]{0,64}[@-~]")
+_UNFINISHED_CODE = re.compile(r"\x1b(\[[\d;:?]{0,64})?\Z")
 _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x19]")
 
 
@@ -30,10 +32,20 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("windows-1252", _as_windows_1252)
 
 
-def decoder(encoding: str) -> codecs.IncrementalDecoder:
-    """Stray bytes in UTF-8 are nearly always text pasted from Windows-1252, and are read so."""
-    errors = "windows-1252" if encoding.startswith("utf-8") else "replace"
-    return codecs.getincrementaldecoder(encoding)(errors)
+class Decoder:
+    """Takes bytes cut anywhere. It drops the colour codes that programs leave in logs and pipes."""
+
+    def __init__(self, encoding: str) -> None:
+        # Stray bytes in UTF-8 are nearly always text pasted from Windows-1252.
+        errors = "windows-1252" if encoding.startswith("utf-8") else "replace"
+        self._codec = codecs.getincrementaldecoder(encoding)(errors)
+        self._held = ""
+
+    def decode(self, data: bytes, final: bool = False) -> str:
+        text = _TERMINAL_CODE.sub("", self._held + self._codec.decode(data, final))
+        unfinished = _UNFINISHED_CODE.search(text)
+        self._held = unfinished[0] if unfinished else ""
+        return text.removesuffix(self._held)
 
 
 def sniff(head: bytes) -> str:
@@ -43,7 +55,7 @@ def sniff(head: bytes) -> str:
             return encoding
     # Without a mark, UTF-16 shows by the zero byte in each space and Latin letter.
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 20:
+    if abs(even - odd) > max(len(head) / 20, 1):
         return "utf-16-be" if even > odd else "utf-16-le"
     return "utf-8"
 
@@ -55,7 +67,7 @@ def detect(file: BinaryIO, name: str) -> str:
         if head.startswith(magic):
             raise SetupError(f"{name} is {kind}; save it as plain text first")
     encoding = sniff(head)
-    text = decoder(encoding).decode(head).rstrip("\0")
+    text = Decoder(encoding).decode(head).rstrip("\0")
     if len(_NOT_TEXT.findall(text)) > len(text) / 100:
         raise SetupError(f"{name} is not a text file")
     if encoding != "utf-8":
@@ -75,10 +87,10 @@ def detect(file: BinaryIO, name: str) -> str:
 
 def decode(file: BinaryIO, encoding: str) -> Iterator[str]:
     """The file's text, a block at a time."""
-    decoding = decoder(encoding)
+    decoder = Decoder(encoding)
     for block in _blocks(file):
-        yield decoding.decode(block)
-    yield decoding.decode(b"", final=True)
+        yield decoder.decode(block)
+    yield decoder.decode(b"", final=True)
 
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:

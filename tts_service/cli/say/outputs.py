@@ -33,6 +33,7 @@ EXTENSIONS = FORMATS | {
     "ulaw": Encoding.MULAW,
 }
 STDOUT = Path("-")
+_STDOUT_NAMES = (STDOUT, Path("/dev/stdout"))
 
 
 class Output(Protocol):
@@ -78,14 +79,14 @@ def encoded(path: Path, encoding: Encoding, sample_rate: int) -> Iterator[Output
 
 def is_stream(path: Path) -> bool:
     """Whether it is written as it goes, like a pipe or /dev/null."""
-    return path in (STDOUT, Path("/dev/stdout")) or (path.exists() and not path.is_file())
+    return path in _STDOUT_NAMES or (path.exists() and not path.is_file())
 
 
 @contextmanager
 def written(path: Path) -> Iterator[BinaryIO]:
     """A failure leaves no new file, and an existing one as it was."""
     try:
-        if path in (STDOUT, Path("/dev/stdout")):
+        if path in _STDOUT_NAMES:
             yield sys.stdout.buffer
         elif is_stream(path):
             with path.open("wb") as file:
@@ -96,7 +97,8 @@ def written(path: Path) -> Iterator[BinaryIO]:
     except BrokenPipeError:
         raise  # Whoever was reading has had enough, which needs no message.
     except OSError as error:
-        raise SetupError(f"cannot write {path}: {error.strerror}") from None
+        name = "to stdout" if path == STDOUT else path
+        raise SetupError(f"cannot write {name}: {error.strerror}") from None
 
 
 @contextmanager

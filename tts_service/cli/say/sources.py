@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tts_service.cli.say.cutting import last_cut
-from tts_service.cli.say.decoding import BLOCK_BYTES, decode, decoder, detect, sniff
+from tts_service.cli.say.decoding import Decoder, decode, detect, sniff
 from tts_service.cli.say.unwrapping import unwrap
 from tts_service.errors import SetupError
 
 TURN_CHARS = 20_000
+PIPE_READ_BYTES = 8192
 # The service gives up on a turn that has had no text for a minute, and a pipe may be quiet longer.
 QUIET_S = 30.0
 
@@ -27,7 +28,7 @@ class Source:
 
 
 def from_argument(text: str, is_ssml: bool) -> Source:
-    text = decoder("utf-8").decode(os.fsencode(text), final=True)
+    text = Decoder("utf-8").decode(os.fsencode(text), final=True)
     if not text.strip():
         raise SetupError("there is nothing to say: the text is empty")
     return Source([text] if is_ssml else split_turns([text]), len(text))
@@ -114,12 +115,11 @@ class _Pipe:
             piece = next(self._pieces, None)
 
     def _read(self) -> Iterator[str]:
-        size = BLOCK_BYTES // 8
-        block = os.read(self._descriptor, size)
+        block = os.read(self._descriptor, PIPE_READ_BYTES)
         if len(block) == 1 and not block.isascii():  # Perhaps half a byte-order mark.
-            block += os.read(self._descriptor, size)
-        decoding = decoder(sniff(block))
+            block += os.read(self._descriptor, PIPE_READ_BYTES)
+        decoder = Decoder(sniff(block))
         while block:
-            yield decoding.decode(block)
-            block = os.read(self._descriptor, size)
-        yield decoding.decode(b"", final=True)
+            yield decoder.decode(block)
+            block = os.read(self._descriptor, PIPE_READ_BYTES)
+        yield decoder.decode(b"", final=True)

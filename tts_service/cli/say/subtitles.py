@@ -4,11 +4,11 @@ import html
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import replace
 from typing import BinaryIO
 
 from onset import Segment
+from tts_service.cli.say.shown_words import ShownWord, shown_words
 
 LINE_CHARS = 42
 CUE_MS = 7000
@@ -16,17 +16,8 @@ LONGEST_SENTENCE_WORDS = 200
 
 _SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'”’」)\]*_]*$")
 _CLAUSE_END = re.compile(r"[,;:—–、，][\"'”’)]*$")
-_TAG = re.compile(r"<[^>]*>")
 # SRT has no escapes, yet players act on <b>, {\an8}, \N, &amp; and arrows. A joiner defuses each.
 _SRT_MARKUP = re.compile(r"<(?=\S)|\{(?=\S)|\\(?=\w)|&(?=#?\w+;)|--(?=>)")
-
-
-@dataclass(frozen=True, slots=True)
-class _Word:
-    text: str
-    """With a space in front, if it was written apart from the word before."""
-    start_ms: int
-    end_ms: int
 
 
 class Subtitles:
@@ -36,7 +27,7 @@ class Subtitles:
         self._file = file
         self._is_vtt = is_vtt
         self._is_ssml = is_ssml
-        self._sentence: list[_Word] = []
+        self._sentence: list[ShownWord] = []
         self._count = 0
         if is_vtt:
             file.write(b"WEBVTT\n\n")
@@ -45,7 +36,7 @@ class Subtitles:
         """Takes a segment of the turn that began at `offset_ms`."""
         words = [
             replace(word, start_ms=word.start_ms + offset_ms, end_ms=word.end_ms + offset_ms)
-            for word in _words(segment, self._is_ssml)
+            for word in shown_words(segment, self._is_ssml)
         ]
         self._sentence += words
         is_cut_short = bool(words) and not _SENTENCE_END.search(segment.spoken_text)
@@ -70,26 +61,7 @@ class Subtitles:
         return _SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", text)
 
 
-def _words(segment: Segment, is_ssml: bool) -> Iterator[_Word]:
-    def plain(text: str) -> str:
-        return " ".join((html.unescape(_TAG.sub("", text)) if is_ssml else text).split())
-
-    if segment.words:
-        previous_end = None
-        for word in segment.words:
-            if text := plain(word.text):
-                space = "" if word.text_start == previous_end else " "
-                yield _Word(space + text, word.start_ms, word.end_ms)
-            previous_end = word.text_end
-    elif segment.spoken_text:  # A voice without word timing: share out the time by length.
-        texts = [f" {text}" for text in plain(segment.text).split()]
-        edges = list(accumulate(map(len, texts), initial=0))
-        span_ms = segment.end_ms - segment.start_ms
-        times = [segment.start_ms + span_ms * edge // max(edges[-1], 1) for edge in edges]
-        yield from map(_Word, texts, times, times[1:])
-
-
-def _cues(words: list[_Word]) -> Iterator[list[_Word]]:
+def _cues(words: list[ShownWord]) -> Iterator[list[ShownWord]]:
     while words and not _fits(words):
         shares = max(len(_text(words)) / (2 * LINE_CHARS), _duration_ms(words) / CUE_MS)
         cuts = [n for n in range(1, len(words)) if _fits(words[:n])]
@@ -100,7 +72,7 @@ def _cues(words: list[_Word]) -> Iterator[list[_Word]]:
         yield words
 
 
-def _fits(words: list[_Word]) -> bool:
+def _fits(words: list[ShownWord]) -> bool:
     if len(words) == 1:
         return True
     if _duration_ms(words) > CUE_MS or len(_text(words)) > 2 * LINE_CHARS + 1:
@@ -108,7 +80,7 @@ def _fits(words: list[_Word]) -> bool:
     return all(len(_text(line)) <= LINE_CHARS for line in _lines(words))
 
 
-def _lines(words: list[_Word]) -> list[list[_Word]]:
+def _lines(words: list[ShownWord]) -> list[list[ShownWord]]:
     if len(_text(words)) <= LINE_CHARS or len(words) == 1:
         return [words]
     cuts = [
@@ -120,7 +92,7 @@ def _lines(words: list[_Word]) -> list[list[_Word]]:
     return [words[:cut], words[cut:]]
 
 
-def _best_cut(words: list[_Word], cuts: list[int], ideal_chars: float) -> int:
+def _best_cut(words: list[ShownWord], cuts: list[int], ideal_chars: float) -> int:
     """The cut nearest the ideal length, though a comma is worth going some way for."""
 
     def cost(cut: int) -> float:
@@ -130,9 +102,9 @@ def _best_cut(words: list[_Word], cuts: list[int], ideal_chars: float) -> int:
     return min(cuts, key=cost)
 
 
-def _text(words: list[_Word]) -> str:
+def _text(words: list[ShownWord]) -> str:
     return "".join(word.text for word in words).strip()
 
 
-def _duration_ms(words: list[_Word]) -> int:
+def _duration_ms(words: list[ShownWord]) -> int:
     return words[-1].end_ms - words[0].start_ms
