@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import settings
-from tts_service.engines.registry import DEFAULT_VOICE
 
 from tests.servers import running_server
+from tts_service.engines.registry import DEFAULT_VOICE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -26,6 +26,7 @@ class Segment:
     passage: Passage
     start_ms: int
     end_ms: int
+    steps: int
     words: tuple[TimedWord, ...]
 
 

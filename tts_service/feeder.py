@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Outline, Piece, Script
 from tts_service.intake import Intake
-from tts_service.scheduler.lanes import Lane, Task
+from tts_service.scheduler.lanes import Lane, StepReason, Task
+from tts_service.scheduler.step_rules import StepRules
 from tts_service.values import FASTEST, SLOWEST, Ending, FlushPoint, Passage, TurnConfig
 
 MAX_QUEUED = 8
@@ -23,12 +25,18 @@ class Part:
     """A passage, and the task that holds its audio."""
 
     passage: Passage
-    script: Script
     task: Task
 
 
 class Feeder:
-    def __init__(self, intake: Intake, lane: Lane, config: TurnConfig, cache: SegmentCache) -> None:
+    def __init__(
+        self,
+        intake: Intake,
+        lane: Lane,
+        config: TurnConfig,
+        cache: SegmentCache,
+        step_rules: StepRules,
+    ) -> None:
         self.queue: deque[Part | FlushPoint] = deque()
         self.next_timer = math.inf
         """When `top_up` may find more to do although nothing else has happened."""
@@ -36,6 +44,7 @@ class Feeder:
         self._lane = lane
         self._config = config
         self._cache = cache
+        self._step_rules = step_rules
         self._has_retired = False
 
     def top_up(self, now: float) -> None:
@@ -60,7 +69,7 @@ class Feeder:
             task = self._lane.tasks.popleft()
             if task.outline and task.outline.length:
                 speech = task.audio[: task.outline.length]
-                self._cache.put(self._lane.voice.info.name, item.script, speech, task.outline)
+                self._cache.put(self._lane.voice.info.name, task.script, speech, task.outline)
 
     def _has_room(self) -> bool:
         # Until the first sound, later segments would only compete with it for the processor.
@@ -71,25 +80,44 @@ class Feeder:
 
     def _submit(self, passage: Passage, now: float) -> Part:
         config, lane = self._config, self._lane
+        counts, steps = self._step_rules.plan(
+            characters=len(passage.spoken_text),
+            max_steps=lane.voice.info.max_steps if passage.words else 0,
+            pinned=config.steps,
+            is_batch=config.is_batch,
+        )
         script = Script(
             sayings=tuple(word.saying for word in passage.words),
             variant=config.variant,
             speed=min(max(config.speed * passage.rate, SLOWEST), FASTEST),
             variation=config.variation,
             seed=config.seed,
+            language=config.language,
+            steps=counts[0],
         )
+        script, ready = self._look_up(script, counts) if passage.words else (script, _NO_SPEECH)
+        if ready and steps:
+            steps.reason = StepReason.CACHED
         pause_ms = passage.pause_ms
         if pause_ms is None:
             pause_ms = _SENTENCE_PAUSES[passage.ending] * config.sentence_pause_ms
-        ready = self._cache.get(lane.voice.info.name, script) if passage.words else _NO_SPEECH
         task = Task(
             lane=lane,
+            script=script,
             job=None if ready else lane.voice.start(script),
             characters=len(passage.text) / script.speed,
             pause=pause_ms * lane.sample_rate // 1000,
             submitted_at=now,
+            steps=steps,
         )
         if ready:
             task.receive(ready)
         lane.tasks.append(task)
-        return Part(passage, script, task)
+        return Part(passage, task)
+
+    def _look_up(self, script: Script, counts: Sequence[int]) -> tuple[Script, Piece | None]:
+        for count in reversed(counts):
+            candidate = replace(script, steps=count)
+            if piece := self._cache.get(self._lane.voice.info.name, candidate):
+                return candidate, piece
+        return script, None

@@ -1,10 +1,12 @@
 """A turn's text as it arrives, and the timers that release it. Pure: the time is passed in."""
 
 import math
+from collections import deque
 
 from tts_service import limits
 from tts_service.errors import Reason, TurnError
 from tts_service.text import Reader
+from tts_service.text.clauses import clauses_of
 from tts_service.values import Ending, FlushPoint, Passage, TurnConfig
 
 HURRY_S = 0.6
@@ -16,12 +18,15 @@ _A_MOMENT_OF_SILENCE = Passage("", 0, 0, (), Ending.NONE, pause_ms=200)
 
 
 class Intake:
-    def __init__(self, config: TurnConfig, now: float) -> None:
+    def __init__(self, config: TurnConfig, by_clause: bool, now: float) -> None:
         self.has_ended = False
         self.is_drained = False
         """The text has ended, and all of it has been read."""
         self.last_text_at = now
-        self._reader = Reader(config.text_format, config.language, config.pronunciations)
+        # A voice that speaks any language, asked for none, is taken to be reading English.
+        self._reader = Reader(config.text_format, config.language or "en-US", config.pronunciations)
+        self._by_clause = by_clause
+        self._clauses: deque[Passage] = deque()
         self._idle_flush_s = config.idle_flush_ms / 1000 or math.inf
         self._release_at = math.inf
         self._hurry_from = now
@@ -30,7 +35,7 @@ class Intake:
 
     @property
     def unread(self) -> int:
-        return self._reader.unread
+        return self._reader.unread + sum(len(clause.text) for clause in self._clauses)
 
     def write(self, text: str, now: float) -> None:
         if self.has_ended:
@@ -58,10 +63,15 @@ class Intake:
 
     def read(self, now: float, runway_s: float) -> Passage | FlushPoint | None:
         """The next thing to say, given how long the listener can go on without it."""
+        if self._clauses:
+            return self._clauses.popleft()
         if now >= self._release_at and not self.has_ended:
             self._release_at = math.inf
             self._reader.release()
         item = self._reader.read(hurry=runway_s <= HURRY_S and now >= self._hurry_from)
+        if self._by_clause and isinstance(item, Passage):
+            item, *rest = clauses_of(item)
+            self._clauses.extend(rest)
         if item is None and self.has_ended:
             if self._characters and not self._has_spoken:
                 item = _A_MOMENT_OF_SILENCE

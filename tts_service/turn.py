@@ -37,10 +37,11 @@ class Turn:
         self._scheduler = scheduler
         self._rate = voice.info.sample_rate
         self._changed = asyncio.Event()
-        self._intake = Intake(config, now())
+        self._intake = Intake(config, voice.info.streams_by_clause, now())
         self._encoder = Encoder(config.encoding, self._rate, config.sample_rate)
-        self._lane = scheduler.open(voice, _terms(config), config.ordering, self._changed.set)
-        self._feeder = Feeder(self._intake, self._lane, config, cache)
+        terms = _terms(config, scheduler.step_rules.floor)
+        self._lane = scheduler.open(voice, terms, config.ordering, self._changed.set)
+        self._feeder = Feeder(self._intake, self._lane, config, cache, scheduler.step_rules)
         self._error: Exception | None = None
         self._was_refused = self._is_closed = False
         self._segments = 0
@@ -168,7 +169,8 @@ class Turn:
         words = zip(part.passage.words, spans or (), strict=bool(spans))
         timed = tuple(TimedWord(word, ms(first), ms(last)) for word, (first, last) in words)
         self._segments += 1
-        return Segment(self._segments - 1, part.passage, ms(0), ms(len(part.task.audio)), timed)
+        end_ms, steps = ms(len(part.task.audio)), part.task.script.steps
+        return Segment(self._segments - 1, part.passage, ms(0), end_ms, steps, timed)
 
     def _refresh(self) -> None:
         """Bring the scheduler up to date with the text, the listener and the time."""
@@ -194,12 +196,13 @@ class Turn:
         return f"{name}#{variant}" if variant else name
 
 
-def _terms(config: TurnConfig) -> Terms:
+def _terms(config: TurnConfig, step_floor: int) -> Terms:
     max_lead_s = max(config.max_lead_ms / 1000, _SHORTEST_LEAD_S)
     return Terms(
         is_batch=config.is_batch,
         max_lead_s=max_lead_s if config.max_lead_ms else math.inf,
         start_delay_s=config.start_delay_ms / 1000,
+        effort=max(config.steps / step_floor, 1.0),
     )
 
 

@@ -116,6 +116,8 @@ class TurnConfig:
     seed: int | None
     variation: float
     text_format: TextFormat
+    steps: int
+    """Zero: the scheduler chooses."""
     is_batch: bool
     max_lead_ms: int
     ordering: Ordering | None

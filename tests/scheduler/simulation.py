@@ -13,25 +13,34 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tts_service.engines.protocol import Outline, Piece, Quantum, VoiceInfo
+from tts_service.engines.protocol import STEP, Outline, Piece, Quantum, VoiceInfo
 from tts_service.errors import TurnError
 from tts_service.scheduler import ordering
 from tts_service.scheduler.lanes import Task, Terms
 from tts_service.scheduler.policy import Policy
+from tts_service.scheduler.step_rules import StepRules
 
 RATE = 100
 CLIENT_BUFFER_S = 0.04
 SECONDS_PER_CHARACTER = 0.07
 
 
+@dataclass(frozen=True)
+class FakeScript:
+    first: int
+    length: int
+    is_poisoned: bool
+    steps: int = 0
+
+
 class FakeJob:
     """Reads its text, then yields chunks. Each sample holds its position in the turn."""
 
-    def __init__(self, voice, first, length, is_poisoned=False):
-        self.first, self.length, self.is_poisoned = first, length, is_poisoned
+    def __init__(self, voice, script):
+        self.first, self.length, self.is_poisoned = script.first, script.length, script.is_poisoned
         self.made, self.is_read = 0, False
         self.sizes = itertools.chain(voice.chunks, itertools.repeat(voice.chunks[-1]))
-        self.size = min(next(self.sizes), length)
+        self.size = min(next(self.sizes), self.length)
 
     def upcoming(self):
         chunk = [Quantum("chunk", self.size)] if self.size else []
@@ -47,6 +56,26 @@ class FakeJob:
         return Piece(samples)
 
 
+class FakeStepJob(FakeJob):
+    """Refines the whole segment step by step, and only then has audio."""
+
+    def __init__(self, voice, script):
+        super().__init__(voice, script)
+        self.steps_left = script.steps
+
+    def upcoming(self):
+        decode = [] if self.made else [Quantum("decode", self.length)]
+        return [Quantum(STEP, self.length)] * self.steps_left + decode
+
+    def step(self):
+        self.is_read = True
+        if self.steps_left:
+            self.steps_left -= 1
+            return Piece(np.zeros(0, np.float32))
+        self.made = self.length
+        return Piece(np.arange(self.length, dtype=np.float32) + self.first, Outline(self.length))
+
+
 class FakeVoice:
     def __init__(self, name, fixed_s, per_audio_s, chunks=(12, 24, 48, 64), **info):
         self.info = VoiceInfo(name, "fake", RATE, ("en",), **info)
@@ -56,10 +85,33 @@ class FakeVoice:
         share = 0.1 if quanta[0].kind == "text" else 0.9
         return self.fixed_s + share * self.per_audio_s * sum(q.size for q in quanta) / RATE
 
+    def start(self, script):
+        return FakeJob(self, script)
+
     def advance(self, jobs):
         if any(job.is_poisoned and job.is_read for job in jobs):
             raise RuntimeError("poisoned")
         return [job.step() for job in jobs]
+
+
+class FakeStepVoice(FakeVoice):
+    """`fixed_s` and `per_audio_s` are for one step. Decoding costs as much as one more."""
+
+    def __init__(self, name, fixed_s, per_audio_s, max_batch=8):
+        info = {"max_steps": 32, "max_batch": max_batch, "model": name}
+        super().__init__(name, fixed_s, per_audio_s, **info)
+
+    def seconds(self, quanta):
+        return self.fixed_s + self.per_audio_s * sum(quantum.size for quantum in quanta) / RATE
+
+    def start(self, script):
+        return FakeStepJob(self, script)
+
+
+def step_voice():
+    """A real-time factor of 0.032 at 16 steps for a 5 s sentence, a fifth of it fixed."""
+    per_pass = 0.032 * 5 / 17
+    return FakeStepVoice("steps", fixed_s=0.2 * per_pass, per_audio_s=0.8 * per_pass / 5)
 
 
 def cpu_voice(**info):
@@ -89,7 +141,9 @@ class Call:
     stops_reading_after: float = math.inf
     """In seconds of audio."""
     is_poisoned: bool = False
+    steps: int = 0
 
+    tasks: list = field(default_factory=list)
     outcome: str = ""
     error: Exception = None
     first_audio_at: float = None
@@ -183,9 +237,14 @@ class Caller:
         lane, call = self.lane, self.call
         while self.held and len(lane.tasks) < (3 if call.heard or not lane.has_floor else 1):
             length = self.held.popleft()
-            job = FakeJob(call.voice, self.submitted, length, call.is_poisoned)
             characters = length / RATE / SECONDS_PER_CHARACTER
-            lane.tasks.append(Task(lane, job, characters, 0, self.world.now))
+            counts, steps = self.world.step_rules.plan(
+                round(characters), call.voice.info.max_steps, call.steps, call.terms.is_batch
+            )
+            script = FakeScript(self.submitted, length, call.is_poisoned, counts[0])
+            job = call.voice.start(script)
+            call.tasks.append(Task(lane, script, job, characters, 0, self.world.now, steps))
+            lane.tasks.append(call.tasks[-1])
             self.submitted += length
         lane.held_characters = sum(self.held) / RATE / SECONDS_PER_CHARACTER
 
@@ -216,9 +275,10 @@ class Caller:
 
 
 class World:
-    def __init__(self, slots, *voices, seed=0):
+    def __init__(self, slots, *voices, seed=0, first_audio_s=0.1, step_rules=None):
+        self.step_rules = step_rules or StepRules()
         self.slots = slots if isinstance(slots, dict) else {"cpu": slots}
-        self.policy = Policy(self.slots, first_audio_s=0.1)
+        self.policy = Policy(self.slots, first_audio_s)
         self.now = 0.0
         self.callers = {}
         self.passes = []

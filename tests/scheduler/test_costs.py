@@ -24,8 +24,8 @@ def test_costs_follow_a_machine_that_slows_down():
 def test_one_stall_barely_moves_the_cost():
     costs = VoiceCosts(max_batch=1)
     for seconds in [0.05] * 100 + [30.0]:
-        costs.record([Quantum("chunk", 64)], seconds, audio_s=1.0)
-    assert costs.per_audio_second.value < 0.06
+        costs.record([Quantum("chunk", 64)], seconds)
+    assert costs.pass_seconds("chunk", 64) < 0.06
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,17 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.scheduler.simulation import Call, World, cpu_voice, gpu_voice, long_voice
+from tests.scheduler.simulation import Call, World, cpu_voice, gpu_voice, long_voice, step_voice
 from tts_service.scheduler.lanes import Terms
 from tts_service.values import Ordering
 
 MACHINES = {
     "cpu": lambda slots: ({"cpu": slots}, [cpu_voice()]),
     "gpu": lambda slots: ({"cpu": slots}, [gpu_voice()]),
-    "one device": lambda slots: ({"cpu": slots}, [cpu_voice(), gpu_voice(), long_voice()]),
+    "one device": lambda slots: (
+        {"cpu": slots},
+        [cpu_voice(), gpu_voice(), long_voice(), step_voice()],
+    ),
     "two devices": lambda slots: (
         {"cpu": slots, "cuda": 1},
         [cpu_voice(), long_voice(), gpu_voice(device="cuda")],
@@ -61,6 +64,8 @@ def test_any_mix_of_calls(case):
 
 def check_the_slot_bound(world):
     assert all(world.most_running[device] <= slots for device, slots in world.slots.items())
+    one_at_a_time = [(run.started_at, end) for run, _, end in world.passes if run.voice.info.model]
+    assert all(a[1] <= b[0] for a, b in itertools.pairwise(one_at_a_time))
     for run, _, _ in world.passes:
         assert len(run.tasks) <= run.voice.info.max_batch
         assert {task.lane.voice for task in run.tasks} == {run.voice}

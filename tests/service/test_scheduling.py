@@ -22,6 +22,7 @@ from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler import admission, deadlines, ordering
 from tts_service.scheduler.slots import Scheduler
+from tts_service.scheduler.step_rules import StepRules
 from tts_service.scheduler.warm_up import warm_up
 
 BOOK = " ".join(f"This is sentence number {n} of a rather long book." for n in range(500))
@@ -81,7 +82,7 @@ def cache():
 
 @pytest.fixture
 async def server(voice, cache):
-    scheduler = Scheduler({"cpu": 1}, first_audio_s=0.1)
+    scheduler = Scheduler({"cpu": 1}, first_audio_s=0.1, step_rules=StepRules())
     server = RpcServer(TextToSpeech(scheduler, cache))
     server.grpc = f"127.0.0.1:{await server.start('127.0.0.1', 0)}"
     await warm_up(scheduler, voice)

@@ -15,6 +15,7 @@ from tts_service.cli.options import cache_dir_option, host_option, http_port_opt
 from tts_service.cli.service import Service, ServiceSettings
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.rpc.server import SERVICE_NAME, join_address
+from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepRules, StepTable
 
 _DEFAULTS = ServiceSettings(cache_dir=Path())
 
@@ -64,6 +65,21 @@ class _VoiceSpec(click.types.StringParamType):
     metavar="MB",
     help="Memory for finished sentences, which are then repeated for free. 0 turns it off.",
 )
+@option(
+    "--step-table",
+    type=StepTable.parse,
+    default="default",
+    metavar="TABLE",
+    help="For voices with steps: the most for each segment length. A preset (default, fast), or "
+    "CHARACTERS:STEPS pairs and then the steps for longer ones, as in 10:6,25:10,16.",
+)
+@option(
+    "--min-steps",
+    type=click.IntRange(min=1),
+    default=DEFAULT_FLOOR,
+    metavar="N",
+    help="Under load, steps fall this far before a turn is refused.",
+)
 @cache_dir_option
 def command(
     voices: tuple[str, ...],
@@ -73,6 +89,8 @@ def command(
     slots: int | None,
     first_audio_ms: int,
     cache_mb: int,
+    step_table: StepTable,
+    min_steps: int,
     cache_dir: Path,
 ) -> None:
     """Run the speech service (gRPC) and its gateway (HTTP and WebSocket).
@@ -86,7 +104,16 @@ def command(
       onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """
-    settings = ServiceSettings(cache_dir, voices, host, grpc_port, slots, first_audio_ms, cache_mb)
+    settings = ServiceSettings(
+        cache_dir,
+        voices,
+        host,
+        grpc_port,
+        slots,
+        first_audio_ms,
+        cache_mb,
+        StepRules(step_table, min_steps),
+    )
     run_until_stopped(_serving(settings, http_port))
 
 

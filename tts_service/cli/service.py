@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ from tts_service.rpc.server import RpcServer, join_address
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler.cores import available_cores
 from tts_service.scheduler.slots import Scheduler
+from tts_service.scheduler.step_rules import StepRules
 from tts_service.scheduler.warm_up import warm_up
 from tts_service.text import Reader
 from tts_service.values import TextFormat
@@ -37,6 +38,7 @@ class ServiceSettings:
     slots: int | None = None
     first_audio_ms: int = 100
     cache_mb: int = 64
+    step_rules: StepRules = field(default_factory=StepRules)
 
 
 class Service:
@@ -47,7 +49,9 @@ class Service:
         self.slots = settings.slots or available_cores()
         self.voices: list[VoiceInfo] = []
         self._settings = settings
-        self._scheduler = Scheduler({"cpu": self.slots}, settings.first_audio_ms / 1000)
+        self._scheduler = Scheduler(
+            {"cpu": self.slots}, settings.first_audio_ms / 1000, settings.step_rules
+        )
         cache = SegmentCache(settings.cache_mb * 2**20)
         self._server = RpcServer(TextToSpeech(self._scheduler, cache))
 
@@ -81,8 +85,7 @@ class Service:
             voice = load_voice(spec, self._settings.cache_dir)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
-            for language in voice.info.languages[:1]:
-                _warm_up_text(language)
+            _warm_up_text(next(iter(voice.info.languages), "en-US"))
         return list(voices.values())
 
 

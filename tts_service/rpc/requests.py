@@ -46,8 +46,7 @@ def read_config(
 ) -> tuple[Voice[Any], TurnConfig]:
     voice, variant = _voice(message.voice, voices)
     info = voice.info
-    if message.HasField("steps"):
-        raise TurnError(Reason.UNSUPPORTED_OPTION, f"steps is set, but {info.name} has no steps")
+    _check_options(message, info)
     encoding = _choice(message, "encoding", ENCODINGS)
     return voice, TurnConfig(
         variant=variant,
@@ -58,6 +57,7 @@ def read_config(
         seed=message.seed if message.HasField("seed") else None,
         variation=_number(message, "variation", 1.0, 0.0, 2.0),
         text_format=_choice(message, "text_format", _TEXT_FORMATS),
+        steps=_number(message, "steps", 0, 1, info.max_steps),
         is_batch=_choice(message, "priority", _IS_BATCH),
         max_lead_ms=message.max_lead_ms,
         ordering=read_ordering(message),
@@ -74,6 +74,21 @@ def check_unary(request: pb.SynthesizeRequest) -> None:
     check_limit(len(request.text), limits.UNARY_CHARACTERS, "characters in one Synthesize call")
     if request.config.max_lead_ms:
         raise TurnError(Reason.UNSUPPORTED_OPTION, "max_lead_ms applies to StreamSynthesize only")
+
+
+def _check_options(message: pb.SynthesisConfig, info: VoiceInfo) -> None:
+    unsupported = {
+        "steps": message.HasField("steps") and not info.max_steps,
+        "seed": message.HasField("seed") and not info.takes_seed,
+        "variation": message.HasField("variation")
+        and message.variation != 1
+        and not info.takes_variation,
+    }
+    for field, is_unsupported in unsupported.items():
+        if is_unsupported:
+            raise TurnError(
+                Reason.UNSUPPORTED_OPTION, f"{info.name} has no {field} to set; leave the field out"
+            )
 
 
 def _voice(requested: str, voices: Mapping[str, Voice[Any]]) -> tuple[Voice[Any], str]:
@@ -96,7 +111,7 @@ def _voice(requested: str, voices: Mapping[str, Voice[Any]]) -> tuple[Voice[Any]
 def _language(tag: str, info: VoiceInfo) -> str:
     check_limit(len(tag), limits.NAME_CHARACTERS, "characters in language")
     if not tag:
-        return info.languages[0] if info.languages else "und"
+        return info.languages[0] if info.languages else ""
     if not _LANGUAGE_TAG.fullmatch(tag):
         raise TurnError(Reason.BAD_FIELD, f"language {tag!r} is not a BCP 47 tag such as en-US")
     language, *rest = re.split("[-_]", tag.lower())
@@ -126,7 +141,9 @@ def _pronunciations(
 
 
 def _number(message: Any, field: str, default: Number, least: Number, most: Number) -> Number:
-    value: Number = getattr(message, field) if message.HasField(field) else default
+    if not message.HasField(field):
+        return default
+    value: Number = getattr(message, field)
     if not least <= value <= most:  # Also true of NaN.
         raise TurnError(
             Reason.BAD_FIELD, f"{field} is {value:g}; it must be from {least:g} to {most:g}"

@@ -72,6 +72,7 @@ def _segment(segment: Segment) -> pb.Segment:
         text_end=passage.end,
         start_ms=segment.start_ms,
         end_ms=segment.end_ms,
+        steps=segment.steps,
         words=[
             pb.Word(
                 text=timed.word.text,

@@ -8,9 +8,10 @@ much text it holds, and a short one count for little.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tts_service.scheduler.costs import VoiceCosts
 from tts_service.scheduler.deadlines import shared_work
 from tts_service.scheduler.device import Device
 from tts_service.scheduler.lanes import Lane, Listener
@@ -30,6 +31,7 @@ BATCH_TURNS_PER_SLOT = 32
 
 @dataclass(frozen=True, slots=True)
 class Demand:
+    model: VoiceCosts
     cost: float
     """Slot seconds for a second of audio."""
     lead_s: float
@@ -46,15 +48,11 @@ def wait_for_room(device: Device, lane: Lane, now: float) -> float:
         return math.inf if queued >= BATCH_TURNS_PER_SLOT * device.slots else 0.0
 
     _forget_lapsed_shares(device, now)
-    lanes_of: defaultdict[Listener, list[Lane]] = defaultdict(list)
-    for other in device.lanes:
-        if not other.terms.is_batch:
-            lanes_of[other.listener].append(other)
+    lanes_of = _lanes_by_listener(device)
     if lane.listener in lanes_of or lane.listener in device.between_calls:
         return 0.0
 
-    own = _demand([lane], now)
-    others = [_demand(lanes, now) for lanes in lanes_of.values() if not _is_stalled(lanes, now)]
+    own, others = _demand([lane], now), _demands(lanes_of, now)
     if not own.remaining_s or not any(demand.remaining_s for demand in others):
         return 0.0
     others += [
@@ -62,7 +60,14 @@ def wait_for_room(device: Device, lane: Lane, now: float) -> float:
         for listener, (last, _) in device.between_calls.items()
         if listener not in lanes_of
     ]
-    return max(_shortfall([own, *others], device.slots), _lateness(device, lane, now), 0.0)
+    shortfall = max(need - room for need, room in _budgets(device, lane, [own, *others]))
+    return max(shortfall, _lateness(device, lane, now), 0.0)
+
+
+def headroom(device: Device, lane: Lane, now: float) -> float:
+    """By what factor all the admitted work could grow before the lane's like would be refused."""
+    budgets = _budgets(device, lane, _demands(_lanes_by_listener(device), now))
+    return min((room / need for need, room in budgets if need), default=math.inf)
 
 
 def keep_share(device: Device, closed: Lane, now: float) -> None:
@@ -81,12 +86,25 @@ def _forget_lapsed_shares(device: Device, now: float) -> None:
         del device.between_calls[listener]
 
 
+def _lanes_by_listener(device: Device) -> Mapping[Listener, Sequence[Lane]]:
+    lanes_of: defaultdict[Listener, list[Lane]] = defaultdict(list)
+    for lane in device.lanes:
+        if not lane.terms.is_batch:
+            lanes_of[lane.listener].append(lane)
+    return lanes_of
+
+
+def _demands(lanes_of: Mapping[Listener, Sequence[Lane]], now: float) -> list[Demand]:
+    return [_demand(lanes, now) for lanes in lanes_of.values() if not _is_stalled(lanes, now)]
+
+
 def _demand(lanes: Sequence[Lane], now: float) -> Demand:
     listener = lanes[0].listener
     more_may_come = listener.key or any(now - lane.last_text_at < SHARE_KEPT_S for lane in lanes)
     lead = listener.clock.lead(now) + sum(lane.unsent_s for lane in lanes)
     return Demand(
-        cost=max(lane.costs.per_audio_second.value for lane in lanes),
+        model=lanes[0].costs,
+        cost=max(lane.costs.per_audio_second.value * lane.terms.effort for lane in lanes),
         lead_s=lead if listener.clock.sent else max(lead, STARTING_LEAD_S),
         remaining_s=math.inf if more_may_come else sum(lane.unmade_s for lane in lanes),
     )
@@ -99,12 +117,19 @@ def _is_stalled(lanes: Sequence[Lane], now: float) -> bool:
     return has_a_choice and clock.stopped_for(now) > SHARE_KEPT_S
 
 
-def _shortfall(demands: Sequence[Demand], slots: int) -> float:
-    """By how many seconds the slots would overrun their part of the worst horizon."""
-    return max(
-        sum(demand.within(horizon) for demand in demands) / slots - UTILIZATION * horizon
-        for horizon in HORIZONS_S
-    )
+def _budgets(
+    device: Device, lane: Lane, demands: Sequence[Demand]
+) -> Iterator[tuple[float, float]]:
+    """The seconds that each slot is needed for, and may be used for, within each horizon.
+
+    A model that runs one pass at a time must also fit into one slot on its own.
+    """
+    pools = [(demands, device.slots)]
+    if device.slots_for(lane) < device.slots:
+        pools.append(([demand for demand in demands if demand.model is lane.costs], 1))
+    for pool, slots in pools:
+        for horizon in HORIZONS_S:
+            yield sum(demand.within(horizon) for demand in pool) / slots, UTILIZATION * horizon
 
 
 def _lateness(device: Device, lane: Lane, now: float) -> float:
@@ -115,4 +140,4 @@ def _lateness(device: Device, lane: Lane, now: float) -> float:
         for claim in device.claims(now)
         if (claim.is_starting or claim.due <= now + patience) and not claim.task.lane.terms.is_batch
     ]
-    return sum(shared_work(due_first)) / device.slots - patience
+    return sum(shared_work(due_first)) / device.slots_for(lane) - patience

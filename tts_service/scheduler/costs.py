@@ -58,7 +58,7 @@ class VoiceCosts:
         self._by_kind: defaultdict[str, PassCost] = defaultdict(PassCost)
         self.per_pass = Ratio()
         self.per_audio_second = Ratio()
-        """Slot seconds for a second of audio, when passes are as full as they can be."""
+        """Slot seconds for a second of audio, with full passes and the fewest steps allowed."""
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
 
@@ -74,8 +74,8 @@ class VoiceCosts:
             total += cost.fixed / sharers + cost.per_unit * quantum.size
         return total
 
-    def record(self, quanta: Sequence[Quantum], seconds: float, audio_s: float) -> None:
-        """Learn from one pass over `quanta`, which are all of one kind."""
+    def record(self, quanta: Sequence[Quantum], seconds: float) -> list[float]:
+        """Learn from one pass, and return what each quantum would have cost in a full one."""
         cost = self._by_kind[quanta[0].kind]
         size = sum(quantum.size for quantum in quanta)
         if forecast := cost.seconds(size):
@@ -83,4 +83,4 @@ class VoiceCosts:
         cost.add(size, seconds)
         self.per_pass.add(seconds, 1)
         unshared = cost.fixed * (1 - len(quanta) / self._max_batch)
-        self.per_audio_second.add(max(seconds - unshared, 0.0), audio_s)
+        return [max(seconds - unshared, 0.0) * quantum.size / (size or 1) for quantum in quanta]

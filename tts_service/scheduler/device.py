@@ -43,7 +43,17 @@ class Device:
             if claim.task.lane in self.lanes
         ]
 
-    def others_free_at(self, now: float) -> list[float]:
-        """When each slot will be free, leaving out one that is idle now."""
+    def slots_for(self, lane: Lane) -> int:
+        """How many passes of the lane's model can run at once."""
+        return 1 if lane.voice.info.model else self.slots
+
+    def has_room_for(self, lane: Lane) -> bool:
+        running = sum(run.tasks[0].lane.costs is lane.costs for run in self.passes)
+        return running < self.slots_for(lane)
+
+    def others_free_at(self, claims: Sequence[Claim], now: float) -> list[float]:
+        """When each slot that can help with `claims` is free, leaving out one that is idle now."""
+        if any(self.slots_for(claim.task.lane) == 1 for claim in claims):
+            return []
         idle = self.slots - len(self.passes) - 1
         return [now] * idle + [run.started_at + run.forecast_s for run in self.passes]

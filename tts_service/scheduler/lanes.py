@@ -7,12 +7,13 @@ lanes: one lane as a rule, or several in a row when their calls share an orderin
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from typing import Any
 
 import numpy as np
 
-from tts_service.engines.protocol import Job, Outline, Piece, Quantum, Voice
+from tts_service.engines.protocol import Job, Outline, Piece, Quantum, Script, Voice
 from tts_service.scheduler.clock import PlaybackClock
 from tts_service.scheduler.costs import VoiceCosts
 from tts_service.values import Samples
@@ -21,17 +22,36 @@ MISSING_TURN_S = 1.0
 """How long a turn is taken to last while its call has not arrived."""
 
 
+class StepReason(StrEnum):
+    PINNED = auto()
+    BATCH = auto()
+    CACHED = auto()
+    CEILING = auto()
+    DEADLINE = auto()
+    LOAD = auto()
+
+
+@dataclass(slots=True)
+class Steps:
+    floor: int
+    ceiling: int
+    reason: StepReason | None = None
+    """Why the script has the count that it has. None: that is still open."""
+
+
 @dataclass(eq=False, slots=True)
 class Task:
     """One segment's audio and the pause after it, filled from one end and sent from the other."""
 
     lane: "Lane"
+    script: Script
     job: Job | None
     """None once nothing is left to make."""
     characters: float
     """The written length divided by the speed, which foretells the length of the audio."""
     pause: int
     submitted_at: float
+    steps: Steps | None = None
     upcoming: Sequence[Quantum] = ()
     outline: Outline | None = None
     audio: Samples = field(default_factory=lambda: np.zeros(0, np.float32))
@@ -42,6 +62,8 @@ class Task:
     """Was in a pass that failed, and may be the cause."""
     error: Exception | None = None
     busy_s: float = 0.0
+    uncharged_s: float = 0.0
+    """What it has cost since its last audio, in the terms of `VoiceCosts.per_audio_second`."""
 
     def __post_init__(self) -> None:
         self.upcoming = self.job.upcoming() if self.job else ()
@@ -59,6 +81,13 @@ class Task:
     @property
     def is_sent(self) -> bool:
         return self.job is None and self.sent == self.made
+
+    def settle_steps(self, steps: Steps, count: int, reason: StepReason) -> None:
+        if count != self.script.steps:
+            self.script = replace(self.script, steps=count)
+            self.job = self.lane.voice.start(self.script)
+            self.upcoming = self.job.upcoming()
+        steps.reason = reason
 
     def receive(self, piece: Piece) -> None:
         if piece.outline is not None:
@@ -84,12 +113,15 @@ class Terms:
     is_batch: bool = False
     max_lead_s: float = math.inf
     start_delay_s: float = 0.0
+    effort: float = 1.0
+    """Its cost as a multiple of the least possible: more than 1 if it pins more steps."""
 
 
 @dataclass(eq=False, slots=True)
 class Lane:
     voice: Voice[Any]
     costs: VoiceCosts
+    """One object for all the voices whose jobs can share a pass."""
     terms: Terms
     listener: "Listener"
     index: int

@@ -14,9 +14,10 @@ adds the tasks that can share the pass, for as long as that, too, makes nobody l
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from tts_service.scheduler import steps
 from tts_service.scheduler.deadlines import Claim, slacks
 from tts_service.scheduler.device import Device, Pass
 from tts_service.scheduler.lanes import Lane
@@ -34,7 +35,11 @@ def take(device: Device, now: float) -> Pass | None:
         return None
     claims = device.claims(now)
     device.wake_at = min((c.allowed_at for c in claims if c.allowed_at > now), default=math.inf)
-    claims = [claim for claim in claims if claim.allowed_at <= now]
+    claims = [
+        claim
+        for claim in claims
+        if claim.allowed_at <= now and device.has_room_for(claim.task.lane)
+    ]
     claims = [claim for claim in claims if not _would_crowd_out(device, claim, claims, now)]
 
     listening = sorted((c for c in claims if not c.task.lane.terms.is_batch), key=attrgetter("due"))
@@ -52,11 +57,25 @@ def take(device: Device, now: float) -> Pass | None:
         *batch[owed:],
     ]
 
-    slack = list(zip(listening, slacks(listening, device.others_free_at(now), now), strict=True))
+    slack = list(zip(listening, _slacks(device, listening, now), strict=True))
     for leader in preferred:
         if all(leader.cost <= spare for other, spare in slack if other.due < leader.due):
-            return _begin(device, _gather(device, leader, preferred, listening, now), now)
+            members = _gather(device, leader, preferred, listening, now)
+            for claim in members:
+                _settle_steps(device, claim, listening, now)
+            return _begin(device, members, now)
     return None
+
+
+def _slacks(device: Device, claims: Sequence[Claim], now: float) -> Iterator[float]:
+    return slacks(claims, device.others_free_at(claims, now), now)
+
+
+def _settle_steps(device: Device, claim: Claim, listening: Sequence[Claim], now: float) -> None:
+    if (open_steps := claim.task.steps) and open_steps.reason is None:
+        claim.task.settle_steps(
+            open_steps, *steps.choose(device, claim, open_steps, listening, now)
+        )
 
 
 def _would_crowd_out(device: Device, claim: Claim, claims: Sequence[Claim], now: float) -> bool:
@@ -67,7 +86,7 @@ def _would_crowd_out(device: Device, claim: Claim, claims: Sequence[Claim], now:
         return False
 
     def needs_short_passes(lane: Lane) -> bool:
-        is_other_voice = lane.voice is not claim.task.lane.voice
+        is_other_voice = lane.costs is not claim.task.lane.costs
         return (
             is_other_voice and not lane.terms.is_batch and lane.costs.per_pass.value < LONG_PASS_S
         )
@@ -93,11 +112,11 @@ def _gather(
 
     def can_join(claim: Claim) -> bool:
         task = claim.task
-        same_work = task.lane.voice is lane.voice and task.upcoming[0].kind == quantum.kind
+        same_work = task.lane.costs is lane.costs and task.upcoming[0].kind == quantum.kind
         return same_work and not task.runs_alone
 
     limits = [
-        *slacks([c for c in listening if not can_join(c)], device.others_free_at(now), now),
+        *_slacks(device, [claim for claim in listening if not can_join(claim)], now),
         *(claim.due + claim.cost - now for claim in listening if can_join(claim)),
     ]
     # The next turn to arrive waits for this pass, hence the ceiling. Whoever is late even with

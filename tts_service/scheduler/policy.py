@@ -7,12 +7,12 @@ A turn's lane is opened, admitted and closed. Between the last two, slots take i
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tts_service.engines.protocol import Piece, Voice
+from tts_service.engines.protocol import STEP, Piece, Voice
 from tts_service.errors import Reason, TurnError
 from tts_service.scheduler import admission, picking
 from tts_service.scheduler.costs import VoiceCosts
 from tts_service.scheduler.device import Device, Pass
-from tts_service.scheduler.lanes import Lane, Listener, Terms
+from tts_service.scheduler.lanes import Lane, Listener, Task, Terms
 from tts_service.scheduler.ordering import OrderingKeys, use_up
 from tts_service.values import Ordering
 
@@ -36,10 +36,11 @@ class Policy:
     ) -> Lane:
         """Give a turn its place. It costs nothing until it is admitted."""
         listener = self.keys.listener_for(ordering, now) if ordering else Listener(now)
-        if voice.info.name not in self._costs:
-            self._costs[voice.info.name] = VoiceCosts(voice.info.max_batch)
+        model = voice.info.model or voice.info.name
+        if model not in self._costs:
+            self._costs[model] = VoiceCosts(voice.info.max_batch)
         index = ordering.index if ordering else 0
-        lane = Lane(voice, self._costs[voice.info.name], terms, listener, index, now, wake)
+        lane = Lane(voice, self._costs[model], terms, listener, index, now, wake)
         listener.lanes[index] = lane
         if lane.has_floor:
             listener.clock.resume_no_earlier_than(now + terms.start_delay_s)
@@ -106,11 +107,9 @@ class Policy:
                 run.tasks[0].fail(outcome)
             return
 
-        costs, rate = run.tasks[0].lane.costs, run.voice.info.sample_rate
-        costs.record(run.quanta, seconds, sum(len(piece.samples) for piece in outcome) / rate)
-        for task, piece in zip(run.tasks, outcome, strict=True):
-            if piece.outline is not None and task.characters:
-                costs.audio_per_character.add(piece.outline.length / rate, task.characters)
+        shares = run.tasks[0].lane.costs.record(run.quanta, seconds)
+        for task, piece, share in zip(run.tasks, outcome, shares, strict=True):
+            _learn(task, piece, share)
             try:
                 task.receive(piece)
             except Exception as error:
@@ -118,3 +117,15 @@ class Policy:
 
     def _device(self, voice: Voice[Any]) -> Device:
         return self.devices[voice.info.device]
+
+
+def _learn(task: Task, piece: Piece, seconds: float) -> None:
+    costs, rate = task.lane.costs, task.lane.sample_rate
+    if task.steps and task.upcoming[0].kind == STEP:
+        seconds *= task.steps.floor / task.script.steps
+    task.uncharged_s += seconds
+    if len(piece.samples):
+        costs.per_audio_second.add(task.uncharged_s, len(piece.samples) / rate)
+        task.uncharged_s = 0.0
+    if piece.outline is not None and task.characters:
+        costs.audio_per_character.add(piece.outline.length / rate, task.characters)

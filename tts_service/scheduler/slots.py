@@ -16,13 +16,17 @@ from tts_service.errors import TurnError
 from tts_service.scheduler.device import Pass
 from tts_service.scheduler.lanes import Lane, Listener, Terms
 from tts_service.scheduler.policy import Policy
+from tts_service.scheduler.step_rules import StepRules
 from tts_service.values import Ordering
 
 now = time.monotonic
 
 
 class Scheduler:
-    def __init__(self, slots: Mapping[str, int], first_audio_s: float) -> None:
+    def __init__(
+        self, slots: Mapping[str, int], first_audio_s: float, step_rules: StepRules
+    ) -> None:
+        self.step_rules = step_rules
         self._policy = Policy(slots, first_audio_s)
         self._loop = asyncio.get_running_loop()
         self._threads = {

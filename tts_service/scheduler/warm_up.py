@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tts_service.engines.protocol import Script, Voice
-from tts_service.scheduler.lanes import Task, Terms
+from tts_service.scheduler.lanes import StepReason, Steps, Task, Terms
 from tts_service.scheduler.slots import Scheduler, now
 
 
@@ -27,7 +27,10 @@ def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
 async def _run_measured(scheduler: Scheduler, voice: Voice[Any], script: Script) -> None:
     changed = asyncio.Event()
     lane = scheduler.open(voice, Terms(), None, changed.set)
-    task = Task(lane, voice.start(script), characters=0, pause=0, submitted_at=now())
+    task = Task(lane, script, voice.start(script), characters=0, pause=0, submitted_at=now())
+    if script.steps:
+        floor = min(scheduler.step_rules.floor, voice.info.max_steps)
+        task.steps = Steps(floor, floor, StepReason.PINNED)
     lane.tasks.append(task)
     try:
         scheduler.admit(lane)

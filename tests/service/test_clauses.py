@@ -1,0 +1,26 @@
+import pytest
+
+from tts_service.text import Reader
+from tts_service.text.clauses import clauses_of
+from tts_service.values import Ending, TextFormat
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Yes, that is all, thanks."],
+        ["If you can wait,", "“we will call you”;", "**then** it is done."],
+    ],
+)
+def test_a_passage_is_cut_into_clauses_of_a_few_words(expected):
+    text = "  " + " ".join(expected)
+    reader = Reader(TextFormat.WRITTEN, "en-US")
+    reader.write(text)
+    reader.end()
+    passage = reader.read()
+    *inner, last = clauses = clauses_of(passage)
+    assert [clause.text for clause in clauses] == expected
+    assert all(text[clause.start : clause.end] == clause.text for clause in clauses)
+    assert sum((clause.words for clause in clauses), ()) == passage.words
+    assert all(clause.ending is Ending.CLAUSE for clause in inner)
+    assert last.ending is Ending.SENTENCE

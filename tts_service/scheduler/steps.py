@@ -1,0 +1,56 @@
+"""How many steps a segment gets: the most that the deadlines and the load allow.
+
+A step-based model must know the count before its first step. Until then a task is reckoned at its
+floor, so that admission refuses a turn only when fewer steps could not have made room for it.
+"""
+
+import math
+from collections.abc import Sequence
+from operator import itemgetter
+
+from tts_service.engines.protocol import STEP
+from tts_service.scheduler import admission
+from tts_service.scheduler.deadlines import Claim, shared_work
+from tts_service.scheduler.device import Device
+from tts_service.scheduler.lanes import StepReason, Steps
+
+
+def choose(
+    device: Device, claim: Claim, steps: Steps, listening: Sequence[Claim], now: float
+) -> tuple[int, StepReason]:
+    in_time = steps.floor + _extra_steps_in_time(device, claim, listening, now)
+    sustainable = steps.floor * admission.headroom(device, claim.task.lane, now)
+    count = min(in_time, sustainable)
+    if count >= steps.ceiling:
+        return steps.ceiling, StepReason.CEILING
+    reason = StepReason.DEADLINE if in_time <= sustainable else StepReason.LOAD
+    return math.floor(max(count, steps.floor)), reason
+
+
+def _extra_steps_in_time(
+    device: Device, claim: Claim, listening: Sequence[Claim], now: float
+) -> float:
+    lane = claim.task.lane
+    step = [quantum for quantum in claim.task.upcoming if quantum.kind == STEP][:1]
+    company = sum(other.task.lane.costs is lane.costs for other in listening)
+    alone, shared = lane.costs.work_seconds(step), lane.costs.work_seconds(step, company)
+    if not shared:
+        return math.inf
+
+    def time_left(other: Claim) -> float:
+        if other.is_starting:
+            return other.task.submitted_at + device.first_audio_s - now
+        return other.due + other.work - now
+
+    # Its own steps run one after another, however many slots there are.
+    own_time = time_left(claim)
+    extra = (own_time - claim.work) / alone
+
+    # Each further step also delays all that is due with it or after it.
+    slots, total = device.slots_for(lane), 0.0
+    queue = zip(map(time_left, listening), shared_work(listening), strict=True)
+    for left, work in sorted(queue, key=itemgetter(0)):
+        total += work
+        if left >= own_time:
+            extra = min(extra, (left * slots - total) / shared)
+    return extra
