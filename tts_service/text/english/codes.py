@@ -8,10 +8,15 @@ from tts_service.text.english.spelling import digits, grouped, join, letters, pa
 from tts_service.text.english.tokens import Token
 
 _PRICED = words("account booking card case claim invoice order policy reservation ticket")
-_CODE_WORDS = _PRICED | words("""
+_TAILS = words("ending ends")
+_CODE_WORDS = (
+    _PRICED
+    | _TAILS
+    | words("""
     code codes pin otp passcode password zip postcode cvv cvc id ssn acct confirmation reference ref
-    tracking serial member routing extension ext ending ends digits plate locator sku vin
+    tracking serial member routing extension ext digits plate locator sku vin
 """)
+)
 _TRENDS = (["from", "up"], ["from", "down"])
 _REFERENCES = words("confirmation locator plate reference verification")
 _LINKS = words("is was in with number no num # are now will be it's")
@@ -21,6 +26,8 @@ _PLACE_WORDS = words("""
     platform terminal form boeing
 """)
 _STATUS = words("error status http")
+_SURE_LABELS = words("code ending flight pin room")
+"""After these, a figure is no count even before a plural."""
 
 
 @rule(r"\d{3,}|\d+[A-Z]")
@@ -29,17 +36,13 @@ def labelled(match: Match, token: Token) -> Said:
     figure, label = token.text, _label(token)
     if not figure.isdecimal():
         return _spell(figure) if label in _PLACE_WORDS else None
-    if units.is_count(token) and label not in ("ending", "code", "pin", "flight", "room"):
+    if units.is_count(token) and label not in _SURE_LABELS:
         return None
     is_status = len(figure) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
     if label in _PLACE_WORDS or is_status or _is_flight(token):
         return pairs(figure)
     is_price = label in _PRICED and figure.endswith("00") and len(figure) < 5
-    is_year = (
-        label in ("ends", "ending")
-        and figure.startswith("20")
-        and _PRICED.isdisjoint(token.behind(5))
-    )
+    is_year = label in _TAILS and figure[:2] == "20" and _PRICED.isdisjoint(token.behind(5))
     return grouped(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
 
 
@@ -79,13 +82,11 @@ def digit_string(match: Match, token: Token) -> Said:
     return None if is_amount else grouped(token.text)
 
 
-@rule(r"(\d{3})(?:\(([a-z])\)?|(?<=401)([kK])|(?<=403)(b))(?:\((\d))?(s)?")
+@rule(r"(\d{3})(\([a-z]\)?|(?<=401)[kK]|(?<=403)b)(\(\d)?(s)?")
 def legal_section(match: Match, token: Token) -> Said:
     """Reads "401(k)" and "501(c)(3)"."""
-    letter = match[2] or match[3] or match[4]
-    return join(pairs(match[1]), letters(letter), match[5] and digits(match[5])) + (
-        "'s" if match[6] else ""
-    )
+    section, letter, paragraph, is_plural = match.groups("")
+    return join(pairs(section), letters(letter), digits(paragraph)) + ("'s" if is_plural else "")
 
 
 @rule(r"([A-Za-z\d]+|[A-Z\d]+(?:-[A-Z\d]+)+)('s)?")
@@ -119,7 +120,11 @@ def _label(token: Token) -> str:
     """The noun that a figure belongs to: "code" in "your code is 4829"."""
     near = token.behind(4)
     label = next((word for word in near if not (word in _LINKS or _is_group(word))), "")
-    is_number_of = "number" in near[:3] and label not in _PLACE_WORDS and near[0] != "number"
+    if near[0] in ("in", "with"):
+        return label if label in _TAILS else ""
+    if label in _PRICED and token.before.trail == ",":
+        return ""
+    is_number_of = "number" in near[1:3] and label not in _PLACE_WORDS
     return "code" if is_number_of and label not in ("the", "a", "total") else label
 
 

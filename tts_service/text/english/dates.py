@@ -135,10 +135,8 @@ def quarter(match: Match, token: Token) -> Said:
 def month_name(match: Match, token: Token) -> Said:
     before = token.previous.previous if token.previous.lower == "of" else token.previous
     by_figure = token.next.text[:1].isdecimal() or _DAY.fullmatch(before.text)
-    plainly_month = token.text.istitle() and (
-        token.lower not in _ALSO_WORDS or before.lower == "in"
-    )
-    is_month = by_figure or plainly_month or _is_listed(token, MONTHS)
+    is_no_word = token.lower not in _ALSO_WORDS or before.lower == "in"
+    is_month = by_figure or (token.text.istitle() and is_no_word) or _is_listed(token, MONTHS)
     return MONTHS.get(token.lower) if is_month else None
 
 
@@ -161,22 +159,20 @@ def _either_order(first: int, second: int, year: str, token: Token) -> str | Non
 
 
 def _in_context(date: str | None, token: Token) -> str | None:
-    return (
-        date.removeprefix("the ") if date and token.previous.lower in grammar.DETERMINERS else date
-    )
+    has_article = token.previous.lower in grammar.DETERMINERS
+    return date.removeprefix("the ") if date and has_article else date
 
 
 def _is_cued_as_date(token: Token) -> bool:
-    if not _CHANGES.isdisjoint(token.behind(6)):
-        return False
     cue = token.before
     if cue.lower in grammar.RANGE_LINKS and "/" in cue.before.text:
         cue = cue.before.before
+    if cue.lower in ("by", "from") and not _CHANGES.isdisjoint(token.behind(6)):
+        return False
     if cue.lower in ("is", "was", "for", "to", "in", "out"):
         return not _DATED_THINGS.isdisjoint(token.behind(5)) or cue.before.lower in _DATE_CUES
-    return cue.lower in _DATE_CUES or (
-        token.next.lower == "at" and grammar.has_digit(token.next.next)
-    )
+    before_time = token.next.lower == "at" and grammar.has_digit(token.next.next)
+    return cue.lower in _DATE_CUES or before_time
 
 
 def _looks_like_fraction(top: int, bottom: int, token: Token) -> bool:

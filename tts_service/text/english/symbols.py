@@ -5,7 +5,7 @@ import unicodedata
 from itertools import groupby
 
 from tts_service.text.english import grammar, units
-from tts_service.text.english.rule import Match, Said, Split, any_of, glossary, rule
+from tts_service.text.english.rule import Match, Said, Split, any_of, glossary, rule, words
 from tts_service.text.english.spelling import NUMBER, digits, join, number
 from tts_service.text.english.tokens import Token
 
@@ -22,38 +22,38 @@ _BEFORE_FIGURE = glossary(
 )
 _PAUSES = frozenset(",;:—–…!?()")
 _SILENT = frozenset("|~¬")
-_KEYS = ("press", "dial", "the", "hit", "by")
+_BEFORE_KEY = words("press dial the hit by")
 
 
 @rule(any_of(_NAMES.keys() | {"*", "~"}))
 def alone(match: Match, token: Token) -> Said:
-    symbol = token.text
-    between_figures = grammar.has_digit(token.previous) and grammar.has_digit(token.next)
-    is_key = token.previous.lower in _KEYS or token.next.lower == "key"
-    match symbol:
-        case "*":
-            return "times" if between_figures or is_in_equation(token) else "star" if is_key else ""
-        case "~":
-            return "to" if between_figures else "about" if grammar.has_digit(token.next) else ""
-        case "#" if is_key and not grammar.has_digit(token.next):
+    left, right = token.previous, token.next
+    after_figure, before_figure = grammar.has_digit(left), grammar.has_digit(right)
+    between_figures = after_figure and before_figure
+    between_names = grammar.is_capitalized(left) and grammar.is_capitalized(right)
+    is_key = not before_figure and (left.lower in _BEFORE_KEY or right.lower == "key")
+    match token.text:
+        case "*" if between_figures or is_in_equation(token):
+            return "times"
+        case "*" if is_key:
+            return "star"
+        case "#" if is_key:
             return "hash" if token.day_first else "pound"
-        case "#":
-            return "number" if token.previous.text or grammar.has_digit(token.next) else "hash"
+        case "#" if before_figure or left.text:
+            return "number"
+        case "~" if before_figure:
+            return "to" if after_figure else "about"
         case "/" if between_figures and is_in_equation(token):
             return "divided by"
-        case "/" if grammar.has_digit(token.previous) and token.next.text.isalpha():
+        case "/" if after_figure and right.text.isalpha():
             return "per"
-        case ">" | "→" if grammar.is_capitalized(token.previous) and grammar.is_capitalized(
-            token.next
-        ):
-            return "then" if symbol == ">" else "to"
-        case "<" | ">" | "≤" | "≥" | "<=" | ">=" if (
-            len(token.previous.text) == 1 or between_figures
-        ):
-            return f"is {_NAMES[symbol]}"
         case "^" if between_figures:
             return "to the power of"
-    return _NAMES[symbol]
+        case ">" if between_names:
+            return "then"
+        case "<" | ">" | "≤" | "≥" | "<=" | ">=" if between_figures or len(left.text) == 1:
+            return f"is {_NAMES[token.text]}"
+    return _NAMES.get(token.text, "")
 
 
 @rule(r"[x×]")
@@ -85,8 +85,11 @@ def equation(match: Match, token: Token) -> Said:
 
 
 def is_in_equation(token: Token) -> bool:
+    """Whether it stands between figures or one-letter names, with an operator close by."""
     near = token.behind(4) + token.ahead(4)
-    return not grammar.OPERATORS.isdisjoint(near) or "equals" in near
+    sides = (token.before, token.after)
+    has_operands = all(grammar.has_digit(side) or len(side.text) == 1 for side in sides)
+    return has_operands and ("equals" in near or not grammar.OPERATORS.isdisjoint(near))
 
 
 def piece_by_piece(text: str) -> str:
@@ -102,7 +105,10 @@ def piece_by_piece(text: str) -> str:
             said = number(run) if len(run) < 5 and run[0] != "0" else digits(run)
         else:
             said = join(*map(_name, dict.fromkeys(run)))
-        spoken += f" {said}" if said else "," * (not _PAUSES.isdisjoint(run) and spoken[-1:] != ",")
+        if said:
+            spoken += f" {said}"
+        elif not (_PAUSES.isdisjoint(run) or spoken.endswith(",")):
+            spoken += ","
     return spoken.strip(" ,")
 
 
