@@ -46,8 +46,12 @@ class EspeakTranscriber:
         self._add_vowels = TashkeelDiacritizer() if voice == "ar" else None
 
     def transcribe(self, sayings: Sequence[Saying]) -> Transcript:
-        spoken = spell_letter_a(sayings) if self._is_english else [s.spoken for s in sayings]
+        spoken = [saying.spoken for saying in sayings]
         given = [normalize_ipa(saying.ipa) for saying in sayings]
+        if self._is_english:
+            spoken = spell_letter_a(sayings)
+            # Dictionaries write the English "r" with the symbol for a trill.
+            given = [ipa.replace("r", "ɹ") for ipa in given]
         words = [
             (_stand_in(ipa) if ipa else word) + saying.punctuation
             for word, ipa, saying in zip(spoken, given, sayings, strict=True)

@@ -29,7 +29,7 @@ class Listing:
     model: str
     """The model's path in the repository."""
     size: int
-    md5s: dict[str, str]
+    md5: str
 
     def downloaded(self) -> VoiceFiles | None:
         candidates = map(VoiceFiles, _copies(self.model))
@@ -55,8 +55,9 @@ def files_named(name: str) -> VoiceFiles:
     listing = _find(name, catalogue)
     if listing is None:
         raise SetupError(f"There is no Piper voice {name!r}. {_suggest(name, catalogue)}")
+    model = _download_model(listing)
     # The config comes last: a voice counts as downloaded only once its model has been checked.
-    model, _ = (_download_checked(listing, listing.model + end) for end in ("", ".json"))
+    _download(listing.model + ".json")
     return VoiceFiles(model)
 
 
@@ -70,7 +71,7 @@ def _listing(fields: dict[str, Any]) -> Listing:
         speakers=fields["num_speakers"],
         model=model,
         size=fields["files"][model]["size_bytes"],
-        md5s={path: file["md5_digest"] for path, file in fields["files"].items()},
+        md5=fields["files"][model]["md5_digest"],
     )
 
 
@@ -93,11 +94,11 @@ def _copies(filename: str) -> list[Path]:
     return sorted(filter(os.path.isfile, copies), key=lambda copy: -copy.lstat().st_mtime)
 
 
-def _download_checked(listing: Listing, filename: str) -> Path:
-    path = _download(filename)
+def _download_model(listing: Listing) -> Path:
+    path = _download(listing.model)
     with path.open("rb") as file:
         md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
-    if md5 != listing.md5s.get(filename, md5):
+    if md5 != listing.md5:
         path.resolve().unlink()
         path.unlink(missing_ok=True)
         raise SetupError(f"The download of {path.name} does not match its checksum. Try again.")

@@ -25,7 +25,7 @@ class PiperConfig:
     phoneme_map: Mapping[str, Sequence[str]]
     vowel_clusters: Sequence[str]
     speakers: Mapping[str, int]
-    """Empty for a voice with one speaker."""
+    """In the order of their ids, and then any second names. Empty for a single speaker."""
     default_speaker: int
     delivery: Delivery
 
@@ -96,8 +96,10 @@ def _language_tag(code: str) -> str:
 def _speakers(count: int, named: dict[str, Any]) -> dict[str, int]:
     if count <= 1:
         return {}
-    speakers = {name: int(number) for name, number in named.items()}
-    # Names can look like numbers, and a name wins over an id that is spelled the same.
-    for number in set(range(count)) - set(speakers.values()):
-        speakers.setdefault(str(number), number)
-    return dict(sorted(speakers.items(), key=lambda speaker: speaker[1]))
+    names = {int(number): name for name, number in reversed(named.items())}
+    speakers = {}
+    for number in range(count):
+        # Names can look like numbers, and a name wins over an id that is spelled the same.
+        unnamed = f"speaker{number}" if str(number) in named else str(number)
+        speakers[names.get(number, unnamed)] = number
+    return speakers | {name: int(number) for name, number in named.items()}

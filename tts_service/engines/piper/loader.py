@@ -65,6 +65,8 @@ def _speaker(variant: str, config: PiperConfig, voice: str) -> int:
         return config.default_speaker
     if variant in config.speakers:
         return config.speakers[variant]
+    if variant.isdecimal() and int(variant) in config.speakers.values():
+        return int(variant)
     names = list(config.speakers)
     shown = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
     raise SetupError(f"{voice} has no speaker {variant!r}. It has {shown or 'only one'}.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import torch
 from google.protobuf.message import DecodeError
 
 from tts_service.engines.piper.config import PiperConfig, read_config
@@ -57,6 +58,7 @@ def _check_config(config: PiperConfig, layout: Layout) -> None:
 def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
     """Forks of Piper add layers that the reader would not notice, so compare with the file."""
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(original, options, providers=["CPUExecutionProvider"])
     inputs = {
@@ -77,6 +79,7 @@ def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)  # Tracing gains nothing from more, and on a busy machine loses much.
     try:
         prepare(VoiceFiles(Path(sys.argv[1])), Path(sys.argv[2]))
     except DecodeError:

@@ -22,7 +22,9 @@ from tts_service.values import Saying
 
 class PiperTokenizer:
     def __init__(self, config: PiperConfig) -> None:
-        self._ids = config.phoneme_ids
+        self._ids = dict(config.phoneme_ids)
+        # Taken out of the map, so that no text can spell them.
+        self._start, self._end, self._blank = map(self._ids.pop, (START, END, BLANK))
         self._substitutes = config.phoneme_map
         self._transcriber: Transcriber = (
             EspeakTranscriber(config.espeak_voice) if config.espeak_voice else LetterTranscriber()
@@ -35,7 +37,7 @@ class PiperTokenizer:
         for saying in sayings:
             self._check_ipa(saying.ipa)
         transcript = self._transcriber.transcribe(sayings)
-        ids = [*self._ids[START], *self._ids[BLANK]]
+        ids = [*self._start, *self._blank]
         # Where the ids of each symbol start. A cluster's all count as its first symbol's.
         sizes = [len(ids)]
         has_sound = False
@@ -46,26 +48,25 @@ class PiperTokenizer:
             has_sound |= bool(phoneme_ids) and phoneme not in BETWEEN_WORDS
         places = list(accumulate(sizes))
         return Tokens(
-            ids=np.array([*ids, *self._ids[END]] if has_sound else [], np.int64),
+            ids=np.array([*ids, *self._end] if has_sound else [], np.int64),
             spans=[(places[start], places[end]) for start, end in transcript.spans],
             word_starts=[places[space.end()] for space in re.finditer(" ", transcript.symbols)],
         )
 
     def _ids_of(self, phoneme: str) -> list[int]:
-        """Nothing, for a phoneme that the voice lacks."""
+        """Nothing, for a phoneme that the voice lacks. Most that read letters lack capitals."""
         return [
             token
             for symbol in self._substitutes.get(phoneme, [phoneme])
             if (known := self._ids.get(symbol) or self._ids.get(symbol.lower()))
-            for token in (*known, *self._ids[BLANK])
+            for token in (*known, *self._blank)
         ]
 
     def _check_ipa(self, ipa: str) -> None:
         if ipa and not self.takes_ipa:
             raise TurnError(Reason.UNSUPPORTED_OPTION, "This voice reads letters, not IPA.")
         for phoneme in self._phoneme.findall(normalize_ipa(ipa)):
-            is_known = phoneme in self._ids or phoneme in self._substitutes
-            if not is_known or phoneme in (START, END, BLANK):
+            if phoneme not in self._ids and phoneme not in self._substitutes:
                 raise TurnError(
                     Reason.BAD_FIELD,
                     f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "

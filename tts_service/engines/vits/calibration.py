@@ -10,7 +10,7 @@ from tts_service.values import Samples
 
 TARGET_RMS = 0.1
 """-20 dBFS."""
-HIGHEST_PEAK = 0.65
+HIGHEST_PEAK = 0.56
 """Other sentences peak higher than the sample does, and should stay under 0.9."""
 SENTENCE_GAP_S = 0.4
 SHORTEST_PAUSE_S = 0.1

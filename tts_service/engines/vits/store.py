@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -13,7 +14,7 @@ from tts_service.engines.vits.calibration import Calibration
 from tts_service.engines.vits.graphs import Layout
 from tts_service.errors import SetupError
 
-FORMAT = 1
+FORMAT = 2
 """Raise this with any change to the network, its export or its calibration."""
 
 
@@ -30,14 +31,14 @@ def find_or_build(cache_dir: Path, sources: Sequence[Path], build: Callable[[Pat
     folder = cache_dir / f"vits-{FORMAT}" / key
     if entry := _read(folder):
         return entry
-    draft = folder.with_suffix(".draft")
+    draft = folder.with_suffix(f".draft{os.getpid()}")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             # Another process may have built it while this one waited.
             if entry := _read(folder):
                 return entry
-            for stale in (folder, draft):
+            for stale in (folder, *folder.parent.glob(f"{key}.draft*")):
                 shutil.rmtree(stale, ignore_errors=True)
             draft.mkdir()
             try:

@@ -1,0 +1,115 @@
+"""`onset voices`: what can be fetched, what is here already, and what a server has loaded."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from tts_service.cli.options import cache_dir_option, option
+from tts_service.engines.piper.catalogue import Listing, listings
+from tts_service.engines.registry import DEFAULT_VOICE, load_voice
+from tts_service.errors import SetupError
+
+SHOWN_VARIANTS = 5
+
+
+@click.group(invoke_without_command=True)
+@option("--language", metavar="LANGUAGE", help="Only this one: de, pt-BR or French.")
+@option("--server", metavar="HOST:PORT", help="List what this gRPC server has loaded instead.")
+@click.pass_context
+def command(context: click.Context, language: str | None, server: str | None) -> None:
+    """List Piper's voices, and fetch them.
+
+    \b
+    Examples:
+      onset voices --language de
+      onset voices fetch de_DE-thorsten-medium
+      onset voices --server 127.0.0.1:50051
+    """
+    if context.invoked_subcommand:
+        return
+    if server:
+        _list_loaded(server, language)
+    else:
+        _list_catalogue(language)
+
+
+@command.command()
+@click.argument("voices", nargs=-1, metavar="[VOICE]...")
+@cache_dir_option
+def fetch(voices: tuple[str, ...], cache_dir: Path) -> None:
+    """Download and prepare voices, so that they start quickly and offline.
+
+    A VOICE is anything that `onset serve --voice` takes. With none, the default is fetched.
+    """
+    for voice in voices or (DEFAULT_VOICE,):
+        click.echo(f"{load_voice(voice, cache_dir).info.name} is ready.")
+
+
+def _list_catalogue(language: str | None) -> None:
+    catalogue = _catalogue()
+    chosen = [v for v in catalogue if _speaks(language, v.language, v.language_name)]
+    if not chosen:
+        codes = ", ".join(sorted({voice.language.partition("-")[0] for voice in catalogue}))
+        raise SetupError(f"No voice speaks {language!r}. The languages are: {codes}.")
+    _print_table(
+        ["VOICE", "LANGUAGE", "SPEAKERS", "SIZE", ""],
+        [
+            [v.name, v.language_name, str(v.speakers), f"{v.size / 1e6:.0f} MB", _notes(v)]
+            for v in sorted(chosen, key=lambda voice: voice.name)
+        ],
+    )
+
+
+def _catalogue() -> list[Listing]:
+    try:
+        return listings(refresh=True)
+    except SetupError:
+        if remembered := listings(refresh=False):
+            return remembered
+        raise
+
+
+def _notes(voice: Listing) -> str:
+    notes = {"default": voice.name == DEFAULT_VOICE, "downloaded": voice.downloaded()}
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def _list_loaded(server: str, language: str | None) -> None:
+    from onset import Client  # gRPC is slow to import, and only this needs it.
+
+    with Client(server, retries=0) as client:
+        voices = client.voices()
+    _print_table(
+        ["VOICE", "LANGUAGE", "ENGINE", "RATE", "VARIANTS", ""],
+        [
+            [
+                voice.name,
+                ", ".join(voice.languages) or "any",
+                voice.engine,
+                f"{voice.sample_rate_hz} Hz",
+                _some_of(voice.variants),
+                "default" if voice is voices[0] else "",
+            ]
+            for voice in voices
+            if not voice.languages or _speaks(language, *voice.languages)
+        ],
+    )
+
+
+def _speaks(wanted: str | None, *languages: str) -> bool:
+    """A tag without a region, "en", matches every region."""
+    prefix = f"{wanted}-".replace("_", "-").lower()
+    return not wanted or any(f"{language}-".lower().startswith(prefix) for language in languages)
+
+
+def _some_of(variants: Sequence[str]) -> str:
+    more = len(variants) - SHOWN_VARIANTS
+    return ", ".join(variants[:SHOWN_VARIANTS]) + (f" and {more} more" if more > 0 else "")
+
+
+def _print_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = [heading, *rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

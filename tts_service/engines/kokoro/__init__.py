@@ -1,0 +1,1 @@
+"""Kokoro, run from its ONNX export a clause at a time."""

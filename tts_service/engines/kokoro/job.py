@@ -1,0 +1,105 @@
+"""One clause as quanta: read its text, then take it through the model's stages."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tts_service.engines.kokoro.graphs import DURATIONS, SAMPLE_RATE, WAVEFORM, Graphs, Tensors
+from tts_service.engines.kokoro.takes import Take, join
+from tts_service.engines.protocol import Piece, Quantum, Script
+from tts_service.engines.vits.graphs import Floats, Integers
+from tts_service.engines.vits.job import _silence
+from tts_service.engines.vits.tokens import Tokenizer, Tokens
+
+MOST_TOKENS = 200
+"""About 12 s of speech. The model takes 510, but a quantum's time and memory grow with them."""
+MODEL_SLOWEST, MODEL_FASTEST = 0.5, 1.5
+"""No token is shorter than a frame, so asking the model for 4 gives 2.2."""
+CLAUSE_PAUSE_S = 0.15
+WORD_PAUSE_S = 0.04
+TOKENS_PER_CHARACTER = 1.05
+FRAMES_PER_TOKEN = 2.3
+SILENT_FRAMES = 25
+
+_NOTHING_YET = Piece(np.zeros(0, np.float32))
+
+
+@dataclass(frozen=True, slots=True)
+class Speaker:
+    """One of Kokoro's named voices."""
+
+    tokenizer: Tokenizer
+    styles: Floats
+    """A row for each count of tokens, from one."""
+    gain: float
+
+
+class KokoroJob:
+    def __init__(self, graphs: Graphs, speaker: Speaker, script: Script) -> None:
+        self._graphs = graphs
+        self._speaker = speaker
+        self._script = script
+        self._model_speed = min(max(script.speed, MODEL_SLOWEST), MODEL_FASTEST)
+        characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
+        stages = self._forecast(characters * TOKENS_PER_CHARACTER)
+        self._upcoming = [Quantum("read", characters), *stages]
+        self._quanta = self._run()
+
+    def upcoming(self) -> Sequence[Quantum]:
+        return self._upcoming
+
+    def advance(self) -> Piece:
+        return next(self._quanta)
+
+    def _run(self) -> Iterator[Piece]:
+        """Each `yield` ends a quantum, and is preceded by saying what comes next."""
+        sayings, speed = self._script.sayings, self._script.speed
+        tokens = self._speaker.tokenizer.tokenize(sayings)
+        if not len(tokens.ids):
+            self._upcoming = []
+            yield _silence(len(sayings), SAMPLE_RATE)
+            return
+        parts = split(tokens, round(MOST_TOKENS * min(self._model_speed, 1)))
+        takes = []
+        for done, ids in enumerate(parts, start=1):
+            later = [quantum for part in parts[done:] for quantum in self._forecast(len(part))]
+            take = yield from self._render(ids, later)
+            ends_clause = not later and sayings[-1].punctuation
+            takes.append(take.trimmed((CLAUSE_PAUSE_S if ends_clause else WORD_PAUSE_S) / speed))
+        self._upcoming = []
+        yield join(takes, tokens.spans)
+
+    def _render(self, ids: Integers, later: Sequence[Quantum]) -> Generator[Piece, None, Take]:
+        tensors: Tensors = {
+            "input_ids": np.pad(ids, 1)[np.newaxis],
+            "style": self._speaker.styles[np.newaxis, len(ids) - 1],
+            "speed": np.array([self._model_speed], np.float32),
+        }
+        for stage in range(self._graphs.stages):
+            frames = float(tensors[DURATIONS].sum()) if stage else None
+            self._upcoming = [*self._forecast(len(ids), frames)[stage:], *later]
+            yield _NOTHING_YET
+            tensors = self._graphs.run(stage, tensors)
+        waveform = tensors[WAVEFORM].ravel() * np.float32(self._speaker.gain)
+        return Take.of(waveform, tensors[DURATIONS].ravel(), self._script.speed / self._model_speed)
+
+    def _forecast(self, tokens: float, frames: float | None = None) -> list[Quantum]:
+        """Each stage is a kind of its own, because each has its own cost for a frame."""
+        frames = frames or (SILENT_FRAMES + tokens * FRAMES_PER_TOKEN) / self._model_speed
+        sizes = [tokens] + [frames] * (self._graphs.stages - 1)
+        return [Quantum(f"stage {stage}", size) for stage, size in enumerate(sizes)]
+
+
+def split(tokens: Tokens, most: int) -> list[Integers]:
+    """Parts of at most `most` ids, cut between words if possible.
+
+    They are about even, because the model says a few words alone badly.
+    """
+    cuts = [0]
+    while (left := len(tokens.ids) - cuts[-1]) > most:
+        even = cuts[-1] + left // math.ceil(left / most)
+        fitting = [start for start in tokens.word_starts if 0 < start - cuts[-1] <= most]
+        cuts.append(min(fitting, key=lambda start: abs(start - even), default=even))
+    return np.split(tokens.ids, cuts[1:])

@@ -1,0 +1,1 @@
+GAINS: dict[str, float] = {}

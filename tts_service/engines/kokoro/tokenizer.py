@@ -1,0 +1,56 @@
+"""Turns sayings into the ids that Kokoro was trained on."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from tts_service.engines.kokoro.languages import Language
+from tts_service.engines.phonemes.alignment import BETWEEN_WORDS
+from tts_service.engines.phonemes.ipa import normalize_ipa
+from tts_service.engines.phonemes.transcribers import EspeakTranscriber
+from tts_service.engines.vits.tokens import Tokens
+from tts_service.errors import Reason, TurnError
+from tts_service.values import Saying
+
+PAD = "$"
+
+
+class KokoroTokenizer:
+    def __init__(self, vocabulary: Mapping[str, int], language: Language) -> None:
+        self._ids = {symbol: number for symbol, number in vocabulary.items() if symbol != PAD}
+        self._transcriber = EspeakTranscriber(language.espeak_voice)
+        self._respellings = list(language.respellings.values())
+        patterns = (f"({pattern})" for pattern in language.respellings)
+        self._phoneme = re.compile("|".join([*patterns, "."]), re.DOTALL)
+
+    def tokenize(self, sayings: Sequence[Saying]) -> Tokens:
+        for saying in sayings:
+            self._check_ipa(saying.ipa)
+        transcript = self._transcriber.transcribe(sayings)
+        spelled, sizes = "", [0]
+        for phoneme, symbols in self._respell(transcript.symbols):
+            known = "".join(symbol for symbol in symbols if symbol in self._ids)
+            spelled += known
+            sizes += [len(known)] + [0] * (len(phoneme) - 1)
+        spelled = spelled.rstrip() if spelled.strip(BETWEEN_WORDS) else ""
+        places = [min(place, len(spelled)) for place in accumulate(sizes)]
+        return Tokens(
+            ids=np.array([self._ids[symbol] for symbol in spelled], np.int64),
+            spans=[(places[start], places[end]) for start, end in transcript.spans],
+            word_starts=[space.end() for space in re.finditer(" ", spelled)],
+        )
+
+    def _respell(self, ipa: str) -> Iterator[tuple[str, str]]:
+        for match in self._phoneme.finditer(ipa):
+            yield match[0], self._respellings[match.lastindex - 1] if match.lastindex else match[0]
+
+    def _check_ipa(self, ipa: str) -> None:
+        for phoneme, symbols in self._respell(normalize_ipa(ipa)):
+            if not all(symbol in self._ids for symbol in symbols):
+                raise TurnError(
+                    Reason.BAD_FIELD,
+                    f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "
+                    "which is not one of this voice's phonemes.",
+                )
