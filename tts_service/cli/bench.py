@@ -204,7 +204,7 @@ def _lines(file: TextIO | None) -> list[str]:
     with suppress(UnicodeDecodeError):
         if lines := [line.strip() for line in file if line.strip()]:
             return lines
-    raise click.UsageError(f"{file.name} should be UTF-8 text, with a turn on each line.")
+    raise click.UsageError("--texts should be UTF-8 text, with a turn on each line.")
 
 
 def _check_outputs(output: Path | None, plot: Path | None) -> None:
