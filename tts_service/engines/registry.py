@@ -13,6 +13,8 @@ DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 ENGINES = {
     "piper": "tts_service.engines.piper.loader",
+    "omnivoice": "tts_service.engines.omnivoice.loader",
+    "kokoro": "tts_service.engines.kokoro.loader",
 }
 """Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
 

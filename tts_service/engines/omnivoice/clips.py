@@ -1,0 +1,49 @@
+"""Reads a reference clip."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+
+from tts_service.values import Samples
+
+SAMPLE_RATE = 24_000
+SHORTEST_S, LONGEST_S = 1, 20
+
+_CONTAINERS = "wav,flac,mp3,ogg,mp4,aac,webm,aiff,caf"
+"""Leaves out playlists, which would have FFmpeg open other files and addresses."""
+
+
+def read_clip(path: Path) -> Samples:
+    """Mono, at SAMPLE_RATE. The message of a ValueError follows the clip's name."""
+    try:
+        samples = _decode(path)
+    except av.FFmpegError as error:
+        raise ValueError("is not audio in WAV, FLAC, MP3, Ogg, M4A, WebM or AIFF") from error
+    except OSError as error:
+        raise ValueError(f"cannot be read: {error.strerror}") from error
+    if not SHORTEST_S <= len(samples) / SAMPLE_RATE <= LONGEST_S:
+        raise ValueError(f"must last from {SHORTEST_S} to {LONGEST_S} seconds; 3 to 10 is best")
+    if not np.isfinite(samples).all():
+        raise ValueError("holds samples that are not numbers")
+    return samples
+
+
+def _decode(path: Path) -> Samples:
+    """Stops as soon as the clip is known to be too long."""
+    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+    frames: list[av.AudioFrame] = []
+    with (
+        path.open("rb") as file,
+        av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container,
+    ):
+        if not container.streams.audio:
+            raise ValueError("has no sound track")
+        seconds = 0.0
+        for frame in container.decode(audio=0):
+            frames += resampler.resample(frame)
+            seconds += frame.samples / frame.sample_rate
+            if seconds > LONGEST_S + 1:
+                break
+        frames += resampler.resample(None)
+    return np.concatenate([[], *(frame.to_ndarray()[0] for frame in frames)], dtype=np.float32)
