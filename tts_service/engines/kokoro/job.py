@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tts_service.engines.kokoro.graphs import DURATIONS, SAMPLE_RATE, WAVEFORM, Graphs, Tensors
+from tts_service.engines.kokoro.graphs import DURATIONS, WAVEFORM, Graphs, Tensors
 from tts_service.engines.kokoro.takes import Take, join
 from tts_service.engines.protocol import Piece, Quantum, Script
 from tts_service.engines.vits.graphs import Floats, Integers
-from tts_service.engines.vits.job import _silence
+from tts_service.engines.vits.job import MOMENT_S
 from tts_service.engines.vits.tokens import Tokenizer, Tokens
 
 MOST_TOKENS = 200
@@ -23,7 +23,7 @@ TOKENS_PER_CHARACTER = 1.05
 FRAMES_PER_TOKEN = 2.3
 SILENT_FRAMES = 25
 
-_NOTHING_YET = Piece(np.zeros(0, np.float32))
+_NO_SAMPLES = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class KokoroJob:
         tokens = self._speaker.tokenizer.tokenize(sayings)
         if not len(tokens.ids):
             self._upcoming = []
-            yield _silence(len(sayings), SAMPLE_RATE)
+            yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(MOMENT_S)], tokens.spans)
             return
         parts = split(tokens, round(MOST_TOKENS * min(self._model_speed, 1)))
         takes = []
@@ -80,7 +80,7 @@ class KokoroJob:
         for stage in range(self._graphs.stages):
             frames = float(tensors[DURATIONS].sum()) if stage else None
             self._upcoming = [*self._forecast(len(ids), frames)[stage:], *later]
-            yield _NOTHING_YET
+            yield Piece(_NO_SAMPLES)
             tensors = self._graphs.run(stage, tensors)
         waveform = tensors[WAVEFORM].ravel() * np.float32(self._speaker.gain)
         return Take.of(waveform, tensors[DURATIONS].ravel(), self._script.speed / self._model_speed)

@@ -7,7 +7,7 @@ from tts_service.engines.kokoro.files import find_files
 from tts_service.engines.kokoro.graphs import CPU, SAMPLE_RATE, Graphs
 from tts_service.engines.kokoro.job import CLAUSE_PAUSE_S, Speaker
 from tts_service.engines.kokoro.languages import LANGUAGES, Language
-from tts_service.engines.kokoro.levels import GAINS
+from tts_service.engines.kokoro.levels import GAINS, USUAL_GAIN
 from tts_service.engines.kokoro.tokenizer import KokoroTokenizer
 from tts_service.engines.kokoro.voice import KokoroVoice
 from tts_service.engines.protocol import VoiceInfo
@@ -31,7 +31,7 @@ def load(source: VoiceSource, cache_dir: Path, provider: str = CPU) -> KokoroVoi
         vocabulary = files.read_vocabulary()
         tokenizers = {key: KokoroTokenizer(vocabulary, each) for key, each in languages.items()}
         speakers = {
-            name: Speaker(tokenizers[name[0]], files.read_styles(name), GAINS.get(name, 1.0))
+            name: Speaker(tokenizers[name[0]], files.read_styles(name), GAINS.get(name, USUAL_GAIN))
             for name in files.speakers()
             if name[0] in languages
         }

@@ -1,0 +1,101 @@
+"""Kokoro's files, in a folder or in the Hugging Face cache, which has the same layout."""
+
+import json
+import logging
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import constants as hub_settings
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
+
+from tts_service.engines.vits.graphs import Floats
+from tts_service.errors import SetupError
+
+REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
+MODEL = "onnx/model.onnx"
+VOCABULARY = "tokenizer.json"
+SPEAKERS = "voices/??_*.bin"
+STYLES_SHAPE = (510, 256)
+
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class KokoroFiles:
+    folder: Path
+
+    @property
+    def model(self) -> Path:
+        return self.folder / MODEL
+
+    def speakers(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob(SPEAKERS))
+
+    def read_styles(self, speaker: str) -> Floats:
+        path = self.folder / "voices" / f"{speaker}.bin"
+        styles = np.fromfile(path, "<f4")
+        if styles.size != np.prod(STYLES_SHAPE) or not np.isfinite(styles).all():
+            raise SetupError(f"{path} is damaged: a voice is 510 rows of 256 float32 numbers.")
+        return styles.reshape(STYLES_SHAPE)
+
+    def read_vocabulary(self) -> dict[str, int]:
+        path = self.folder / VOCABULARY
+        try:
+            vocabulary = json.loads(path.read_bytes())["model"]["vocab"]
+            return {symbol: int(number) for symbol, number in vocabulary.items()}
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise SetupError(f"{path} is damaged: it has no model.vocab table.") from error
+
+
+def find_files(location: str, speaker: str) -> KokoroFiles:
+    """Files that were downloaded before are found without touching the network."""
+    folder = Path(os.path.expanduser(location))  # noqa: PTH111 - Path's raises for an unknown user
+    if folder.is_dir():
+        return _with_speaker(folder, speaker, str(folder))
+    if not _HUB_ID.fullmatch(location):
+        raise SetupError(f"{location} is neither a folder nor a hub id such as {REPOSITORY}.")
+    if (files := _downloaded(location)) and speaker in files.speakers():
+        return files
+    # The model comes last: a misspelt name does not wait for it, and it marks the rest as whole.
+    _with_speaker(_download(location, [VOCABULARY, SPEAKERS]), speaker, location)
+    return KokoroFiles(_download(location, [VOCABULARY, SPEAKERS, MODEL]))
+
+
+def _with_speaker(folder: Path, speaker: str, source: str) -> KokoroFiles:
+    files = KokoroFiles(folder)
+    if not (speakers := files.speakers()):
+        raise SetupError(
+            f"{source} has no voices/{speaker}.bin. "
+            f"Kokoro needs {MODEL}, {VOCABULARY} and voices/, as in {REPOSITORY}."
+        )
+    if speaker not in speakers:
+        raise SetupError(
+            f"{source} has no voice {speaker!r}. End it with #NAME, one of: {', '.join(speakers)}."
+        )
+    return files
+
+
+def _downloaded(repository: str) -> KokoroFiles | None:
+    try:
+        model = try_to_load_from_cache(repository, MODEL)
+    except HFValidationError:
+        return None
+    return KokoroFiles(Path(model).parents[1]) if isinstance(model, str) else None
+
+
+def _download(repository: str, patterns: list[str]) -> Path:
+    # It would warn of each retry. A failure is reported once, below.
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return Path(snapshot_download(repository, allow_patterns=patterns))
+    except Exception as error:  # The hub lets its HTTP library's errors through as well.
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
+        raise SetupError(
+            f"{repository} is not a folder, and cannot be downloaded from "
+            f"{hub_settings.ENDPOINT}: {reason}."
+        ) from error
