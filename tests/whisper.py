@@ -3,25 +3,17 @@
 import re
 from functools import cache
 
+from tts_service.cli.voice_check import Whisper
+
 MODEL = "openai/whisper-tiny"
 
-
-@cache
-def _load():
-    from transformers import WhisperForConditionalGeneration, WhisperProcessor
-
-    return WhisperProcessor.from_pretrained(MODEL), WhisperForConditionalGeneration.from_pretrained(
-        MODEL
-    )
+listener = cache(Whisper)
 
 
-def transcribe(samples):
-    """English speech at 16 kHz, of up to 30 s."""
-    processor, model = _load()
-    features = processor(samples, sampling_rate=16_000, return_tensors="pt").input_features
-    tokens = model.generate(features, language="en", task="transcribe")
-    return processor.batch_decode(tokens, skip_special_tokens=True)[0]
+def transcribe(samples, language="en", model=MODEL):
+    """Speech at 16 kHz."""
+    return listener(model).transcribe(samples, language)
 
 
 def words_of(text):
-    return re.findall(r"[a-z0-9']+", text.lower())
+    return re.findall(r"[\w']+", text.lower())

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from tts_service.cli.options import cache_dir_option, option
+from tts_service.cli.voice_check import check
 from tts_service.engines.piper.catalogue import Listing, listings
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.errors import SetupError
@@ -32,6 +33,9 @@ def command(context: click.Context, language: str | None, server: str | None) ->
         _list_loaded(server, language)
     else:
         _list_catalogue(language)
+
+
+command.add_command(check)
 
 
 @command.command()
