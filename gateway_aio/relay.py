@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any, Protocol
 
 from aiohttp import HttpVersion11, web
@@ -127,8 +127,7 @@ async def _stream(
         async for event in events:
             await _write(response, framing.event(event))
     except OnsetError as error:
-        with suppress(ConnectionError):
-            await _write(response, framing.error(error))
+        await _write(response, framing.error(error))
         _break_off(request)
 
 

@@ -16,8 +16,11 @@ from gateway_aio.synthesize import synthesize
 from gateway_aio.websocket import Sockets
 from onset.errors import OnsetError
 
-_PLAYGROUND = Path(__file__).with_name("playground")
-_PLAYGROUND_POLICY = "default-src 'self'; frame-ancestors 'none'"
+_PLAYGROUND_FILES = {file.name: file for file in Path(__file__).with_name("playground").iterdir()}
+_PLAYGROUND_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
 _WANTED_DESCRIPTORS = 10_240  # The most that every macOS grants.
 _ACCEPT_BACKLOG = 4_096
 _SHUTDOWN_S = 1.0
@@ -60,7 +63,7 @@ def _application(backend: Backend, listens_on_loopback: bool) -> web.Application
             web.get("/healthz", _alive),
             web.get("/readyz", _ready),
             web.get("/", _playground),
-            web.static("/playground", _PLAYGROUND),
+            web.get("/playground/{name}", _playground),
         ]
     )
     return app
@@ -93,8 +96,9 @@ async def _ready(request: web.Request) -> web.Response:
 
 
 async def _playground(request: web.Request) -> web.FileResponse:
-    headers = {"Content-Security-Policy": _PLAYGROUND_POLICY}
-    return web.FileResponse(_PLAYGROUND / "index.html", headers=headers)
+    if file := _PLAYGROUND_FILES.get(request.match_info.get("name", "index.html")):
+        return web.FileResponse(file, headers=_PLAYGROUND_HEADERS)
+    raise web.HTTPNotFound
 
 
 def _allow_many_connections() -> None:

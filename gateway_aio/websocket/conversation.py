@@ -148,17 +148,17 @@ class Conversation:
             self._queue[1].start(self._backend, not_before=self._queue[0].heard_until)
 
     async def _speak(self) -> None:
-        heard_until = 0.0
         while self._queue:
             turn = self._queue[0]
-            turn.start(self._backend, not_before=heard_until)
+            turn.start(self._backend)
             ending = await self._relay(turn)
             turn.close()
-            heard_until = 0.0
-            if self._queue and self._queue[0] is turn:  # Otherwise `cancelled` was its ending.
-                self._queue.popleft()
-                heard_until = turn.heard_until if self._queue else 0.0
-                await self._listener.send_event({"turn": turn.number, **ending})
+            if turn not in self._queue:
+                continue  # `cancelled` was its ending.
+            self._queue.popleft()
+            if self._queue:
+                self._queue[0].start(self._backend, not_before=turn.heard_until)
+            await self._listener.send_event({"turn": turn.number, **ending})
 
     async def _relay(self, turn: Turn) -> dict[str, Any]:
         """Sends a turn's events, all but its ending."""

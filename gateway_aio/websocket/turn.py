@@ -63,9 +63,9 @@ class Turn:
         else:
             self._send_soon()
 
-    def start(self, backend: Backend, not_before: float) -> None:
+    def start(self, backend: Backend, not_before: float = 0.0) -> None:
         """Opens the call, once. At `not_before`, the speech ahead of it will have been heard."""
-        self._not_before = not_before
+        self._not_before = max(self._not_before, not_before)
         if self._call or self._is_closed:
             return
         config = self._unsent[0].config

@@ -30,6 +30,7 @@ def decode(encoding, stream, rate):
     return np.concatenate([np.zeros(0, np.float32), *pieces])[LEAD_IN_SAMPLES.get(encoding, 0) :]
 
 
-def snr_db(expected, actual):
+def strict_snr_db(expected, actual):
+    """Forgives no shift and no gain, so that word times hold in every encoding."""
     error = expected - actual[: len(expected)]
     return 10 * np.log10(np.sum(expected**2) / max(np.sum(error**2), 1e-20))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.audio.decoding import HEADERLESS, decode, snr_db
+from tests.audio.decoding import HEADERLESS, decode, strict_snr_db
 from tts_service.audio import Encoder, resolve_sample_rate, seal, seal_file
 from tts_service.errors import Reason, TurnError
 from tts_service.values import Encoding
@@ -46,7 +46,7 @@ def test_a_stream_decodes_to_the_whole_sound(encoding, rate):
     stream = encode_all(encoding, rate, np.array_split(vowel(NATIVE), 13))
     heard = decode(encoding, stream, rate)
     assert rate <= len(heard) <= rate + 2_304
-    assert snr_db(vowel(rate), heard) > LEAST_SNR_DB[encoding]
+    assert strict_snr_db(vowel(rate), heard) > LEAST_SNR_DB[encoding]
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -89,7 +89,7 @@ def test_a_flush_pushes_out_all_speech_and_the_stream_goes_on(encoding, rate):
     encoder = Encoder(encoding, NATIVE, rate)
     stream = encoder.encode(vowel(NATIVE, 0.5)) + encoder.flush()
     assert encoder.playable_ms >= 500
-    assert snr_db(vowel(rate, 0.5), decode(encoding, stream, rate)) > LEAST_SNR_DB[encoding]
+    assert strict_snr_db(vowel(rate, 0.5), decode(encoding, stream, rate)) > LEAST_SNR_DB[encoding]
 
     flushed_at = encoder.written_ms
     assert (encoder.flush(), encoder.written_ms) == (b"", flushed_at)

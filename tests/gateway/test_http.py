@@ -10,7 +10,7 @@ import pytest
 
 from gateway_aio import limits
 from onset.errors import OnsetError
-from tests.audio.decoding import decode, snr_db
+from tests.audio.decoding import decode, strict_snr_db
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
 from tts_service import limits as service_limits
 from tts_service.values import Encoding
@@ -47,7 +47,7 @@ async def test_each_encoding_holds_the_same_speech(gateway, server, name, encodi
     rate = int(response.headers["Onset-Sample-Rate"])
     pcm = direct(server, SHORT, seed=1, sample_rate_hz=rate).audio
     heard = decode(encoding, await response.read(), rate)
-    assert snr_db(np.frombuffer(pcm, "<i2") / 32_768, heard) > 12
+    assert strict_snr_db(np.frombuffer(pcm, "<i2") / 32_768, heard) > 12
 
 
 @pytest.mark.parametrize(("accept", "prefix"), [(NDJSON, ""), (SSE, "data: ")])

@@ -123,3 +123,4 @@ async def test_the_playground_may_load_only_its_own_files(gateway):
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     files = re.findall(r'(?:src|href)="([^"]+)"', await page.text())
     assert {(await gateway.get("/" + file)).status for file in files} == {200}
+    assert (await gateway.get("/playground/..%2Fserver.py")).status == 404

@@ -1,4 +1,5 @@
 import asyncio
+from random import Random
 
 import aiohttp
 import pytest
@@ -233,3 +234,43 @@ async def test_keepalive_keeps_a_peer_that_answers_and_drops_one_that_stops(gate
         unanswered = [(frame.type, frame.data) async for frame in socket]
     assert (aiohttp.WSMsgType.PONG, b"anyone?") in unanswered
     assert socket.close_code == aiohttp.WSCloseCode.ABNORMAL_CLOSURE
+
+
+async def test_any_mix_of_messages_keeps_turns_whole_and_apart(socket):
+    choices = [
+        *[{"text": "Hello there. "}, {"end": True}, WHOLE] * 3,
+        *[CANCEL, {"flush": True}, {"playback": {"played_ms": 100}}, {"text": "No", "pitch": 2}],
+        *[{"config": {}}, {"config": {"voice": "nobody"}}, {"config": {}, "text": SHORT}],
+    ]
+    random = Random(1)
+    messages = random.choices(choices, k=300)
+
+    async def talk():
+        for message in messages:
+            await send(socket, message)
+            await asyncio.sleep(random.choice([0, 0, 0.001, 0.01]))
+        await send(socket, CANCEL)
+
+    talking, ended, sounding = asyncio.create_task(talk()), [], None
+    for _ in range(messages.count(CANCEL) + 1):
+        for message in await until(socket, "cancelled"):
+            match kind(message):
+                case "started":
+                    assert sounding is None
+                    sounding = message["turn"]
+                case "audio":
+                    assert sounding is not None
+                case "cancelled":
+                    ended, sounding = ended + message["cancelled"]["turns"], None
+                case "error":
+                    assert sounding in (None, message["turn"])
+                    ended, sounding = [*ended, message["turn"]], None
+                case "finished":
+                    assert sounding == message["turn"]
+                    ended, sounding = [*ended, sounding], None
+                case _:
+                    assert sounding == message["turn"]
+    await talking
+    assert ended == list(range(1, len(ended) + 1))
+    await send(socket, {"config": {}})
+    await next_turn_is_untouched(socket, len(ended) + 1)

@@ -14,14 +14,14 @@ OFFLINE = {
 }
 
 
-def run_program(name, *arguments):
-    """What the program printed, as JSON."""
+def run(*arguments):
     assert PYTHON.exists(), "`make test-interop` makes this environment"
-    result = subprocess.run(
-        [PYTHON, Path(__file__).with_name(name), *map(str, arguments)],
-        env={**os.environ, **OFFLINE},
-        capture_output=True,
-        text=True,
-    )
+    command = [PYTHON, *map(str, arguments)]
+    result = subprocess.run(command, env=os.environ | OFFLINE, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
+    return result.stdout
+
+
+def run_program(name, *arguments):
+    """What one of the programs in this folder printed, as JSON."""
+    return json.loads(run(Path(__file__).with_name(name), *arguments))

@@ -1,0 +1,127 @@
+"""`python -m benchmarks.gateway`: what the gateway adds to first sound, and to memory."""
+
+import resource
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+from statistics import median
+from time import perf_counter
+
+import aiohttp
+import click
+import grpc
+import psutil
+import uvloop
+
+from benchmarks import machine
+from benchmarks.findings import Findings, Goal
+from onset._rpc import StreamCall, channel_options
+from onset.v1 import tts_pb2 as pb
+from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
+from tests.servers import Server, running_server
+
+_TEXT = "Hello there."
+_SEED = 1
+_WARM_UP_ROUNDS = 3
+_CACHED_ROUNDS = 300
+_UNCACHED_ROUNDS = 50
+_SOCKETS = 3_200
+
+FirstSound = Callable[[], Awaitable[float]]
+"""Speaks one turn to its end, and returns the time at which its first audio came."""
+
+
+@click.command()
+def main() -> None:
+    """Measure the gateway inside `onset serve`. It takes about half a minute."""
+    click.echo(machine.describe())
+    with running_server() as server:
+        cached = uvloop.run(_first_sounds(server, _CACHED_ROUNDS))
+        added_mb = uvloop.run(_idle_sockets_mb(server))
+    with running_server("--cache-mb", 0) as server:
+        uncached = uvloop.run(_first_sounds(server, _UNCACHED_ROUNDS))
+
+    goals = [
+        Goal(f"{route} adds, {kind}", _added(times, route), "under", 3, " ms")
+        for kind, times in (("synthesized", uncached), ("cached", cached))
+        for route in ("WebSocket", "HTTP")
+    ]
+    findings = Findings(
+        "The gateway",
+        f"One short turn at a time on warm connections, by each route in rotation: "
+        f"{_UNCACHED_ROUNDS} rounds synthesized, and {_CACHED_ROUNDS} from the cache, which takes "
+        "the model's noise out. What a route adds is the median difference within a round.",
+        ["Median first sound, ms", "Synthesized", "Cached"],
+        [[r, f"{median(uncached[r]):.1f}", f"{median(cached[r]):.1f}"] for r in cached],
+        [*goals, Goal(f"{_SOCKETS:,} idle WebSockets add", added_mb, "under", 300, " MB")],
+    )
+    click.echo("\n" + findings.markdown())
+
+
+def _added(times: dict[str, list[float]], route: str) -> float:
+    return median(ours - direct for ours, direct in zip(times[route], times["gRPC"], strict=True))
+
+
+async def _first_sounds(server: Server, rounds: int) -> dict[str, list[float]]:
+    async with (
+        grpc.aio.insecure_channel(server.grpc, channel_options(server.grpc)) as channel,
+        aiohttp.ClientSession(server.http) as http,
+        http.ws_connect("/v1/stream") as socket,
+    ):
+        routes: list[tuple[str, FirstSound]] = [
+            ("gRPC", partial(_by_grpc, TextToSpeechServiceStub(channel))),
+            ("WebSocket", partial(_by_websocket, socket)),
+            ("HTTP", partial(_by_http, http)),
+        ]
+        times: dict[str, list[float]] = {name: [] for name, _ in routes}
+        for _ in range(_WARM_UP_ROUNDS + rounds):
+            routes.append(routes.pop(0))
+            for name, first_sound in routes:
+                began = perf_counter()
+                times[name].append(1000 * (await first_sound() - began))
+    return {name: each[_WARM_UP_ROUNDS:] for name, each in times.items()}
+
+
+async def _by_grpc(stub: TextToSpeechServiceStub) -> float:
+    call = StreamCall(stub)
+    config = pb.SynthesisConfig(seed=_SEED)
+    await call.send(pb.StreamSynthesizeRequest(config=config, text=_TEXT, end=True))
+    return min([perf_counter() async for event in call if event.HasField("audio")])
+
+
+async def _by_websocket(socket: aiohttp.ClientWebSocketResponse) -> float:
+    await socket.send_json({"config": {"seed": _SEED}, "text": _TEXT, "end": True})
+    arrivals = []
+    async for frame in socket:
+        if frame.type is aiohttp.WSMsgType.BINARY:
+            arrivals.append(perf_counter())
+        elif {"finished", "error"} & frame.json().keys():
+            break
+    return arrivals[0]
+
+
+async def _by_http(http: aiohttp.ClientSession) -> float:
+    body = {"config": {"seed": _SEED}, "text": _TEXT}
+    async with http.post("/v1/synthesize", json=body, raise_for_status=True) as response:
+        return min([perf_counter() async for _ in response.content.iter_any()])
+
+
+async def _idle_sockets_mb(server: Server) -> float:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * _SOCKETS), hard))
+    process = psutil.Process(server.process.pid)
+    before = process.memory_info().rss
+    async with AsyncExitStack() as stack:
+        unlimited = aiohttp.TCPConnector(limit=0)
+        http = await stack.enter_async_context(
+            aiohttp.ClientSession(server.http, connector=unlimited)
+        )
+        for _ in range(_SOCKETS):
+            socket = await stack.enter_async_context(http.ws_connect("/v1/stream"))
+        await _by_websocket(socket)
+        added: int = process.memory_info().rss - before
+    return added / 1e6
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks.gateway")
