@@ -26,8 +26,7 @@ OUTPUT = servers.ROOT / "build" / "bench"
 _REST_S = 0.1
 """Between runs, for the last server's threads to stop spinning."""
 _IDLE_TURNS = 32
-_CAPACITY_ROUNDS = 3
-_CAPACITY_TURNS_PER_CORE = 8
+_CAPACITY_TURNS_PER_CORE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,14 +113,14 @@ class Lab:
         return [self._idle[server.name] for server in rivals]
 
     async def capacities(self, rivals: Sequence[Server]) -> list[Capacity]:
-        """Measured once for each server, in interleaved rounds of the same texts."""
+        """Measured once for each server, in two rounds of opposite order so that drift cancels."""
         new = [server for server in rivals if server.name not in self._capacities]
         rounds: defaultdict[str, list[Run]] = defaultdict(list)
         texts, count = self.texts("capacity"), self.scaled(_CAPACITY_TURNS_PER_CORE) * self.cores
-        for _ in range(_CAPACITY_ROUNDS):
+        for order in (new, new[::-1]):
             # Longest first, or one long turn could end the round with the other cores idle.
             batch = sorted(islice(texts, count), key=len, reverse=True)
-            for server in new:
+            for server in order:
                 plan = closed_loop(batch, clients=2 * self.cores)
                 label = f"capacity, {server.name}"
                 rounds[server.name].append(await self.run(label, server.target, plan))

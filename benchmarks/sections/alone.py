@@ -6,7 +6,7 @@ from onset._bench.report import milliseconds
 from onset._bench.summary import summarize
 from onset._bench.texts import sentence
 
-LENGTH_GROUPS = 3
+LENGTH_GROUPS = 2
 
 
 async def idle(lab: Lab) -> Findings:

@@ -2,8 +2,8 @@
 
 from benchmarks.findings import Findings, Goal, ms, percentile_cell
 from benchmarks.lab import OUTPUT, Lab
-from benchmarks.sections.load import LOAD_HEADER, load_cells, offered
-from onset._bench.plans import Habit, held
+from benchmarks.sections.load import LOAD_HEADER, OVERLOAD_LEAD_IN_S, load_cells, offered
+from onset._bench.plans import LEAD_IN_S, Habit, held
 from onset._bench.plot import latency_plot
 from onset._bench.summary import Summary, summarize
 
@@ -13,7 +13,7 @@ DUTY = 0.1
 SESSION_TURNS = 130
 LONGEST_SESSIONS_S = 90.0
 CURVE_LOADS = (0.3, 0.6, 0.9, 1.2, 1.5)
-CURVE_POINT_S = 12.0
+CURVE_POINT_S = 10.0
 
 
 async def throughput(lab: Lab) -> Findings:
@@ -23,7 +23,7 @@ async def throughput(lab: Lab) -> Findings:
     audio, texts = ours.audio_per_s / stock.audio_per_s, ours.texts_per_s / stock.texts_per_s
     return Findings(
         "Throughput",
-        f"The same texts from {2 * lab.cores} clients in a closed loop, in interleaved rounds.",
+        f"The same texts from {2 * lab.cores} clients in a closed loop.",
         ["Server", "Texts per second", "Audio seconds per second"],
         [
             [server.name, f"{capacity.texts_per_s:.2f}", f"{capacity.audio_per_s:.1f}"]
@@ -66,7 +66,9 @@ async def curve(lab: Lab) -> Findings:
     for load in CURVE_LOADS:
         # A light load needs longer to yield its samples.
         duration_s = lab.scale * CURVE_POINT_S / min(load, 1) ** 0.5
-        plan = offered(lab, f"curve {load}", load * capacity.characters_per_s, duration_s)
+        lead_in_s = OVERLOAD_LEAD_IN_S if load > 1 else LEAD_IN_S
+        characters_per_s = load * capacity.characters_per_s
+        plan = offered(lab, f"curve {load}", characters_per_s, duration_s, lead_in_s)
         # Past its capacity stock's queue only grows, so a latency there would be the run's length.
         for server in [await lab.ours(), *([fastest] if load < 1 else [])]:
             summary = summarize(await lab.run(f"{load:.0%}, {server.name}", server.target, plan))

@@ -11,10 +11,12 @@ from onset._bench.summary import Summary, summarize
 
 LOAD, LOAD_S = 0.7, 25.0
 OVERLOAD, OVERLOAD_S = 2.0, 25.0
+OVERLOAD_LEAD_IN_S = 12.0
+"""Listeners take their time, so a server can run behind for this long before it must refuse."""
 TOKENS_PER_S = 50.0
 PACED_SHARE, UNARY_SHARE = 0.5, 0.2
 LONG_TURN_TEXTS = 200
-"""About 45,000 characters, or three quarters of an hour."""
+"""Some 50,000 characters, or three quarters of an hour."""
 
 LOAD_HEADER = ["Turns", "Refused", "With a gap", "Audio s/s", "First sound p50", "p95"]
 _MIX = (
@@ -63,7 +65,8 @@ async def _overload(lab: Lab, is_mixed: bool) -> Findings:
     server = await lab.ours()
     (capacity,) = await lab.capacities([server])
     idle = min(s.first_sound.percentile(50) or 0.0 for s in await lab.idle(await lab.stock()))
-    plan = offered(lab, "overload", OVERLOAD * capacity.characters_per_s, lab.scale * OVERLOAD_S)
+    load = OVERLOAD * capacity.characters_per_s
+    plan = offered(lab, "overload", load, lab.scale * OVERLOAD_S, OVERLOAD_LEAD_IN_S)
     plan = _mixed(lab, plan) if is_mixed else plan
     run = await lab.run(server.name, server.target, plan)
     ours = _summary(run)
@@ -90,9 +93,11 @@ async def _overload(lab: Lab, is_mixed: bool) -> Findings:
     )
 
 
-def offered(lab: Lab, purpose: str, characters_per_s: float, duration_s: float) -> Plan:
+def offered(
+    lab: Lab, purpose: str, characters_per_s: float, duration_s: float, lead_in_s: float = LEAD_IN_S
+) -> Plan:
     rate = characters_per_s / lab.typical_characters()
-    return poisson(lab.texts(purpose), lab.random(purpose), rate, duration_s)
+    return poisson(lab.texts(purpose), lab.random(purpose), rate, duration_s, lead_in_s=lead_in_s)
 
 
 def load_cells(summary: Summary) -> list[str]:
@@ -116,7 +121,8 @@ def _mixed(lab: Lab, plan: Plan) -> Plan:
 
     assert plan.duration_s
     book = " ".join(islice(lab.texts("long turn"), LONG_TURN_TEXTS))
-    long_turn = Turn(book, at=-LEAD_IN_S, listen_s=LEAD_IN_S + plan.duration_s)
+    first = min(session.opens_at for session in plan.sessions)
+    long_turn = Turn(book, at=first, listen_s=plan.duration_s - first)
     return replace(plan, sessions=[alone(long_turn), *plan.with_each_turn(vary).sessions])
 
 

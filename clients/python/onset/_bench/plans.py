@@ -70,14 +70,19 @@ class Plan:
 
 
 def poisson(
-    texts: Iterator[str], random: Random, rate: float, duration_s: float, burst: int = 1
+    texts: Iterator[str],
+    random: Random,
+    rate: float,
+    duration_s: float,
+    burst: int = 1,
+    lead_in_s: float = LEAD_IN_S,
 ) -> Plan:
     """`rate` turns a second, `burst` at a time.
 
     The count is fixed and the moments are uniform, which is a Poisson process given its count.
     Leaving the count to chance would make the load of a short run differ from the one reported.
     """
-    lead_in = [-random.uniform(0, LEAD_IN_S) for _ in range(round(rate * LEAD_IN_S / burst))]
+    lead_in = [-random.uniform(0, lead_in_s) for _ in range(round(rate * lead_in_s / burst))]
     count = max(1, round(rate * duration_s / burst))
     moments = sorted(lead_in + [random.uniform(0, duration_s) for _ in range(count)])
     turns = [Turn(next(texts), at) for at in moments for _ in range(burst)]

@@ -69,7 +69,7 @@ def _counts(summary: Summary) -> Iterator[str]:
         f"{summary.with_gap} with a gap ({summary.gap_share:.1%}), "
         f"{summary.with_text_silence} with a silence from late text"
     )
-    yield f"{summary.audio_per_s:.1f} audio seconds per second"
+    yield f"{summary.turns_per_s:.2f} turns and {summary.audio_per_s:.1f} audio seconds per second"
 
 
 def _table(summary: Summary) -> Iterator[str]:

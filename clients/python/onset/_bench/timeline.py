@@ -14,7 +14,7 @@ BUFFER_S = 0.04
 TEXT_GRACE_S = 0.25
 """How long a server has to voice text that came late, before the silence is its own."""
 ENOUGH_AUDIO_S = 0.5
-_QUIET_SHARE_OF_PEAK = 0.01
+_QUIET_SHARE_OF_PEAK = 0.0316
 _QUIET_LEVEL = 33
 """-60 dBFS."""
 
@@ -83,7 +83,7 @@ def latency(timeline: Timeline, moment: float) -> float:
 
 
 def leading_silence(pcm: bytes, sample_rate: int) -> float:
-    """Until 16-bit audio first comes within 40 dB of its peak, so that gain earns nothing."""
+    """Until 16-bit audio first comes within 30 dB of its peak, so that gain earns nothing."""
     samples = array("h", pcm[: len(pcm) // 2 * 2])
     if sys.byteorder == "big":
         samples.byteswap()
