@@ -12,6 +12,7 @@ from tts_service.engines.omnivoice.model import Model, Prompt
 from tts_service.engines.omnivoice.styles import DEFAULT_STEPS, Style
 from tts_service.engines.omnivoice.wording import frames_for, halves, language_id, plain
 from tts_service.engines.protocol import STEP, Outline, Piece, Quantum, Script
+from tts_service.engines.vits.timing import AUDIBLE, LEAD_IN_S
 from tts_service.values import Samples
 
 PREPARE, DECODE = "prepare", "decode"
@@ -19,9 +20,6 @@ PREPARE, DECODE = "prepare", "decode"
 LONGEST_PART_S = 30
 """The makers' limit for one rendering. A longer segment is made in parts, one after another."""
 BYTES_PER_TEXT_TOKEN = 4
-AUDIBLE = 0.004
-"""-48 dBFS."""
-LEAD_IN_S = 0.008
 TAIL_S = 0.1
 """Kept after the last audible sample. It is also all that is left of a silent rendering."""
 

@@ -10,13 +10,10 @@ from tts_service.engines.omnivoice.model import Model, Prompt
 from tts_service.engines.omnivoice.profile import Clone, Design, FieldError
 from tts_service.engines.omnivoice.upstream import resolve_instruction
 from tts_service.engines.omnivoice.wording import frames_for, language_id, plain
+from tts_service.engines.vits.calibration import HIGHEST_PEAK, TARGET_RMS
 from tts_service.values import Samples
 
 DEFAULT_STEPS = 32
-TARGET_RMS = 0.1
-"""-20 dBFS."""
-HIGHEST_PEAK = 0.65
-"""Other sentences peak higher than the prompt does, and should stay under 0.9."""
 SILENT_RMS = 1e-4
 ODDEST_PACE = 4
 """A clip this many times faster or slower than usual is not saying its transcript."""
