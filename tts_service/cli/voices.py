@@ -51,7 +51,7 @@ def fetch(voices: tuple[str, ...], cache_dir: Path) -> None:
 
 
 def _list_catalogue(language: str | None) -> None:
-    catalogue = _catalogue()
+    catalogue = listings()
     chosen = [v for v in catalogue if _speaks(language, v.language, v.language_name)]
     if not chosen:
         codes = ", ".join(sorted({voice.language.partition("-")[0] for voice in catalogue}))
@@ -63,15 +63,6 @@ def _list_catalogue(language: str | None) -> None:
             for v in sorted(chosen, key=lambda voice: voice.name)
         ],
     )
-
-
-def _catalogue() -> list[Listing]:
-    try:
-        return listings(refresh=True)
-    except SetupError:
-        if remembered := listings(refresh=False):
-            return remembered
-        raise
 
 
 def _notes(voice: Listing) -> str:

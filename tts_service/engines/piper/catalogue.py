@@ -36,22 +36,23 @@ class Listing:
         return next((files for files in candidates if files.config.is_file()), None)
 
 
-def listings(*, refresh: bool) -> list[Listing]:
-    """The catalogue. Without `refresh` it is what was last downloaded, which may be nothing."""
-    for path in [_download(INDEX)] if refresh else _copies(INDEX):
-        try:
-            return [_listing(fields) for fields in json.loads(path.read_bytes()).values()]
-        except (OSError, ValueError, KeyError, AttributeError) as error:
-            raise SetupError(f"The list of voices at {path} is damaged. Delete it.") from error
-    return []
+def listings() -> list[Listing]:
+    """The catalogue as it is now or, with no network, as it was last seen."""
+    try:
+        index = _download(INDEX)
+    except SetupError:
+        if remembered := _remembered():
+            return remembered
+        raise
+    return _read_index(index)
 
 
 def files_named(name: str) -> VoiceFiles:
     """A voice that was downloaded before is found without touching the network."""
-    known = _find(name, listings(refresh=False))
+    known = _find(name, _remembered())
     if known and (files := known.downloaded()):
         return files
-    catalogue = listings(refresh=True)
+    catalogue = listings()
     listing = _find(name, catalogue)
     if listing is None:
         raise SetupError(f"There is no Piper voice {name!r}. {_suggest(name, catalogue)}")
@@ -59,6 +60,17 @@ def files_named(name: str) -> VoiceFiles:
     # The config comes last: a voice counts as downloaded only once its model has been checked.
     _download(listing.model + ".json")
     return VoiceFiles(model)
+
+
+def _remembered() -> list[Listing]:
+    return next(map(_read_index, _copies(INDEX)), [])
+
+
+def _read_index(path: Path) -> list[Listing]:
+    try:
+        return [_listing(fields) for fields in json.loads(path.read_bytes()).values()]
+    except (OSError, ValueError, KeyError, AttributeError) as error:
+        raise SetupError(f"The list of voices at {path} is damaged. Delete it.") from error
 
 
 def _listing(fields: dict[str, Any]) -> Listing:
@@ -107,11 +119,13 @@ def _download_model(listing: Listing) -> Path:
 
 def _download(filename: str) -> Path:
     # This import takes a good part of a second, which a downloaded voice need not wait for.
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     # It would warn of each retry. A failure is reported once, below.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
+        # With no network this fails at once, where the download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, filename))
         return Path(hf_hub_download(REPOSITORY, filename))
     except Exception as error:  # The hub lets its HTTP library's errors through as well.
         cause = error.__cause__ or error

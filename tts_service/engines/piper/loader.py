@@ -1,6 +1,5 @@
 """Loads a Piper voice, by name or by path."""
 
-import logging
 import os
 import subprocess
 import sys
@@ -19,8 +18,6 @@ from tts_service.engines.vits.job import Model
 from tts_service.engines.vits.pace import Pace
 from tts_service.engines.vits.voice import VitsVoice
 from tts_service.errors import SetupError
-
-logger = logging.getLogger(__name__)
 
 
 def load(source: VoiceSource, cache_dir: Path) -> VitsVoice:
@@ -74,7 +71,8 @@ def _speaker(variant: str, config: PiperConfig, voice: str) -> int:
 
 def _export(files: VoiceFiles, folder: Path) -> None:
     """In another process, so that this one never pays torch's memory."""
-    logger.info("Preparing %s. This happens once.", files.name)
+    if sys.stderr.isatty():
+        print(f"Preparing {files.name}. This happens once.", file=sys.stderr)
     command = [sys.executable, "-P", "-m", f"{__package__}.prepare", str(files.model), str(folder)]
     child = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"

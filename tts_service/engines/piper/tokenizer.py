@@ -77,7 +77,7 @@ class PiperTokenizer:
 def sample_script(config: PiperConfig) -> Script:
     """A few seconds of speech in any voice: espeak reads figures in the voice's own language."""
     if config.espeak_voice:
-        words = ["12", "45", "378", "60", "9"]
+        words = ["1", "4", "8", "45", "378"]
     else:
         letters = "".join(s for s in config.phoneme_ids if s.isalpha() and not s.isupper())
         words = [(letters * 40)[start:40:7] for start in range(7)]

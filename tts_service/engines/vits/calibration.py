@@ -6,11 +6,11 @@ import numpy as np
 
 from tts_service.engines.protocol import Script
 from tts_service.engines.vits.job import Model, VitsJob
-from tts_service.values import Samples
+from tts_service.values import Samples, Saying
 
 TARGET_RMS = 0.1
 """-20 dBFS."""
-HIGHEST_PEAK = 0.56
+HIGHEST_PEAK = 0.68
 """Other sentences peak higher than the sample does, and should stay under 0.9."""
 SENTENCE_GAP_S = 0.4
 SHORTEST_PAUSE_S = 0.1
@@ -25,12 +25,18 @@ class Calibration:
 
 def calibrate(model: Model, script: Script) -> Calibration:
     speakers = np.linspace(0, model.graphs.layout.speakers - 1, RENDERINGS).round()
-    takes = [
-        _render(VitsJob(model, replace(script, seed=seed), int(speaker)))
-        for seed, speaker in enumerate(speakers)
-    ]
+
+    def render(sayings: tuple[Saying, ...]) -> list[Samples]:
+        return [
+            _finish(VitsJob(model, Script(sayings, seed=seed), int(speaker)))
+            for seed, speaker in enumerate(speakers)
+        ]
+
+    takes = render(script.sayings)
     audio = np.concatenate(takes)
-    peak = float(np.abs(audio).max())
+    # A voice is at its loudest in a short exclamation.
+    shouts = render((*script.sayings[:2], replace(script.sayings[2], punctuation="!")))
+    peak = float(np.abs(np.concatenate([audio, *shouts])).max())
     if not peak > 0:
         raise ValueError("it makes no sound")
     gain = min(TARGET_RMS / float(np.sqrt(np.mean(audio**2))), HIGHEST_PEAK / peak)
@@ -38,7 +44,7 @@ def calibrate(model: Model, script: Script) -> Calibration:
     return Calibration(gain, round(1000 * max(SENTENCE_GAP_S - closing_s, SHORTEST_PAUSE_S)))
 
 
-def _render(job: VitsJob) -> Samples:
+def _finish(job: VitsJob) -> Samples:
     pieces = []
     while job.upcoming():
         pieces.append(job.advance().samples)

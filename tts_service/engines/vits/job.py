@@ -1,8 +1,12 @@
-"""One segment as quanta: encode its text, then render it a chunk at a time."""
+"""One segment as quanta: encode its text, then render it a chunk at a time.
+
+The work is written as generators that read from top to bottom. Each `yield` ends a quantum.
+"""
 
 import hashlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +16,6 @@ from tts_service.engines.vits.pace import Pace
 from tts_service.engines.vits.rendering import Rendering
 from tts_service.engines.vits.timing import fit_spans, leading_silence
 from tts_service.engines.vits.tokens import Tokenizer, Tokens
-from tts_service.values import Samples
 
 MOST_TOKENS = 1024
 """Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
@@ -22,7 +25,10 @@ LONGEST_TRIM_S = 0.5
 MOMENT_S = 0.1
 """The silence that stands for a script with nothing to say."""
 
-_NO_SAMPLES = np.zeros(0, np.float32)
+Step: TypeAlias = tuple[Piece, list[Quantum]]
+"""What a quantum made, and the quanta from then until the next audio."""
+
+_NO_AUDIO = Piece(np.zeros(0, np.float32))
 _OPEN = Quantum("open", 1)
 """The first chunk, which also fills the lookahead of the flow and the decoder."""
 
@@ -47,89 +53,88 @@ class Model:
     pace: Pace
     gain: float = 1.0
 
+    @property
+    def hop(self) -> int:
+        """Samples per frame."""
+        return self.graphs.layout.decoder.rate
+
 
 class VitsJob:
     def __init__(self, model: Model, script: Script, speaker: int) -> None:
-        self._model = model
-        self._script = script
-        self._speaker = speaker
         characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
         self._upcoming = [Quantum("encode", 3 + characters * TOKENS_PER_CHARACTER), _OPEN]
-        self._quanta = self._run()
+        # The generator does not refer back to the job, so a dropped job is freed at once.
+        self._steps = _steps(model, script, speaker)
 
     def upcoming(self) -> Sequence[Quantum]:
         return self._upcoming
 
     def advance(self) -> Piece:
-        return next(self._quanta)
+        piece, self._upcoming = next(self._steps)
+        return piece
 
-    def _run(self) -> Iterator[Piece]:
-        """Each `yield` ends a quantum, and is preceded by saying what comes next."""
-        model, script = self._model, self._script
-        tokens = model.tokenizer.tokenize(script.sayings)
-        if not len(tokens.ids):
-            self._upcoming = []
-            yield _silence(len(script.sayings), model.sample_rate)
-            return
-        noise = _noise_for(script.seed, tokens)
-        prior = yield from self._encode(tokens, noise)
-        durations = np.fmin(prior.durations, LONGEST_TOKEN_FRAMES)
-        stretch = np.float32(model.delivery.length_scale / script.speed)
-        token_ends = np.ceil(durations * stretch).astype(np.int64).clip(min=1).cumsum()
-        noise_scale = model.delivery.frame_noise * script.variation
-        rendering = Rendering(model.graphs, prior, token_ends, self._speaker, noise, noise_scale)
-        edges = np.concatenate([[0], token_ends]) * model.graphs.layout.decoder.rate
-        yield from self._speak(rendering, [(int(edges[a]), int(edges[b])) for a, b in tokens.spans])
 
-    def _encode(self, tokens: Tokens, noise: np.random.Generator) -> Generator[Piece, None, Prior]:
-        scale = self._model.delivery.duration_noise * self._script.variation
-        parts = np.split(tokens.ids, _cuts(tokens))
-        priors = []
-        for done, ids in enumerate(parts, start=1):
-            jitter = noise.standard_normal((len(ids), 2), np.float32) * np.float32(scale)
-            priors.append(self._model.graphs.encode(ids, jitter, self._speaker))
-            self._upcoming = [*(Quantum("encode", len(ids)) for ids in parts[done:]), _OPEN]
-            yield Piece(_NO_SAMPLES)
-        return Prior.joined(priors)
+def _steps(model: Model, script: Script, speaker: int) -> Iterator[Step]:
+    tokens = model.tokenizer.tokenize(script.sayings)
+    if not len(tokens.ids):
+        yield _silence(len(script.sayings), model.sample_rate), []
+        return
+    noise = _noise_for(script.seed, tokens)
+    delivery = model.delivery
 
-    def _speak(self, rendering: Rendering, spans: Sequence[tuple[int, int]]) -> Iterator[Piece]:
-        model = self._model
-        hop = model.graphs.layout.decoder.rate
-        length = rendering.frames * hop
-        most_trim = min(round(LONGEST_TRIM_S * model.sample_rate), length // 2)
-        # A scrap of sound that outlasts the trim would run out before the next chunk came.
-        least_opening = model.pace.first * hop // 2
-        chunks = self._render(rendering)
-        opening = next(chunks)
-        while rendering.decoded < rendering.frames:
-            trim = leading_silence(opening, most_trim, model.sample_rate)
-            if trim is not None and len(opening) - trim >= least_opening:
-                break
-            yield Piece(_NO_SAMPLES)
-            opening = np.concatenate([opening, next(chunks)])
-        trim = leading_silence(opening, most_trim, model.sample_rate) or 0
-        spans = [(start - trim, end - trim) for start, end in spans]
-        outline = Outline(length - trim, fit_spans(spans, length - trim, model.sample_rate))
-        yield Piece(opening[trim:], outline)
-        yield from map(Piece, chunks)
+    parts, priors = np.split(tokens.ids, _cuts(tokens)), []
+    while parts:
+        ids, *parts = parts
+        jitter = noise.standard_normal((len(ids), 2), np.float32)
+        jitter *= delivery.duration_noise * script.variation
+        priors.append(model.graphs.encode(ids, jitter, speaker))
+        yield _NO_AUDIO, [*(Quantum("encode", len(part)) for part in parts), _OPEN]
+    prior = Prior.joined(priors)
 
-    def _render(self, rendering: Rendering) -> Iterator[Samples]:
-        pace, total, gain = self._model.pace, rendering.frames, np.float32(self._model.gain)
-        samples = rendering.decode_to(pace.decode_to(0, total)) * gain
-        while rendering.decoded < total:
-            end = pace.decode_to(rendering.decoded, total)
-            decode = Quantum("decode", end - rendering.decoded)
-            while rendering.flowed < end:
-                flow_end = pace.flow_to(rendering.flowed, total)
-                self._upcoming = [Quantum("flow", flow_end - rendering.flowed), decode]
-                yield samples
-                rendering.flow_to(flow_end)
-                samples = _NO_SAMPLES
-            self._upcoming = [decode]
-            yield samples
-            samples = rendering.decode_to(end) * gain
-        self._upcoming = []
-        yield samples
+    stretch = np.float32(delivery.length_scale / script.speed)
+    durations = np.ceil(np.fmin(prior.durations, LONGEST_TOKEN_FRAMES) * stretch)
+    token_ends = durations.astype(np.int64).clip(min=1).cumsum()
+    noise_scale = delivery.frame_noise * script.variation
+    rendering = Rendering(model.graphs, prior, token_ends, speaker, noise, noise_scale)
+
+    edges = [0, *(token_ends * model.hop).tolist()]
+    outline = Outline(edges[-1], tuple((edges[start], edges[end]) for start, end in tokens.spans))
+    yield from _trimmed(model, _chunks(model, rendering), outline)
+
+
+def _chunks(model: Model, rendering: Rendering) -> Iterator[Step]:
+    pace, total, gain = model.pace, rendering.frames, np.float32(model.gain)
+    piece = Piece(rendering.decode_to(pace.decode_to(0, total)) * gain)
+    while rendering.decoded < total:
+        end = pace.decode_to(rendering.decoded, total)
+        decode = Quantum("decode", end - rendering.decoded)
+        while rendering.flowed < end:
+            flow_end = pace.flow_to(rendering.flowed, total)
+            yield piece, [Quantum("flow", flow_end - rendering.flowed), decode]
+            rendering.flow_to(flow_end)
+            piece = _NO_AUDIO
+        yield piece, [decode]
+        piece = Piece(rendering.decode_to(end) * gain)
+    yield piece, []
+
+
+def _trimmed(model: Model, steps: Iterator[Step], outline: Outline) -> Iterator[Step]:
+    """Hold the audio back until its leading silence is known, and then give the outline."""
+    rate = model.sample_rate
+    most_trim = min(round(LONGEST_TRIM_S * rate), outline.length // 2)
+    # A scrap of sound after the silence would run out before the next chunk came.
+    least_opening = model.pace.first * model.hop // 2
+    opening = _NO_AUDIO.samples
+    for piece, upcoming in steps:
+        opening = np.concatenate([opening, piece.samples])
+        trim = leading_silence(opening, most_trim, rate)
+        if trim is None or (upcoming and len(opening) - trim < least_opening):
+            yield _NO_AUDIO, upcoming
+            continue
+        length = outline.length - trim
+        spans = [(start - trim, end - trim) for start, end in outline.word_spans]
+        yield Piece(opening[trim:], Outline(length, fit_spans(spans, length, rate))), upcoming
+        yield from steps
 
 
 def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:

@@ -1,0 +1,61 @@
+"""Driving a voice the way the scheduler does."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from tests.random_voices import KINDS, random_voice
+from tts_service.cli.options import default_cache_dir
+from tts_service.engines.piper.catalogue import files_named
+from tts_service.engines.protocol import Script
+from tts_service.engines.registry import load_voice
+from tts_service.values import Saying
+
+MEDIUM = "en_US-ljspeech-medium"
+HIGH = "en_GB-cori-high"
+QUIET_START = "en_US-john-medium"
+
+
+def model_path(name):
+    return random_voice(name) if name in KINDS else files_named(name).model
+
+
+def cache_for(name):
+    """Random voices are prepared beside their files, to keep them out of the user's cache."""
+    return model_path(name).parent if name in KINDS else default_cache_dir()
+
+
+@cache
+def voice_named(name):
+    return load_voice(str(model_path(name)), cache_for(name))
+
+
+def sayings_of(text):
+    """Underscores join the words of one saying."""
+    words = [(word, word.rstrip(",;:.?!")) for word in text.split()]
+    return tuple(Saying(core.replace("_", " "), word[len(core) :]) for word, core in words)
+
+
+@dataclass(frozen=True)
+class Take:
+    pieces: list
+    quanta: list
+
+    @property
+    def audio(self):
+        return np.concatenate([piece.samples for piece in self.pieces])
+
+    @property
+    def outline(self):
+        (outline,) = (piece.outline for piece in self.pieces if piece.outline)
+        return outline
+
+
+def speak(voice, text, **settings):
+    job = voice.start(Script(sayings_of(text) if isinstance(text, str) else text, **settings))
+    take = Take([], [])
+    while upcoming := job.upcoming():
+        take.quanta.append(upcoming[0])
+        take.pieces.extend(voice.advance([job]))
+    return take
