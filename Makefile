@@ -28,6 +28,8 @@ lint: $(VENV)/.installed-dev
 
 protos: $(GENERATOR)/.installed
 	scripts/generate_stubs.sh $(GENERATOR) clients/python
+	@if command -v protoc-gen-go-grpc >/dev/null; then cd clients/go && GO111MODULE=off go generate onset.go; \
+	else echo "The Go stubs were left as they are: protoc-gen-go-grpc is not installed."; fi
 
 check-protos: $(GENERATOR)/.installed
 	rm -rf build/stubs && mkdir -p build/stubs

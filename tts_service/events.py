@@ -11,6 +11,7 @@ class Started:
     voice: str
     encoding: Encoding
     sample_rate: int
+    trace_id: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from tts_service.engines.protocol import Outline, Piece, Script
 from tts_service.intake import Intake
 from tts_service.scheduler.lanes import Lane, StepReason, Task
 from tts_service.scheduler.step_rules import StepRules
+from tts_service.timings import SegmentTimings, Stage, now
 from tts_service.values import FASTEST, SLOWEST, Ending, FlushPoint, Passage, TurnConfig
 
 MAX_QUEUED = 8
@@ -26,6 +27,7 @@ class Part:
 
     passage: Passage
     task: Task
+    timings: SegmentTimings
 
 
 class Feeder:
@@ -46,30 +48,40 @@ class Feeder:
         self._cache = cache
         self._step_rules = step_rules
         self._has_retired = False
+        self._reading = Stage()
 
-    def top_up(self, now: float) -> None:
+    def top_up(self) -> None:
         intake, lane = self._intake, self._lane
         self.next_timer = math.inf
         while self._has_room() and not intake.is_drained:
-            runway = math.inf if lane.terms.is_batch else lane.runway(now)
-            item = intake.read(now, runway)
+            runway = math.inf if lane.terms.is_batch else lane.runway(now())
+            with self._reading.timed():
+                item = intake.read(now(), runway)
+            if item is not None:
+                self.queue.append(self._submit(item) if isinstance(item, Passage) else item)
+            if not intake.is_preparing:
+                self._reading = Stage()
             if item is None:
-                is_shrinking = lane.listener.clock.is_running(now) or not runway
-                self.next_timer = intake.next_timer(now, runway if is_shrinking else math.inf)
+                is_shrinking = lane.listener.clock.is_running(now()) or not runway
+                self.next_timer = intake.next_timer(now(), runway if is_shrinking else math.inf)
                 break
-            self.queue.append(self._submit(item, now) if isinstance(item, Passage) else item)
         lane.held_characters = intake.unread / self._config.speed
         lane.last_text_at = -math.inf if intake.has_ended else intake.last_text_at
 
-    def retire(self) -> None:
-        """Drop the head of the queue, which has been sent whole."""
+    def retire(self) -> Part | FlushPoint:
+        """Take the head of the queue, and keep its speech if all of that was made."""
         item = self.queue.popleft()
         if isinstance(item, Part):
             self._has_retired = True
             task = self._lane.tasks.popleft()
-            if task.outline and task.outline.length:
+            item.timings.audio_s = task.sent / self._lane.sample_rate
+            if task.steps and task.steps.reason:
+                item.timings.steps = task.script.steps
+                item.timings.steps_reason = task.steps.reason.value
+            if task.outline and task.synth.passes and not task.job and not task.error:
                 speech = task.audio[: task.outline.length]
                 self._cache.put(self._lane.voice.info.name, task.script, speech, task.outline)
+        return item
 
     def _has_room(self) -> bool:
         # Until the first sound, later segments would only compete with it for the processor.
@@ -78,7 +90,7 @@ class Feeder:
         most = MAX_IN_SYNTHESIS if has_sounded or not self._lane.has_floor else 1
         return in_synthesis < most and len(self.queue) < MAX_QUEUED
 
-    def _submit(self, passage: Passage, now: float) -> Part:
+    def _submit(self, passage: Passage) -> Part:
         config, lane = self._config, self._lane
         counts, steps = self._step_rules.plan(
             characters=len(passage.spoken_text),
@@ -107,13 +119,17 @@ class Feeder:
             job=None if ready else lane.voice.start(script),
             characters=len(passage.text) / script.speed,
             pause=pause_ms * lane.sample_rate // 1000,
-            submitted_at=now,
+            submitted_at=now(),
             steps=steps,
         )
         if ready:
             task.receive(ready)
         lane.tasks.append(task)
-        return Part(passage, task)
+        was_cached = bool(ready and passage.words)
+        timings = SegmentTimings(
+            self._reading, task.submitted_at, task.synth, passage.text, was_cached
+        )
+        return Part(passage, task, timings)
 
     def _look_up(self, script: Script, counts: Sequence[int]) -> tuple[Script, Piece | None]:
         for count in reversed(counts):

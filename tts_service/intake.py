@@ -11,6 +11,7 @@ from tts_service.values import Ending, FlushPoint, Passage, TurnConfig
 
 HURRY_S = 0.6
 """With less than this left to hear, a listener gets a clause rather than wait for its sentence."""
+_SLICES_AT_ONCE = 6
 _BLOCK_CHARACTERS = 24
 _BLOCK_GRACE_S = 0.01
 """A block of text, unlike a token, often has its end right behind it, and is better said whole."""
@@ -22,6 +23,8 @@ class Intake:
         self.has_ended = False
         self.is_drained = False
         """The text has ended, and all of it has been read."""
+        self.is_preparing = False
+        """The last `read` stopped short, to let other turns run."""
         self.last_text_at = now
         # A voice that speaks any language, asked for none, is taken to be reading English.
         self._reader = Reader(config.text_format, config.language or "en-US", config.pronunciations)
@@ -68,6 +71,9 @@ class Intake:
         if now >= self._release_at and not self.has_ended:
             self._release_at = math.inf
             self._reader.release()
+        self.is_preparing = all(self._reader.prepare() for _ in range(_SLICES_AT_ONCE))
+        if self.is_preparing:
+            return None
         item = self._reader.read(hurry=runway_s <= HURRY_S and now >= self._hurry_from)
         if self._by_clause and isinstance(item, Passage):
             item, *rest = clauses_of(item)
@@ -82,6 +88,8 @@ class Intake:
 
     def next_timer(self, now: float, runway_s: float) -> float:
         """When `read` may have something although no more text has come."""
+        if self.is_preparing:
+            return now
         if self.has_ended or not self.unread:
             return math.inf
         hurry_at = max(now + runway_s - HURRY_S, self._hurry_from)

@@ -1,7 +1,6 @@
 """One turn: text in, events out."""
 
 import asyncio
-import logging
 import math
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Any
@@ -10,16 +9,16 @@ from tts_service import limits
 from tts_service.audio import Encoder
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
-from tts_service.errors import Reason, TurnError
+from tts_service.errors import TurnError
 from tts_service.events import Audio, Event, Finished, Flushed, Segment, Started, TimedWord
 from tts_service.feeder import Feeder, Part
 from tts_service.intake import Intake
 from tts_service.scheduler import ordering
 from tts_service.scheduler.lanes import Task, Terms
-from tts_service.scheduler.slots import Scheduler, now
+from tts_service.scheduler.slots import Scheduler
+from tts_service.telemetry.report import TurnReport
+from tts_service.timings import now
 from tts_service.values import FlushPoint, TurnConfig
-
-log = logging.getLogger(__name__)
 
 _LONGEST_CHUNK_S = 1.0
 _LONGEST_PACED_CHUNK_S = 0.25
@@ -31,7 +30,12 @@ class Turn:
     """Give it text from anywhere on the event loop, iterate over `events`, then `close` it."""
 
     def __init__(
-        self, config: TurnConfig, voice: Voice[Any], scheduler: Scheduler, cache: SegmentCache
+        self,
+        config: TurnConfig,
+        voice: Voice[Any],
+        scheduler: Scheduler,
+        cache: SegmentCache,
+        report: TurnReport,
     ) -> None:
         self._config = config
         self._scheduler = scheduler
@@ -45,8 +49,8 @@ class Turn:
         self._error: Exception | None = None
         self._was_refused = self._is_closed = False
         self._segments = 0
-        self._first_audio_s: float | None = None
-        self._compute_s = 0.0
+        self._report = report
+        report.configured(voice.info, config)
 
     def write(self, text: str) -> None:
         self._intake.write(text, now())
@@ -73,26 +77,31 @@ class Turn:
         """Free the turn's share of the slots, and let the next call under its key speak."""
         if not self._is_closed:
             self._is_closed = True
+            while self._feeder.queue:
+                self._retire()
             self._scheduler.close(self._lane, may_retry=self._was_refused)
 
     async def events(self) -> AsyncGenerator[Event]:
         await self._wait_for_text()
         self._admit()
         await self._wait_for_the_floor()
-        yield Started(self._voice_name(), self._config.encoding, self._config.sample_rate)
+        config, report = self._config, self._report
+        report.started()
+        yield Started(self._voice_name(), config.encoding, config.sample_rate, report.trace_id)
 
         while item := await self._wait_for_text():
             steps = self._flush(item) if isinstance(item, FlushPoint) else self._speak(item)
             async for event in steps:
                 yield event
-            self._feeder.retire()
+            self._retire()
+            await asyncio.sleep(0)  # A run of cached segments would otherwise keep the loop.
 
         if audio := await self._encode(self._encoder.finish):
             yield audio
         yield Finished(
             audio_ms=self._encoder.written_ms,
-            first_audio_ms=1000 * (self._first_audio_s or 0.0),
-            compute_ms=1000 * self._compute_s,
+            first_audio_ms=1000 * (report.first_audio_s or 0.0),
+            compute_ms=1000 * report.compute_s,
         )
 
     async def _wait_for_text(self) -> Part | FlushPoint | None:
@@ -130,12 +139,18 @@ class Turn:
         yield self._describe(part)
         while not task.is_sent:
             samples = self._lane.send(task, most, now()) * part.passage.volume
-            if audio := await self._encode(self._encoder.encode, samples):
-                if self._first_audio_s is None:
-                    self._first_audio_s = now() - task.submitted_at
-                yield audio
+            with part.timings.encode.timed():
+                audio = await self._encode(self._encoder.encode, samples)
+            if audio:
+                with part.timings.send.timed():
+                    sent_at = now()
+                    yield audio
+                    self._report.add_chunk(part.timings, sent_at, audio.end_ms)
             await self._wait_for_audio(task)
-        self._compute_s += task.busy_s
+
+    def _retire(self) -> None:
+        if isinstance(item := self._feeder.retire(), Part):
+            self._report.add_segment(item.timings)
 
     async def _flush(self, point: FlushPoint) -> AsyncIterator[Event]:
         if audio := await self._encode(self._encoder.flush):
@@ -148,7 +163,7 @@ class Turn:
         while True:
             self._refresh()
             if task.error:
-                raise _as_turn_error(task.error)
+                raise task.error
             too_far_ahead_s = clock.lead(now()) - self._lane.terms.max_lead_s
             if task.is_sent or (task.unsent_s and too_far_ahead_s <= 0):
                 return
@@ -161,7 +176,10 @@ class Turn:
         return Audio(data, self._encoder.playable_ms) if data else None
 
     def _describe(self, part: Part) -> Segment:
-        start, spans = self._encoder._written, part.task.outline and part.task.outline.word_spans
+        start, spans = (
+            self._encoder.written_samples,
+            part.task.outline and part.task.outline.word_spans,
+        )
 
         def ms(sample: int) -> int:
             return (start + sample) * 1000 // self._rate
@@ -177,7 +195,7 @@ class Turn:
         self._changed.clear()
         if self._error:
             raise self._error
-        self._feeder.top_up(now())
+        self._feeder.top_up()
         if self._lane.admitted:
             self._scheduler.dispatch()
 
@@ -203,13 +221,4 @@ def _terms(config: TurnConfig, step_floor: int) -> Terms:
         max_lead_s=max_lead_s if config.max_lead_ms else math.inf,
         start_delay_s=config.start_delay_ms / 1000,
         effort=max(config.steps / step_floor, 1.0),
-    )
-
-
-def _as_turn_error(error: Exception) -> TurnError:
-    if isinstance(error, TurnError):
-        return error
-    log.error("the engine failed on a segment", exc_info=error)
-    return TurnError(
-        Reason.ENGINE_FAULT, f"the engine failed with {type(error).__name__}; see the server's log"
     )

@@ -327,7 +327,7 @@ class World:
             outcome = run.voice.advance(run.jobs)
         except RuntimeError as error:
             outcome = error
-        self.policy.finish(run, outcome, seconds)
+        self.policy.finish(run, outcome, self.now - seconds, self.now)
         for task in run.tasks:
             if caller := self.callers.get(task.lane):
                 caller.step()

@@ -7,14 +7,15 @@ import click
 
 import gateway_aio
 from tts_service.cli.lifecycle import explaining_bind_failure, reachable, run_until_stopped
-from tts_service.cli.options import host_option, http_port_option, option
+from tts_service.cli.options import host_option, http_port_option, log_format_option, option
 
 
 @click.command(name="gateway")
 @option("--backend", required=True, metavar="TARGET", help="The service's gRPC address.")
 @host_option
 @http_port_option
-def command(backend: str, host: str, http_port: int) -> None:
+@log_format_option
+def command(backend: str, host: str, http_port: int, log_format: str) -> None:
     """Run the gateway (HTTP, WebSocket and the playground) alone, in front of a service.
 
     The service may start later, or restart: /readyz follows it.
@@ -26,7 +27,7 @@ def command(backend: str, host: str, http_port: int) -> None:
     if not backend or backend.startswith(("http://", "https://", "ws://", "wss://")):
         message = f"expected a gRPC address such as 127.0.0.1:50051, not {backend!r}"
         raise click.BadParameter(message, param_hint="--backend")
-    run_until_stopped(_serving(backend, host, http_port))
+    run_until_stopped(_serving(backend, host, http_port), "onset-gateway", log_format)
 
 
 @asynccontextmanager

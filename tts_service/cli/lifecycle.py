@@ -1,19 +1,25 @@
 """What the commands that listen have in common: the loop, signals, logging and busy ports."""
 
 import asyncio
-import logging
 import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 
+from tts_service.cli.logs import logging_to_stderr
+from tts_service.cli.telemetry import exporting_telemetry
 from tts_service.errors import SetupError
 
 
-def run_until_stopped(server: AbstractAsyncContextManager[object]) -> None:
+def run_until_stopped(
+    server: AbstractAsyncContextManager[object], name: str, log_format: str
+) -> None:
     """Enter `server`, and leave it on SIGINT or SIGTERM, even one that comes during start-up."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    with asyncio.Runner(loop_factory=_loop_factory()) as runner:
+    with (
+        logging_to_stderr(log_format),
+        exporting_telemetry(name),
+        asyncio.Runner(loop_factory=_loop_factory()) as runner,
+    ):
         runner.run(_serve(server))
 
 

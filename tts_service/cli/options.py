@@ -39,3 +39,9 @@ http_port_option = option(
     metavar="PORT",
     help="For HTTP, WebSocket and the playground. 0 takes a free one.",
 )
+log_format_option = option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="Of the lines on stderr.",
+)

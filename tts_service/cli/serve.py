@@ -6,16 +6,24 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 import gateway_aio
 from tts_service.cli.lifecycle import explaining_bind_failure, reachable, run_until_stopped
-from tts_service.cli.options import cache_dir_option, host_option, http_port_option, option
+from tts_service.cli.options import (
+    cache_dir_option,
+    host_option,
+    http_port_option,
+    log_format_option,
+    option,
+)
 from tts_service.cli.service import Service, ServiceSettings
 from tts_service.engines.registry import DEFAULT_VOICE
-from tts_service.rpc.server import SERVICE_NAME, join_address
-from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepRules, StepTable
+from tts_service.rpc.server import join_address
+from tts_service.rpc.servicer import SERVICE_NAME
+from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepTable
 
 _DEFAULTS = ServiceSettings(cache_dir=Path())
 
@@ -81,18 +89,9 @@ class _VoiceSpec(click.types.StringParamType):
     help="Under load, steps fall this far before a turn is refused.",
 )
 @cache_dir_option
-def command(
-    voices: tuple[str, ...],
-    host: str,
-    grpc_port: int,
-    http_port: int,
-    slots: int | None,
-    first_audio_ms: int,
-    cache_mb: int,
-    step_table: StepTable,
-    min_steps: int,
-    cache_dir: Path,
-) -> None:
+@log_format_option
+@option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
+def command(http_port: int, log_format: str, **service_flags: Any) -> None:
     """Run the speech service (gRPC) and its gateway (HTTP and WebSocket).
 
     A voice is downloaded and prepared the first time that it is named, and works offline from
@@ -104,17 +103,7 @@ def command(
       onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """
-    settings = ServiceSettings(
-        cache_dir,
-        voices,
-        host,
-        grpc_port,
-        slots,
-        first_audio_ms,
-        cache_mb,
-        StepRules(step_table, min_steps),
-    )
-    run_until_stopped(_serving(settings, http_port))
+    run_until_stopped(_serving(ServiceSettings(**service_flags), http_port), "onset", log_format)
 
 
 @asynccontextmanager

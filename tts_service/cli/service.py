@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,8 +19,9 @@ from tts_service.rpc.server import RpcServer, join_address
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler.cores import available_cores
 from tts_service.scheduler.slots import Scheduler
-from tts_service.scheduler.step_rules import StepRules
+from tts_service.scheduler.step_rules import DEFAULT_FLOOR, DEFAULT_TABLE, StepRules, StepTable
 from tts_service.scheduler.warm_up import warm_up
+from tts_service.telemetry import metrics
 from tts_service.text import Reader
 from tts_service.values import TextFormat
 
@@ -31,14 +32,18 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, slots=True)
 class ServiceSettings:
+    """One field for each flag of `onset serve` that concerns the service."""
+
     cache_dir: Path
     voices: tuple[str, ...] = ()
     host: str = "127.0.0.1"
-    port: int = 0
+    grpc_port: int = 0
     slots: int | None = None
     first_audio_ms: int = 100
     cache_mb: int = 64
-    step_rules: StepRules = field(default_factory=StepRules)
+    step_table: StepTable = DEFAULT_TABLE
+    min_steps: int = DEFAULT_FLOOR
+    record_text: bool = False
 
 
 class Service:
@@ -49,14 +54,14 @@ class Service:
         self.slots = settings.slots or available_cores()
         self.voices: list[VoiceInfo] = []
         self._settings = settings
-        self._scheduler = Scheduler(
-            {"cpu": self.slots}, settings.first_audio_ms / 1000, settings.step_rules
-        )
+        slots, step_rules = {"cpu": self.slots}, StepRules(settings.step_table, settings.min_steps)
+        self._scheduler = Scheduler(slots, settings.first_audio_ms / 1000, step_rules)
+        metrics.observe_slots(slots, self._scheduler.busy_seconds)
         cache = SegmentCache(settings.cache_mb * 2**20)
-        self._server = RpcServer(TextToSpeech(self._scheduler, cache))
+        self._server = RpcServer(TextToSpeech(self._scheduler, cache, settings.record_text))
 
     async def __aenter__(self) -> "Service":
-        host, port = self._settings.host, self._settings.port
+        host, port = self._settings.host, self._settings.grpc_port
         with explaining_bind_failure(host, port, "--grpc-port"):
             port = await self._server.start(host, port)
         self.address = join_address(reachable(host), port)

@@ -59,6 +59,7 @@ def _turn_info(started: Started) -> pb.TurnInfo:
         encoding=pb.AudioEncoding.Value(f"AUDIO_ENCODING_{started.encoding.name}"),
         sample_rate_hz=started.sample_rate,
         voice=started.voice,
+        trace_id=started.trace_id,
     )
 
 

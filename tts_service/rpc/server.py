@@ -8,11 +8,9 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from onset.v1 import tts_pb2, tts_pb2_grpc
+from onset.v1 import tts_pb2_grpc
 from tts_service.engines.protocol import Voice
-from tts_service.rpc.servicer import TextToSpeech
-
-SERVICE_NAME = tts_pb2.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
+from tts_service.rpc.servicer import SERVICE_NAME, TextToSpeech
 
 _OPTIONS = (
     # By default a second server would silently share the port, and half of the calls.

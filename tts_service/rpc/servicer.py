@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Any, TypeAlias
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from onset.v1 import tts_pb2 as pb
 from tts_service import limits
@@ -14,47 +15,51 @@ from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
 from tts_service.rpc import requests, responses
-from tts_service.rpc.status import abort
+from tts_service.rpc.status import CODES, abort
 from tts_service.scheduler.slots import Scheduler
+from tts_service.telemetry.report import Outcome, TurnReport
 from tts_service.turn import Turn
 
 log = logging.getLogger(__name__)
+
+SERVICE_NAME = pb.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 Requests: TypeAlias = AsyncIterator[pb.StreamSynthesizeRequest]
 
 
 class TextToSpeech:
-    def __init__(self, scheduler: Scheduler, cache: SegmentCache) -> None:
+    def __init__(
+        self, scheduler: Scheduler, cache: SegmentCache, record_text: bool = False
+    ) -> None:
         self.voices: Mapping[str, Voice[Any]] = {}
         """By name, the default first. Empty while the service takes no calls."""
         self._scheduler = scheduler
         self._cache = cache
+        self._record_text = record_text
 
     async def Synthesize(
         self, request: pb.SynthesizeRequest, context: Context
     ) -> pb.SynthesizeResponse:
-        async with self._turn(request.config, context, unary=request) as turn:
-            turn.write(request.text)
-            turn.end()
-            events = [event async for event in turn.events()]
-            return await asyncio.to_thread(responses.unary_response, events)
+        async with self._reporting("Synthesize", context) as report:
+            with self._turn(request.config, context, report, unary=request) as turn:
+                turn.write(request.text)
+                turn.end()
+                events = [event async for event in turn.events()]
+                return await asyncio.to_thread(responses.unary_response, events)
 
     async def StreamSynthesize(self, incoming: Requests, context: Context) -> None:
-        try:
-            async with asyncio.timeout(limits.IDLE_S):
-                first = await anext(incoming, pb.StreamSynthesizeRequest(end=True))
-        except TimeoutError:
-            await abort(context, limits.idle())
-        async with self._turn(first.config, context) as turn:
-            _apply(first, turn)
-            reading = asyncio.create_task(_read_on(incoming, turn))
-            try:
-                async with aclosing(turn.events()) as events:
-                    async for event in events:
-                        await context.write(responses.stream_response(event))
-            finally:
-                reading.cancel()
+        async with self._reporting("StreamSynthesize", context) as report:
+            first = await _first_of(incoming)
+            with self._turn(first.config, context, report) as turn:
+                _apply(first, turn)
+                reading = asyncio.create_task(_read_on(incoming, turn))
+                try:
+                    async with aclosing(turn.events()) as events:
+                        async for event in events:
+                            await context.write(responses.stream_response(event))
+                finally:
+                    reading.cancel()
 
     async def ListVoices(
         self, request: pb.ListVoicesRequest, context: Context
@@ -64,32 +69,35 @@ class TextToSpeech:
         return responses.voices_response(voice.info for voice in self.voices.values())
 
     @asynccontextmanager
-    async def _turn(
-        self,
-        config: pb.SynthesisConfig,
-        context: Context,
-        unary: pb.SynthesizeRequest | None = None,
-    ) -> AsyncIterator[Turn]:
-        """A turn that lives as long as its call, and whose failure becomes the call's status."""
+    async def _reporting(self, method: str, context: Context) -> AsyncIterator[TurnReport]:
+        """However the call ends, that becomes both its status and its record."""
+        headers = context.invocation_metadata() or ()
+        metadata = {key: value for key, value in headers if isinstance(value, str)}
+        report = TurnReport(f"{SERVICE_NAME}/{method}", metadata, self._record_text)
         try:
-            turn = self._open(config, unary)
-            # The next call under an ordering key may speak only once this one's status is out.
-            context.add_done_callback(lambda _: turn.close())
-            try:
-                yield turn
-            except BaseException:
-                turn.close()
-                raise
-        except TurnError as error:
+            yield report
+        except (asyncio.CancelledError, grpc.aio.InternalError):
+            # The second is a write that found the caller gone.
+            report.close(Outcome.CANCELLED, "CANCELLED")
+            raise asyncio.CancelledError from None
+        except Exception as fault:
+            error = _as_turn_error(fault)
+            has_failed = report.has_started or error.reason is Reason.ENGINE_FAULT
+            outcome = Outcome.FAILED if has_failed else Outcome.REFUSED
+            report.close(outcome, CODES[error.reason].name, error.reason.value)
             await abort(context, error)
-        except grpc.aio.InternalError:
-            pass  # A write found that the caller had gone.
-        except Exception as error:
-            log.exception("a turn failed unexpectedly")
-            message = f"the service failed with {type(error).__name__}; see the server's log"
-            await abort(context, TurnError(Reason.ENGINE_FAULT, message))
+        else:
+            report.close(Outcome.FINISHED, "OK")
 
-    def _open(self, message: pb.SynthesisConfig, unary: pb.SynthesizeRequest | None) -> Turn:
+    @contextmanager
+    def _turn(
+        self,
+        message: pb.SynthesisConfig,
+        context: Context,
+        report: TurnReport,
+        unary: pb.SynthesizeRequest | None = None,
+    ) -> Iterator[Turn]:
+        """A turn that lives as long as its call."""
         if not self.voices:
             raise _not_ready()
         ordering = requests.read_ordering(message)
@@ -97,11 +105,26 @@ class TextToSpeech:
             if unary:
                 requests.check_unary(unary)
             voice, config = requests.read_config(message, self.voices)
-            return Turn(config, voice, self._scheduler, self._cache)
+            turn = Turn(config, voice, self._scheduler, self._cache, report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:
                 self._scheduler.forfeit(ordering)
             raise
+        # The next call under an ordering key may speak only once this one's status is out.
+        context.add_done_callback(lambda _: turn.close())
+        try:
+            yield turn
+        except BaseException:
+            turn.close()
+            raise
+
+
+async def _first_of(incoming: Requests) -> pb.StreamSynthesizeRequest:
+    try:
+        async with asyncio.timeout(limits.IDLE_S):
+            return await anext(incoming, pb.StreamSynthesizeRequest(end=True))
+    except TimeoutError:
+        raise limits.idle() from None
 
 
 async def _read_on(incoming: Requests, turn: Turn) -> None:
@@ -128,3 +151,14 @@ def _apply(request: pb.StreamSynthesizeRequest, turn: Turn) -> None:
 
 def _not_ready() -> TurnError:
     return TurnError(Reason.NOT_READY, "the service is starting or stopping", retry_after_s=1.0)
+
+
+def _as_turn_error(error: Exception) -> TurnError:
+    if isinstance(error, TurnError):
+        return error
+    if isinstance(error, DecodeError):
+        return TurnError(Reason.BAD_FIELD, "a message is not a valid StreamSynthesizeRequest")
+    log.error("a turn failed", exc_info=error)
+    return TurnError(
+        Reason.ENGINE_FAULT, f"synthesis failed with {type(error).__name__}; see the server's log"
+    )

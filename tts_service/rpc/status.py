@@ -8,7 +8,7 @@ from google.rpc import error_details_pb2, status_pb2
 
 from tts_service.errors import Reason, TurnError
 
-_CODES = {
+CODES = {
     Reason.BAD_FIELD: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.UNSUPPORTED_OPTION: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.BAD_SSML: grpc.StatusCode.INVALID_ARGUMENT,
@@ -26,7 +26,7 @@ _LONGEST_MESSAGE_BYTES = 1_500
 
 
 async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -> NoReturn:
-    code = _CODES[error.reason]
+    code = CODES[error.reason]
     message = str(error).encode(errors="replace")[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore")
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="onset"))

@@ -20,8 +20,6 @@ HORIZONS_S = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 UTILIZATION = 0.7
 CUSHION_S = 0.5
 """The lead that each listener should still have at a horizon."""
-STARTING_LEAD_S = 0.4
-"""A listener that has heard nothing yet cannot run dry, so it counts as having this lead."""
 SHARE_KEPT_S = 3.0
 """How long a listener keeps its share once its text, or its playback, has stopped."""
 PATIENCE = 4
@@ -38,7 +36,12 @@ class Demand:
     remaining_s: float
 
     def within(self, horizon: float) -> float:
-        return self.cost * min(max(horizon + CUSHION_S - self.lead_s, 0.0), self.remaining_s)
+        missing = horizon + CUSHION_S - self.lead_s
+        if missing <= 0:
+            return 0.0
+        # A voice that makes whole sentences cannot stop at the horizon.
+        overshoot = max(self.model.audio_per_piece.value - 2 * CUSHION_S, 0.0)
+        return self.cost * min(missing + overshoot, self.remaining_s)
 
 
 def wait_for_room(device: Device, lane: Lane, now: float) -> float:
@@ -52,11 +55,11 @@ def wait_for_room(device: Device, lane: Lane, now: float) -> float:
     if lane.listener in lanes_of or lane.listener in device.between_calls:
         return 0.0
 
-    own, others = _demand([lane], now), _demands(lanes_of, now)
+    own, others = _demand(device, [lane], now), _demands(device, lanes_of, now)
     if not own.remaining_s or not any(demand.remaining_s for demand in others):
         return 0.0
     others += [
-        _demand([last], now)
+        _demand(device, [last], now)
         for listener, (last, _) in device.between_calls.items()
         if listener not in lanes_of
     ]
@@ -66,7 +69,7 @@ def wait_for_room(device: Device, lane: Lane, now: float) -> float:
 
 def headroom(device: Device, lane: Lane, now: float) -> float:
     """By what factor all the admitted work could grow before the lane's like would be refused."""
-    budgets = _budgets(device, lane, _demands(_lanes_by_listener(device), now))
+    budgets = _budgets(device, lane, _demands(device, _lanes_by_listener(device), now))
     return min((room / need for need, room in budgets if need), default=math.inf)
 
 
@@ -94,18 +97,23 @@ def _lanes_by_listener(device: Device) -> Mapping[Listener, Sequence[Lane]]:
     return lanes_of
 
 
-def _demands(lanes_of: Mapping[Listener, Sequence[Lane]], now: float) -> list[Demand]:
-    return [_demand(lanes, now) for lanes in lanes_of.values() if not _is_stalled(lanes, now)]
+def _demands(
+    device: Device, lanes_of: Mapping[Listener, Sequence[Lane]], now: float
+) -> list[Demand]:
+    return [
+        _demand(device, lanes, now) for lanes in lanes_of.values() if not _is_stalled(lanes, now)
+    ]
 
 
-def _demand(lanes: Sequence[Lane], now: float) -> Demand:
+def _demand(device: Device, lanes: Sequence[Lane], now: float) -> Demand:
     listener = lanes[0].listener
     more_may_come = listener.key or any(now - lane.last_text_at < SHARE_KEPT_S for lane in lanes)
     lead = listener.clock.lead(now) + sum(lane.unsent_s for lane in lanes)
     return Demand(
         model=lanes[0].costs,
         cost=max(lane.costs.per_audio_second.value * lane.terms.effort for lane in lanes),
-        lead_s=lead if listener.clock.sent else max(lead, STARTING_LEAD_S),
+        # One that has heard nothing yet cannot run dry, only lose patience.
+        lead_s=lead if listener.clock.sent else max(lead, PATIENCE * device.first_audio_s),
         remaining_s=math.inf if more_may_come else sum(lane.unmade_s for lane in lanes),
     )
 

@@ -59,19 +59,26 @@ class VoiceCosts:
         self.per_pass = Ratio()
         self.per_audio_second = Ratio()
         """Slot seconds for a second of audio, with full passes and the fewest steps allowed."""
+        self.audio_per_piece = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
 
     def pass_seconds(self, kind: str, size: float) -> float:
         return self._by_kind[kind].seconds(size)
 
+    def is_worth_sharing(self, quantum: Quantum) -> bool:
+        """Whether most of the quantum's cost alone is the fixed part."""
+        cost = self._by_kind[quantum.kind]
+        return cost.per_unit * quantum.size < cost.fixed
+
     def work_seconds(self, quanta: Sequence[Quantum], company: int = 1) -> float:
         """One job's share of the slot time for `quanta`, if `company` jobs run together."""
-        sharers = min(company, self._max_batch)
-        total = 0.0
+        sharers, total = min(company, self._max_batch), 0.0
         for quantum in quanta:
             cost = self._by_kind[quantum.kind]
-            total += cost.fixed / sharers + cost.per_unit * quantum.size
+            total += cost.seconds(quantum.size)
+            if sharers > 1 and self.is_worth_sharing(quantum):
+                total -= cost.fixed * (1 - 1 / sharers)
         return total
 
     def record(self, quanta: Sequence[Quantum], seconds: float) -> list[float]:
@@ -83,4 +90,6 @@ class VoiceCosts:
         cost.add(size, seconds)
         self.per_pass.add(seconds, 1)
         unshared = cost.fixed * (1 - len(quanta) / self._max_batch)
+        if not self.is_worth_sharing(quanta[0]):
+            unshared = 0.0
         return [max(seconds - unshared, 0.0) * quantum.size / (size or 1) for quantum in quanta]

@@ -18,6 +18,7 @@ class Pass:
     tasks: Sequence[Task]
     jobs: Sequence[Job]
     quanta: Sequence[Quantum]
+    slot: int
     started_at: float
     forecast_s: float
 
@@ -31,6 +32,7 @@ class Device:
         self.between_calls: dict[Listener, tuple[Lane, float]] = {}
         """For listeners with an ordering key: the lane that closed last, and when. Oldest first."""
         self.passes: list[Pass] = []
+        self.busy_s = 0.0
         self.batch_owed_at = -math.inf
         self.wake_at = math.inf
         """When work that `max_lead_ms` holds back may run, as of the last look for work."""
@@ -42,6 +44,12 @@ class Device:
             for claim in claims_of(listener, now)
             if claim.task.lane in self.lanes
         ]
+
+    def wanted_at(self, claim: Claim) -> float:
+        """When the claim's next audio should be ready, if all goes well."""
+        if claim.is_starting:
+            return claim.task.submitted_at + self.first_audio_s
+        return claim.due + claim.work
 
     def slots_for(self, lane: Lane) -> int:
         """How many passes of the lane's model can run at once."""

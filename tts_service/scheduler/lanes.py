@@ -16,6 +16,7 @@ import numpy as np
 from tts_service.engines.protocol import Job, Outline, Piece, Quantum, Script, Voice
 from tts_service.scheduler.clock import PlaybackClock
 from tts_service.scheduler.costs import VoiceCosts
+from tts_service.timings import Synthesis
 from tts_service.values import Samples
 
 MISSING_TURN_S = 1.0
@@ -61,7 +62,9 @@ class Task:
     runs_alone: bool = False
     """Was in a pass that failed, and may be the cause."""
     error: Exception | None = None
-    busy_s: float = 0.0
+    synth: Synthesis = field(default_factory=Synthesis)
+    needed_at: float = math.inf
+    """When a playing listener needs the audio of the pass that is running."""
     uncharged_s: float = 0.0
     """What it has cost since its last audio, in the terms of `VoiceCosts.per_audio_second`."""
 

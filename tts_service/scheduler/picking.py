@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from tts_service.scheduler import steps
-from tts_service.scheduler.deadlines import Claim, slacks
+from tts_service.scheduler.deadlines import MARGIN_S, Claim, slacks
 from tts_service.scheduler.device import Device, Pass
 from tts_service.scheduler.lanes import Lane
 
@@ -115,19 +115,27 @@ def _gather(
         same_work = task.lane.costs is lane.costs and task.upcoming[0].kind == quantum.kind
         return same_work and not task.runs_alone
 
-    limits = [
+    def limit(claim: Claim, due: float) -> float:
+        return claim.cost + (due - now) / len(claim.task.upcoming)
+
+    joiners = [claim for claim in listening if can_join(claim)]
+    deadlines = [
         *_slacks(device, [claim for claim in listening if not can_join(claim)], now),
-        *(claim.due + claim.cost - now for claim in listening if can_join(claim)),
+        *(limit(claim, claim.due) for claim in joiners),
     ]
-    # The next turn to arrive waits for this pass, hence the ceiling. Whoever is late even with
-    # the leader alone sets no limit: a fuller pass is the only way to catch up.
+    targets = [limit(c, device.wanted_at(c) - c.work) for c in joiners if c.is_starting]
+    # The next turn to arrive waits for this pass, hence the ceiling.
     ceiling = max(device.first_audio_s / 2, 2 * leader.cost)
-    budget = min([ceiling, *(limit for limit in limits if limit >= leader.cost)])
+    budget = min([ceiling, *deadlines, *targets])
+    # Once someone is late anyway, a fuller pass is the way to catch up, if it saves enough.
+    catch_up_budget = min([ceiling, *(each for each in deadlines if each >= leader.cost)])
 
     members, size = [leader], quantum.size
     for claim in [c for c in preferred if c is not leader and can_join(c)][:room]:
-        size += claim.task.upcoming[0].size
-        if lane.costs.pass_seconds(quantum.kind, size) > budget:
+        added = claim.task.upcoming[0]
+        size += added.size
+        allowed = catch_up_budget if lane.costs.is_worth_sharing(added) else budget
+        if lane.costs.pass_seconds(quantum.kind, size) > allowed:
             break
         members.append(claim)
     return members
@@ -142,8 +150,14 @@ def _begin(device: Device, members: Sequence[Claim], now: float) -> Pass:
         # Batch work neither saves up its share for long, nor runs into debt on idle slots.
         since = min(max(device.batch_owed_at, now - BATCH_GRACE_S), now)
         device.batch_owed_at = since + forecast / (BATCH_SHARE * device.slots)
-    for task in tasks:
+    for claim in members:
+        task = claim.task
         task.running, task.lane.served_at = True, now
-    run = Pass(lane.voice, tasks, [task.job for task in tasks if task.job], quanta, now, forecast)
-    device.passes.append(run)
-    return run
+        is_playing = not (
+            claim.is_starting or task.lane.terms.is_batch or task.lane.listener.clock.paused
+        )
+        task.needed_at = claim.due + claim.work + MARGIN_S if is_playing else math.inf
+    slot = min(set(range(device.slots)) - {run.slot for run in device.passes})
+    jobs = [task.job for task in tasks if task.job]
+    device.passes.append(Pass(lane.voice, tasks, jobs, quanta, slot, now, forecast))
+    return device.passes[-1]

@@ -94,12 +94,16 @@ class Policy:
         """When `take` may find work although nothing else has happened."""
         return min(device.wake_at for device in self.devices.values())
 
-    def finish(self, run: Pass, outcome: Sequence[Piece] | Exception, seconds: float) -> None:
+    def finish(
+        self, run: Pass, outcome: Sequence[Piece] | Exception, began_at: float, ended_at: float
+    ) -> None:
         """Take in what a pass made, or why it failed."""
-        self._device(run.voice).passes.remove(run)
+        device, seconds = self._device(run.voice), ended_at - began_at
+        device.passes.remove(run)
+        device.busy_s += seconds
         for task in run.tasks:
             task.running = False
-            task.busy_s += seconds / len(run.tasks)
+            task.synth.add_pass(began_at, ended_at, run.slot, len(run.tasks))
         if isinstance(outcome, Exception):
             for task in run.tasks:
                 task.runs_alone = True
@@ -110,6 +114,9 @@ class Policy:
         shares = run.tasks[0].lane.costs.record(run.quanta, seconds)
         for task, piece, share in zip(run.tasks, outcome, shares, strict=True):
             _learn(task, piece, share)
+            if len(piece.samples):
+                audio_s = len(piece.samples) / task.lane.sample_rate
+                task.synth.add_audio(audio_s, slack_s=task.needed_at - ended_at)
             try:
                 task.receive(piece)
             except Exception as error:
@@ -126,6 +133,7 @@ def _learn(task: Task, piece: Piece, seconds: float) -> None:
     task.uncharged_s += seconds
     if len(piece.samples):
         costs.per_audio_second.add(task.uncharged_s, len(piece.samples) / rate)
+        costs.audio_per_piece.add(len(piece.samples) / rate, 1)
         task.uncharged_s = 0.0
     if piece.outline is not None and task.characters:
         costs.audio_per_character.add(piece.outline.length / rate, task.characters)

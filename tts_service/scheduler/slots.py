@@ -5,7 +5,6 @@ The policy is only ever touched from the event loop, so nothing here needs a loc
 
 import asyncio
 import math
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,9 +16,8 @@ from tts_service.scheduler.device import Pass
 from tts_service.scheduler.lanes import Lane, Listener, Terms
 from tts_service.scheduler.policy import Policy
 from tts_service.scheduler.step_rules import StepRules
+from tts_service.timings import now
 from tts_service.values import Ordering
-
-now = time.monotonic
 
 
 class Scheduler:
@@ -65,6 +63,9 @@ class Scheduler:
         if (wake_at := self._policy.wake_at) < math.inf:
             self._timer = self._loop.call_later(wake_at - now(), self.dispatch)
 
+    def busy_seconds(self, device: str) -> float:
+        return self._policy.devices[device].busy_s
+
     async def stop(self) -> None:
         """Start nothing more, and wait for the passes that are running."""
         self._stopped = True
@@ -80,10 +81,12 @@ class Scheduler:
                 raise ValueError(f"{len(run.jobs)} jobs made {len(outcome)} pieces")
         except Exception as error:
             outcome = error
-        self._loop.call_soon_threadsafe(self._finish, run, outcome, now() - began)
+        self._loop.call_soon_threadsafe(self._finish, run, outcome, began, now())
 
-    def _finish(self, run: Pass, outcome: Sequence[Piece] | Exception, seconds: float) -> None:
-        self._policy.finish(run, outcome, seconds)
+    def _finish(
+        self, run: Pass, outcome: Sequence[Piece] | Exception, began: float, ended: float
+    ) -> None:
+        self._policy.finish(run, outcome, began, ended)
         for task in run.tasks:
             task.lane.wake()
         self.dispatch()

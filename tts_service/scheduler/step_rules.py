@@ -43,9 +43,12 @@ class StepTable:
         return next((steps for length, steps in self.rows if characters <= length), self.beyond)
 
 
+DEFAULT_TABLE = StepTable.parse("default")
+
+
 @dataclass(frozen=True, slots=True)
 class StepRules:
-    table: StepTable = StepTable.parse("default")  # noqa: RUF009 (it is frozen)
+    table: StepTable = DEFAULT_TABLE
     floor: int = DEFAULT_FLOOR
 
     def plan(

@@ -14,12 +14,15 @@ from tts_service.scheduler.deadlines import Claim, shared_work
 from tts_service.scheduler.device import Device
 from tts_service.scheduler.lanes import StepReason, Steps
 
+FLOOR_AT = 0.6
+"""Steps reach their floor at this part of the load at which turns are refused."""
+
 
 def choose(
     device: Device, claim: Claim, steps: Steps, listening: Sequence[Claim], now: float
 ) -> tuple[int, StepReason]:
     in_time = steps.floor + _extra_steps_in_time(device, claim, listening, now)
-    sustainable = steps.floor * admission.headroom(device, claim.task.lane, now)
+    sustainable = steps.floor * FLOOR_AT * admission.headroom(device, claim.task.lane, now)
     count = min(in_time, sustainable)
     if count >= steps.ceiling:
         return steps.ceiling, StepReason.CEILING
@@ -38,9 +41,9 @@ def _extra_steps_in_time(
         return math.inf
 
     def time_left(other: Claim) -> float:
-        if other.is_starting:
-            return other.task.submitted_at + device.first_audio_s - now
-        return other.due + other.work - now
+        # Part of a listener's time is left for the turns that will start meanwhile.
+        share = 1.0 if other.is_starting else admission.UTILIZATION
+        return share * (device.wanted_at(other) - now)
 
     # Its own steps run one after another, however many slots there are.
     own_time = time_left(claim)

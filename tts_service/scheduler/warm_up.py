@@ -6,7 +6,8 @@ from typing import Any
 
 from tts_service.engines.protocol import Script, Voice
 from tts_service.scheduler.lanes import StepReason, Steps, Task, Terms
-from tts_service.scheduler.slots import Scheduler, now
+from tts_service.scheduler.slots import Scheduler
+from tts_service.timings import now
 
 
 async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:

@@ -221,7 +221,8 @@ global___Playback = Playback
 @typing.final
 class StreamSynthesizeResponse(google.protobuf.message.Message):
     """Order: started, then segments and audio, then finished. A segment comes
-    before its audio; an encoder may hold its last 100 ms until the next one.
+    before its audio; an encoder may hold its last 100 ms until the next one
+    (MP3 and AAC up to 400 ms, at low sample rates).
     A failure ends the call with a status instead of finished, and may follow
     audio. Ignore events that you do not know.
     """
