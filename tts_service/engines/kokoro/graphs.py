@@ -1,8 +1,8 @@
 """Runs Kokoro's graph on ONNX Runtime, a few layers at a time.
 
 Its instance norms average over the whole clause, so it cannot be cut in time as VITS is. It is cut
-in depth instead. The audio comes no sooner, but no stage holds a slot for more than a fifteenth
-of the clause's cost, so other turns run in between and a cancelled one stops at once.
+in depth instead. The audio comes no sooner, but the longest stage is about a fifteenth of the
+clause's cost, so other turns run in between and a cancelled one soon stops.
 """
 
 from functools import cache
@@ -31,7 +31,7 @@ _VOCODER_BLOCKS = (
     *("noise_res.0", "resblocks.0", "resblocks.1", "resblocks.2"),
     *("noise_res.1", "resblocks.3", "resblocks.4", "resblocks.5"),
 )
-_GOALS = (
+GOALS = (
     DURATIONS,
     "/decoder/decoder/decode.3/Div_4_output_0",
     *(
@@ -48,7 +48,7 @@ class Graphs:
 
     def __init__(self, path: Path, provider: str) -> None:
         # An accelerator needs moments for a clause, and would spend longer copying between stages.
-        goals = _GOALS if provider == CPU else (DURATIONS, WAVEFORM)
+        goals = GOALS if provider == CPU else (DURATIONS, WAVEFORM)
         self._sessions = [_open(stage, provider) for stage in cut(_read(path), goals)]
         self._inputs = [[each.name for each in s.get_inputs()] for s in self._sessions]
         self._outputs = [[each.name for each in s.get_outputs()] for s in self._sessions]
@@ -70,7 +70,7 @@ def _read(path: Path) -> onnx.ModelProto:
     except DecodeError as error:
         raise SetupError(f"{path} is damaged, or is not an ONNX model.") from error
     made = {name for node in model.graph.node for name in node.output}
-    if missing := next((goal for goal in _GOALS if goal not in made), None):
+    if missing := next((goal for goal in GOALS if goal not in made), None):
         raise SetupError(f"{path} is not onnx-community's Kokoro v1.0: it has no {missing}.")
     return model
 

@@ -15,8 +15,8 @@ from tts_service.engines.vits.tokens import Tokenizer, Tokens
 
 MOST_TOKENS = 200
 """About 12 s of speech. The model takes 510, but a quantum's time and memory grow with them."""
-MODEL_SLOWEST, MODEL_FASTEST = 0.5, 1.5
-"""No token is shorter than a frame, so asking the model for 4 gives 2.2."""
+MODEL_SLOWEST, MODEL_FASTEST = 0.8, 1.5
+"""At 0.5 it adds stray sounds. No token is shorter than a frame, so asking for 4 gives 2.2."""
 CLAUSE_PAUSE_S = 0.15
 WORD_PAUSE_S = 0.04
 TOKENS_PER_CHARACTER = 1.05
@@ -61,7 +61,7 @@ class KokoroJob:
             self._upcoming = []
             yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(MOMENT_S)], tokens.spans)
             return
-        parts = split(tokens, round(MOST_TOKENS * min(self._model_speed, 1)))
+        parts = split(tokens, MOST_TOKENS)
         takes = []
         for done, ids in enumerate(parts, start=1):
             later = [quantum for part in parts[done:] for quantum in self._forecast(len(part))]
