@@ -46,7 +46,7 @@ class Lab:
         self._warnings: list[str] = []
         self._stack = stack
         self._seed = seed
-        self._servers: dict[tuple[str, ...], Server] = {}
+        self._servers: dict[str, Server] = {}
         self._idle: dict[str, Summary] = {}
         self._capacities: dict[str, Capacity] = {}
 
@@ -66,11 +66,11 @@ class Lab:
         return [servers.stock_piper(*setting) for setting in settings]
 
     async def server(self, recipe: Recipe) -> Server:
-        key = tuple(recipe.command)
-        if key not in self._servers:
-            self._servers[key] = await self._stack.enter_async_context(servers.running(recipe))
-            await warm_up(self._servers[key].target, self.texts("warm-up"))
-        return self._servers[key]
+        if recipe.name not in self._servers:
+            server = await self._stack.enter_async_context(servers.running(recipe))
+            await warm_up(server.target, self.texts("warm-up"))
+            self._servers[recipe.name] = server
+        return self._servers[recipe.name]
 
     async def ours(self) -> Server:
         return await self.server(servers.onset())

@@ -57,7 +57,8 @@ def onset(*flags: str) -> Recipe:
     """With the cache off, unless `flags` turn it on."""
     program = str(Path(sys.executable).with_name("onset"))
     ports = ["--host", "127.0.0.1", "--grpc-port", "0", "--http-port", "0"]
-    return Recipe("Onset", [program, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags])
+    command = [program, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags]
+    return Recipe(" ".join(["Onset", *flags]), command)
 
 
 def stock_piper(workers: int, threads: int) -> Recipe:

@@ -12,8 +12,10 @@ SESSIONS_PER_STOCK_SPEED = 150 / 18
 DUTY = 0.1
 SESSION_TURNS = 130
 LONGEST_SESSIONS_S = 90.0
-CURVE_LOADS = (0.3, 0.6, 0.9, 1.2, 1.5)
-CURVE_POINT_S = 10.0
+CURVE_LOADS = (0.5, 0.7, 0.9, 1.2, 1.5)
+CURVE_TURNS = 25
+"""At each load: enough for a p95."""
+CURVE_SECONDS = 10.0, 30.0
 
 
 async def throughput(lab: Lab) -> Findings:
@@ -64,8 +66,9 @@ async def curve(lab: Lab) -> Findings:
     curves: dict[str, dict[float, Summary]] = {}
     rows = []
     for load in CURVE_LOADS:
-        # A light load needs longer to yield its samples.
-        duration_s = lab.scale * CURVE_POINT_S / min(load, 1) ** 0.5
+        shortest, longest = CURVE_SECONDS
+        enough_s = CURVE_TURNS / (load * capacity.texts_per_s)
+        duration_s = lab.scale * min(max(enough_s, shortest), longest)
         lead_in_s = OVERLOAD_LEAD_IN_S if load > 1 else LEAD_IN_S
         characters_per_s = load * capacity.characters_per_s
         plan = offered(lab, f"curve {load}", characters_per_s, duration_s, lead_in_s)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import resource
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -155,6 +156,7 @@ def command(
     levels = _Levels(rate or ([] if sessions or p99_ms else [1.0]), sessions, p99_ms)
     load_name = "Turns a second" if levels.rates else "Sessions"
 
+    _allow_many_sockets()
     click.echo(f"Loading {target} with seed {seed}.")
     runs: dict[float, Run] = {}
     try:
@@ -214,6 +216,15 @@ def _check_outputs(output: Path | None, plot: Path | None) -> None:
     for path in filter(None, (output, plot)):
         if not path.parent.is_dir():
             raise click.UsageError(f"There is no folder {path.parent}.")
+
+
+def _allow_many_sockets() -> None:
+    """macOS starts with 256 files and Linux with 1,024, and the server would get the blame."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, min(MOST_SESSIONS + 200, hard)), hard)
+        )
 
 
 def _write(path: Path, text: str) -> None:
