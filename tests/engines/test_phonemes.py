@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -124,6 +126,20 @@ def test_text_is_never_phonemes_or_a_command():
 @pytest.mark.parametrize("before", ["testing..", "so...", "e.g.", "what?!"])
 def test_nothing_leaks_into_the_next_text(before):
     assert phonemize("en-us", [before, "next"])[1] == "nˈɛkst"
+
+
+@pytest.mark.parametrize("order", ["ours(); stock()", "stock(); ours()"])
+def test_espeak_is_started_once_beside_stock_piper(order):
+    program = f"""
+from piper import PiperConfig, PiperVoice, espeakbridge
+from tts_service.engines.phonemes.espeak import phonemize
+start = espeakbridge.initialize
+espeakbridge.initialize = lambda data: (print("started"), start(data))
+ours = lambda: phonemize("en", ["hi"])
+stock = lambda: PiperVoice(None, PiperConfig(1, 1, 1, "en", {{}}, "espeak")).phonemize("hi")
+{order}
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"started\n"
 
 
 def test_threads_with_different_voices_do_not_mix():

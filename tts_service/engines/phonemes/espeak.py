@@ -1,15 +1,13 @@
 """espeak-ng, which is one global, stateful reader for the whole process."""
 
 import re
-import threading
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
 
+import piper.voice
 from piper import espeakbridge
-from piper.phonemize_espeak import ESPEAK_DATA_DIR
+from piper.phonemize_espeak import EspeakPhonemizer
 
-_LOCK = threading.Lock()
 # Control characters start espeak's commands, "[[" its phoneme input, and surrogates raise.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\[\]]")
 _LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
@@ -17,8 +15,11 @@ _LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
 
 def phonemize(voice: str, texts: Iterable[str]) -> list[str]:
     """Each text in decomposed IPA, with spaces between words and a mark after each clause."""
-    with _LOCK:
-        _initialize()
+    # Starting espeak a second time frees tables that it goes on using. So this shares the lock
+    # and the instance of piper-tts, in case that runs in the same process.
+    with piper.voice._ESPEAK_PHONEMIZER_LOCK:
+        if piper.voice._ESPEAK_PHONEMIZER is None:
+            piper.voice._ESPEAK_PHONEMIZER = EspeakPhonemizer()
         espeakbridge.set_voice(voice)
         return [_read(text) for text in texts]
 
@@ -29,11 +30,6 @@ def has_voice(voice: str) -> bool:
     except (RuntimeError, ValueError):
         return False
     return True
-
-
-@cache
-def _initialize() -> None:
-    espeakbridge.initialize(str(ESPEAK_DATA_DIR))
 
 
 def _read(text: str) -> str:
