@@ -11,8 +11,9 @@ import psutil
 import uvloop
 
 from benchmarks import machine
-from benchmarks.lab import OUTPUT, open_lab
+from benchmarks.lab import open_lab
 from benchmarks.sections import SECTIONS
+from benchmarks.servers import OUTPUT
 from onset._bench.targets import Failed
 from tts_service.errors import SetupError
 
@@ -37,7 +38,6 @@ def main(names: tuple[str, ...], quick: bool, scale: float, seed: int) -> None:
 
 
 async def _run(names: Sequence[str], seed: int, scale: float) -> None:
-    OUTPUT.mkdir(parents=True, exist_ok=True)
     conditions = f"{machine.describe()} Seed {seed}, scale {scale:g}."
     click.echo(conditions)
     if (busy := psutil.cpu_percent(interval=0.5)) > _BUSY_PERCENT:

@@ -21,8 +21,6 @@ from onset._bench.texts import agent_turns
 from onset._bench.warm_up import warm_up
 from tts_service.scheduler.cores import available_cores
 
-OUTPUT = servers.ROOT / "build" / "bench"
-
 _REST_S = 0.1
 """Between runs, for the last server's threads to stop spinning."""
 _IDLE_TURNS = 32

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import sys
+from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from tts_service.errors import SetupError
 
 VOICE = "en_US-ljspeech-medium"
 ROOT = Path(__file__).parents[1]
+OUTPUT = ROOT / "build" / "bench"
 
 _READY = re.compile(r"gRPC on ([^\s,]+)(?:, HTTP on (\S+))?")
 _START_S = 300
@@ -69,15 +71,18 @@ def stock_piper(workers: int, threads: int) -> Recipe:
 
 @asynccontextmanager
 async def running(recipe: Recipe) -> AsyncIterator[Server]:
+    log = OUTPUT / "servers.log"
+    OUTPUT.mkdir(parents=True, exist_ok=True)
     began = perf_counter()
-    process = await asyncio.create_subprocess_exec(
-        *recipe.command, stdout=asyncio.subprocess.PIPE, env=os.environ | _ENVIRONMENT, cwd=ROOT
-    )
+    with log.open("ab") as stderr:
+        process = await asyncio.create_subprocess_exec(
+            *recipe.command, stdout=PIPE, stderr=stderr, env=os.environ | _ENVIRONMENT, cwd=ROOT
+        )
     try:
         assert process.stdout
         line = await asyncio.wait_for(process.stdout.readline(), _START_S)
         if not (ready := _READY.search(line.decode())):
-            raise SetupError(f"{recipe.name} did not start")
+            raise SetupError(f"{recipe.name} did not start; see {log}")
         ready_s, handle = perf_counter() - began, psutil.Process(process.pid)
         async with connect(Endpoint(ready[1], sentence_pause_ms=0)) as target:
             yield Server(recipe.name, ready[1], ready[2], target, handle, ready_s)

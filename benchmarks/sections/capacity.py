@@ -1,8 +1,9 @@
 """How much a server can take."""
 
 from benchmarks.findings import Findings, Goal, ms, percentile_cell
-from benchmarks.lab import OUTPUT, Lab
+from benchmarks.lab import Lab
 from benchmarks.sections.load import LOAD_HEADER, OVERLOAD_LEAD_IN_S, load_cells, offered
+from benchmarks.servers import OUTPUT
 from onset._bench.plans import LEAD_IN_S, Habit, held
 from onset._bench.plot import latency_plot
 from onset._bench.summary import Summary, summarize
