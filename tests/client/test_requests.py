@@ -124,11 +124,6 @@ def test_a_wrong_option_is_named(client, options, message):
         client.stream("Hi.", **options)
 
 
-def test_the_http_address_is_refused():
-    with pytest.raises(ValueError, match="expected the gRPC address"):
-        onset.Client("http://127.0.0.1:8080")
-
-
 @pytest.mark.parametrize(
     ("value", "message"),
     [

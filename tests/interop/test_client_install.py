@@ -7,7 +7,12 @@ import pytest
 
 from tests.client.docs import ROOT, aimed_at, blocks
 
-OLDEST = ["grpcio==1.71.*", "protobuf==5.29.*", "googleapis-common-protos==1.66.*"]
+OLDEST = [
+    "grpcio==1.71.*",
+    "protobuf==5.29.*",
+    "googleapis-common-protos==1.66.*",
+    "opentelemetry-api==1.30.*",
+]
 
 
 @pytest.mark.parametrize("pins", [OLDEST, []], ids=["oldest", "newest"])
@@ -22,8 +27,9 @@ def test_the_docs_run_on_the_client_alone(pins, server, tmp_path):
 
     frozen = subprocess.check_output([python, "-m", "pip", "list", "--format=freeze"], text=True)
     installed = {line.split("==")[0].replace("_", "-") for line in frozen.split()}
-    needed = {"onset-client", "grpcio", "protobuf", "googleapis-common-protos"}
-    assert installed - {"pip", "setuptools", "typing-extensions"} == needed
+    needed = {"onset-client", "grpcio", "protobuf", "googleapis-common-protos", "opentelemetry-api"}
+    theirs = {"typing-extensions", "importlib-metadata", "zipp", "Deprecated", "wrapt"}
+    assert installed - theirs - {"pip", "setuptools"} == needed
 
     *examples, playing = (aimed_at(server, code) for code in blocks("python"))
     for code in examples:

@@ -111,7 +111,7 @@ def test_subtitles_have_the_punctuation_but_not_the_markup(text, text_format, sh
         ([TEXT, "-o", "a.opus", "--sample-rate", "44100"], "--sample-rate is 44100"),
         ([TEXT, "-o", "old.wav", "--subtitles", "a.txt"], ".srt or .vtt"),
         (["--file", "old.wav", "-o", "old.wav"], "must be different files"),
-        ([TEXT, "-o", "old.wav", "--server", "http://127.0.0.1:8080"], "gRPC address"),
+        ([TEXT, "-o", "old.wav", "--server", "http://"], "expected a URL"),
     ],
 )
 def test_a_failure_is_one_line_and_leaves_the_folder_as_it_was(arguments, message):

@@ -12,25 +12,32 @@ from collections.abc import (
     Iterator,
 )
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar, Unpack, cast
 
 import grpc
 
 from onset._events import Event, Speech, Voice, read_speech, read_voices
+from onset._gateway import is_gateway
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Token
 from onset._retry import Retries
-from onset._rpc import DEFAULT_TARGET, StreamCall, channel_options, client_closed
+from onset._rpc import DEFAULT_TARGET, Metadata, StreamCall, channel_options, client_closed
+from onset._spans import unary_turn
 from onset._turn import BaseTurn
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
 if TYPE_CHECKING:
+    from onset._gateway.tasks import AsyncGatewayCall, AsyncGatewayStub
     from onset.v1.tts_pb2_grpc import TextToSpeechServiceAsyncStub
 
 Response = TypeVar("Response")
 Tokens: TypeAlias = Iterable[Token] | AsyncIterable[Token]
+Call: TypeAlias = "StreamCall | AsyncGatewayCall"
+UnaryStub: TypeAlias = "TextToSpeechServiceAsyncStub | AsyncGatewayStub"
+OpenCall: TypeAlias = Callable[[Metadata], Call]
 
 
 class AsyncTurn(BaseTurn):
@@ -39,13 +46,11 @@ class AsyncTurn(BaseTurn):
     Its methods may be called from any task on its event loop.
     """
 
-    def __init__(
-        self, stub: TextToSpeechServiceStub, text: Tokens, options: Options, retries: int
-    ) -> None:
+    def __init__(self, open_call: OpenCall, text: Tokens, options: Options, retries: int) -> None:
         if not isinstance(text, Iterable | AsyncIterable):
             raise TypeError(f"text is a str or an iterable of str, not {type(text).__name__}")
         super().__init__(text, options, retries)
-        self._stub = stub
+        self._open_call = open_call
         self._changed = asyncio.Event()
         self._dial()
         self._pumping = None if self._outbox.ended else asyncio.create_task(self._pump(text))
@@ -77,7 +82,8 @@ class AsyncTurn(BaseTurn):
 
     def _dial(self) -> None:
         self._outbox.rewind()
-        self._call = StreamCall(self._stub, self._metadata)
+        self._spans.opening_call()
+        self._call = self._open_call(self._metadata)
         self._writing = asyncio.create_task(self._write(self._call))
 
     async def _retry_after(self, delay_s: float) -> None:
@@ -97,12 +103,13 @@ class AsyncTurn(BaseTurn):
         except (Exception, asyncio.CancelledError) as error:
             self._stop(error)
 
-    async def _write(self, call: StreamCall) -> None:
+    async def _write(self, call: Call) -> None:
         while not call.done():
             await self._until(lambda: self._outbox.waiting)
             with self._changing():
                 request = self._outbox.take()
             await call.send(request)
+            self._spans.wrote(request)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -126,6 +133,7 @@ class AsyncClient:
 
     Args:
         target: The server's gRPC address, or a channel of your own, which stays yours to close.
+            An http:// or https:// URL goes through the gateway instead.
         retries: How often to try again after a refusal for overload or a lost connection.
             Nothing is retried once audio has arrived.
     """
@@ -134,10 +142,7 @@ class AsyncClient:
         self, target: str | grpc.aio.Channel = DEFAULT_TARGET, *, retries: int = 3
     ) -> None:
         self._own_channel: grpc.aio.Channel | None = None
-        if isinstance(target, str):
-            target = self._own_channel = grpc.aio.insecure_channel(target, channel_options(target))
-        self._stub = TextToSpeechServiceStub(target)
-        self._unary_stub = cast("TextToSpeechServiceAsyncStub", self._stub)
+        self._open_call, self._unary_stub = self._connect(target)
         self._retries = retries
         self._turns: weakref.WeakSet[AsyncTurn] = weakref.WeakSet()
 
@@ -149,16 +154,16 @@ class AsyncClient:
 
     def stream(self, text: str | Tokens, **options: Unpack[Options]) -> AsyncTurn:
         """Starts to speak text, or tokens as they come, from a sync or an async iterable."""
-        turn = AsyncTurn(self._stub, text, options, self._retries)
+        turn = AsyncTurn(self._open_call, text, options, self._retries)
         self._turns.add(turn)
         return turn
 
     async def synthesize(self, text: str, **options: Unpack[Options]) -> Speech:
         """Returns the whole turn at once."""
         request = pb.SynthesizeRequest(config=make_config(options), text=text)
-        metadata = tuple(make_metadata(request.config))
         method = self._unary_stub.Synthesize
-        return read_speech(await self._unary(lambda: method(request, metadata=metadata)))
+        with unary_turn(make_metadata(request.config)) as metadata:
+            return read_speech(await self._unary(lambda: method(request, metadata=tuple(metadata))))
 
     async def voices(self) -> list[Voice]:
         """The voices that this client may use, the default first."""
@@ -172,6 +177,17 @@ class AsyncClient:
         if self._own_channel:
             await self._own_channel.close()
 
+    def _connect(self, target: str | grpc.aio.Channel) -> tuple[OpenCall, UnaryStub]:
+        if is_gateway(target):
+            from onset._gateway.tasks import AsyncGatewayStub
+
+            gateway = AsyncGatewayStub(str(target))
+            return gateway.open_call, gateway
+        if isinstance(target, str):
+            target = self._own_channel = grpc.aio.insecure_channel(target, channel_options(target))
+        stub = TextToSpeechServiceStub(target)
+        return partial(StreamCall, stub), cast("TextToSpeechServiceAsyncStub", stub)
+
     async def _unary(self, call: Callable[[], Awaitable[Response]]) -> Response:
         retries = Retries(self._retries)
         while True:
@@ -179,6 +195,8 @@ class AsyncClient:
                 return await call()
             except grpc.RpcError as error:
                 await asyncio.sleep(retries.delay_after(OnsetError.from_rpc_error(error)))
+            except OnsetError as error:
+                await asyncio.sleep(retries.delay_after(error))
 
 
 async def _without_blocking(tokens: Tokens) -> AsyncIterator[Token]:

@@ -12,6 +12,7 @@ from onset._async import AsyncTurn
 from onset._device import DeviceError, Stream, check_device, open_device
 from onset._events import Audio, Event, Finished, Segment, Started
 from onset._jitter import SAMPLE_BYTES, Caution, JitterBuffer
+from onset._spans import Interval
 from onset._sync import Turn
 from onset._turn import BaseTurn
 
@@ -41,12 +42,15 @@ class _Playing:
         self._reported_ms = 0
         self._fading = False
         self._lock = threading.Lock()
+        self._buffering, self._rendering = Interval(), Interval()
+        turn._has_player = True
         self.buffer = JitterBuffer(1, caution)  # Empty, until the turn says its rate.
 
     def feed(self, event: Event) -> None:
         with self._lock:
             match event:
                 case Started(sample_rate_hz=rate):
+                    self._buffering.mark()  # A turn holds this event until its first audio.
                     max_lead_ms = self._turn._outbox.config.max_lead_ms
                     self.buffer = JitterBuffer(rate, self._caution, max_lead_ms)
                 case Segment():
@@ -67,7 +71,12 @@ class _Playing:
             self.fade_out()
         with self._lock:
             self.buffer.text_ended = self._turn._outbox.ended
+            before_ms = self.buffer.played_ms
             pcm, played_ms = self.buffer.pull(frames), self.buffer.played_ms
+            if not before_ms:
+                self._buffering.mark()
+            if played_ms > before_ms:
+                self._rendering.mark()
         if played_ms >= self._reported_ms + REPORT_EVERY_MS:
             self._reported_ms = played_ms
             self._report(played_ms)
@@ -78,6 +87,17 @@ class _Playing:
         heard = self._turn.text_heard(buffer.played_ms)
         interrupted = self._turn.cancelled
         return Played(buffer.played_ms, heard, interrupted, buffer.gaps, round(buffer.gap_ms))
+
+    def end_spans(self) -> None:
+        spans, buffer = self._turn._spans, self.buffer
+        heard = {
+            "onset.played_ms": buffer.played_ms,
+            "onset.gaps": buffer.gaps,
+            "onset.gap_ms": round(buffer.gap_ms),
+        }
+        spans.add("client.buffer", self._buffering)
+        spans.add("client.render", self._rendering, heard)
+        self._turn._end_spans()
 
 
 class Player:
@@ -155,13 +175,15 @@ class Player:
     def _taking(self, turn: BaseTurn, report: Callable[[int], object]) -> Iterator[_Playing]:
         if not self._busy.acquire(blocking=False):
             raise RuntimeError("the player is busy: wait for its turn to end, or cancel that turn")
+        playing = _Playing(turn, self._caution, report)
         try:
-            yield _Playing(turn, self._caution, report)
+            yield playing
         except BaseException:
             turn.cancel()
             raise
         finally:
             self._busy.release()
+            playing.end_spans()
 
     def _start(self, playing: _Playing, started: Started) -> None:
         if started.encoding != "pcm_s16le":

@@ -5,21 +5,27 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar, Unpack
 
 import grpc
 
 from onset._events import Event, Speech, Voice, read_speech, read_voices
+from onset._gateway import is_gateway
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Token
 from onset._retry import Retries
 from onset._rpc import DEFAULT_TARGET, channel_options, client_closed, cut_off
+from onset._spans import unary_turn
 from onset._turn import BaseTurn
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
+if TYPE_CHECKING:
+    from onset._gateway.threads import GatewayStub
+
 Response = TypeVar("Response")
+Stub: TypeAlias = "TextToSpeechServiceStub | GatewayStub"
 
 
 class Turn(BaseTurn):
@@ -28,9 +34,7 @@ class Turn(BaseTurn):
     Its methods may be called from any thread.
     """
 
-    def __init__(
-        self, stub: TextToSpeechServiceStub, text: Iterable[Token], options: Options, retries: int
-    ) -> None:
+    def __init__(self, stub: Stub, text: Iterable[Token], options: Options, retries: int) -> None:
         if not isinstance(text, Iterable):
             raise TypeError("text is a str or an iterable of str; for async ones use AsyncClient")
         super().__init__(text, options, retries)
@@ -68,6 +72,7 @@ class Turn(BaseTurn):
         with self._changing():
             self._attempt += 1
             self._outbox.rewind()
+            self._spans.opening_call()
             requests = self._write(self._attempt)
             self._call = self._stub.StreamSynthesize(requests, metadata=tuple(self._metadata))
 
@@ -94,6 +99,7 @@ class Turn(BaseTurn):
                     return
                 request = self._outbox.take()
             yield request
+            self._spans.wrote(request)
 
     def _read(self) -> Iterator[Event]:
         failure = cut_off()
@@ -105,6 +111,8 @@ class Turn(BaseTurn):
                     yield event
         except grpc.RpcError as error:
             failure = OnsetError.from_rpc_error(error)
+        except OnsetError as error:
+            failure = error
         if not self._finished and not self._over:
             raise failure
 
@@ -123,15 +131,14 @@ class Client:
 
     Args:
         target: The server's gRPC address, or a channel of your own, which stays yours to close.
+            An http:// or https:// URL goes through the gateway instead.
         retries: How often to try again after a refusal for overload or a lost connection.
             Nothing is retried once audio has arrived.
     """
 
     def __init__(self, target: str | grpc.Channel = DEFAULT_TARGET, *, retries: int = 3) -> None:
         self._own_channel: grpc.Channel | None = None
-        if isinstance(target, str):
-            target = self._own_channel = grpc.insecure_channel(target, channel_options(target))
-        self._stub = TextToSpeechServiceStub(target)
+        self._stub = self._connect(target)
         self._retries = retries
         self._turns: weakref.WeakSet[Turn] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -152,8 +159,9 @@ class Client:
     def synthesize(self, text: str, **options: Unpack[Options]) -> Speech:
         """Returns the whole turn at once."""
         request = pb.SynthesizeRequest(config=make_config(options), text=text)
-        metadata = tuple(make_metadata(request.config))
-        return read_speech(self._unary(lambda: self._stub.Synthesize(request, metadata=metadata)))
+        method = self._stub.Synthesize
+        with unary_turn(make_metadata(request.config)) as metadata:
+            return read_speech(self._unary(lambda: method(request, metadata=tuple(metadata))))
 
     def voices(self) -> list[Voice]:
         """The voices that this client may use, the default first."""
@@ -167,6 +175,15 @@ class Client:
         if self._own_channel:
             self._own_channel.close()
 
+    def _connect(self, target: str | grpc.Channel) -> Stub:
+        if is_gateway(target):
+            from onset._gateway.threads import GatewayStub
+
+            return GatewayStub(str(target))
+        if isinstance(target, str):
+            target = self._own_channel = grpc.insecure_channel(target, channel_options(target))
+        return TextToSpeechServiceStub(target)
+
     def _unary(self, call: Callable[[], Response]) -> Response:
         retries = Retries(self._retries)
         while True:
@@ -174,3 +191,5 @@ class Client:
                 return call()
             except grpc.RpcError as error:
                 time.sleep(retries.delay_after(OnsetError.from_rpc_error(error)))
+            except OnsetError as error:
+                time.sleep(retries.delay_after(error))

@@ -12,6 +12,7 @@ from onset._events import Event, Finished, Segment, Started, Word, read_event
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Outbox, Token
 from onset._retry import Retries
+from onset._spans import client_spans
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -19,7 +20,6 @@ from onset.v1 import tts_pb2 as pb
 class BaseTurn(ABC):
     def __init__(self, text: object, options: Options, retries: int) -> None:
         self._outbox = Outbox(make_config(options))
-        self._metadata = make_metadata(self._outbox.config)
         self._retries = Retries(retries)
         self._segments: list[Segment] = []
         self._held: list[Event] = []
@@ -31,6 +31,10 @@ class BaseTurn(ABC):
         if isinstance(text, str):
             self._outbox.add(text)
             self._outbox.ended = True
+        self._spans = client_spans()
+        self._metadata = self._spans.carried_by(make_metadata(self._outbox.config))
+        self._has_player = False
+        """If so, the turn's span lasts until the player has finished."""
 
     @property
     def cancelled(self) -> bool:
@@ -84,6 +88,7 @@ class BaseTurn(ABC):
 
     def _receive(self, response: pb.StreamSynthesizeResponse) -> list[Event]:
         """The events to hand to the caller now."""
+        self._spans.received(response)
         event = read_event(response)
         if event is None:
             return []
@@ -101,7 +106,9 @@ class BaseTurn(ABC):
         if self._committed:
             raise error from None
         self._held.clear()
-        return self._retries.delay_after(error)
+        delay_s = self._retries.delay_after(error)
+        self._spans.turn.add_event("retry", {"onset.reason": error.reason})
+        return delay_s
 
     def _stop(self, failure: BaseException | None = None) -> None:
         """Ends the turn from this side. The reader raises the failure, if there is one."""
@@ -110,6 +117,11 @@ class BaseTurn(ABC):
                 self._over = True
                 self._failure = None if self._finished else failure
                 self._hang_up()
+                if not self._has_player:
+                    self._end_spans()
+
+    def _end_spans(self) -> None:
+        self._spans.end(self._finished and not self._cancelled, self._failure)
 
     def _leave(self) -> None:
         """The caller has stopped reading."""

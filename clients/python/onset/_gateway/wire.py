@@ -1,0 +1,159 @@
+"""The gateway's addresses, frames and errors, as the contract's messages."""
+
+import json
+import urllib.request
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+from typing import Any, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from grpc import StatusCode
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from onset._rpc import Metadata
+from onset.errors import OnsetError
+from onset.v1 import tts_pb2 as pb
+
+M = TypeVar("M", bound=Message)
+
+_TIMEOUT_S = 10
+# A pong waits behind audio that the caller has not read, so this is as long as the gateway waits.
+_PONG_TIMEOUT_S = 120
+_SAMPLE_BYTES = {
+    pb.AUDIO_ENCODING_PCM_S16LE: 2,
+    pb.AUDIO_ENCODING_WAV: 2,
+    pb.AUDIO_ENCODING_MULAW: 1,
+    pb.AUDIO_ENCODING_ALAW: 1,
+}
+_WAV_HEADER_BYTES = 44
+_PASSING_STATUSES = (429, 502, 503, 504)
+
+
+class Address:
+    """A gateway's root URL, which may have a path, or that of its WebSocket."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        if not parts.hostname or parts.port == 0:
+            raise ValueError(f"expected a URL such as http://127.0.0.1:8080, not {url}")
+        path = parts.path.rstrip("/").removesuffix("/v1/stream").removesuffix("/v1")
+        self._after_scheme = f"{'s' * (parts.scheme in ('https', 'wss'))}://{parts.netloc}{path}/v1"
+        self._is_local = parts.hostname in ("localhost", "::1") or parts.hostname.startswith("127.")
+
+    def socket_settings(self, metadata: Metadata) -> dict[str, Any]:
+        """The arguments of either `connect` in websockets."""
+        return {
+            "uri": f"ws{self._after_scheme}/stream",
+            "additional_headers": list(metadata),
+            "proxy": None if self._is_local else True,
+            "compression": None,
+            "max_size": None,
+            "max_queue": 2,  # So that a slow reader slows its turn.
+            "open_timeout": _TIMEOUT_S,
+            "ping_timeout": _PONG_TIMEOUT_S,
+            "close_timeout": 0,  # A closing handshake would wait behind the unread audio.
+        }
+
+    def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
+        request = urllib.request.Request(f"http{self._after_scheme}/voices", headers=dict(metadata))
+        proxies = urllib.request.ProxyHandler({} if self._is_local else None)
+        with as_onset_errors():
+            try:
+                with urllib.request.build_opener(proxies).open(request, timeout=_TIMEOUT_S) as page:
+                    return _message(json.load(page), pb.ListVoicesResponse())
+            except HTTPError as refusal:
+                raise _refusal(refusal.code, refusal.read()) from None
+
+
+class Reader:
+    """Reads the frames of one turn."""
+
+    def __init__(self) -> None:
+        self._info = pb.TurnInfo()
+        self._segment = pb.Segment()
+        self._audio_bytes = 0
+
+    def read(self, frame: str | bytes) -> pb.StreamSynthesizeResponse:
+        if isinstance(frame, bytes):
+            self._audio_bytes += len(frame)
+            return pb.StreamSynthesizeResponse(audio=pb.AudioChunk(data=frame, end_ms=self._end_ms))
+        fields = json.loads(frame)
+        if "error" in fields:
+            raise _error(fields["error"])
+        response = _message(fields, pb.StreamSynthesizeResponse())
+        if response.HasField("started"):
+            self._info = response.started
+        elif response.HasField("segment"):
+            self._segment = response.segment
+        return response
+
+    @property
+    def _end_ms(self) -> int:
+        """Frames carry no time. For compressed audio, the segment's start is all that is known."""
+        if self._info.encoding not in _SAMPLE_BYTES:
+            return self._segment.start_ms
+        header = _WAV_HEADER_BYTES if self._info.encoding == pb.AUDIO_ENCODING_WAV else 0
+        samples = (self._audio_bytes - header) // _SAMPLE_BYTES[self._info.encoding]
+        return round(1000 * samples / self._info.sample_rate_hz)
+
+
+def frame(request: pb.StreamSynthesizeRequest) -> str:
+    return json.dumps(json_format.MessageToDict(request, preserving_proto_field_name=True))
+
+
+def whole_turn(request: pb.SynthesizeRequest) -> pb.StreamSynthesizeRequest:
+    if not request.text:
+        raise OnsetError(StatusCode.INVALID_ARGUMENT, "BAD_FIELD", "text is empty")
+    return pb.StreamSynthesizeRequest(config=request.config, text=request.text, end=True)
+
+
+def collect(events: Iterable[pb.StreamSynthesizeResponse]) -> pb.SynthesizeResponse:
+    first, *middle, last = events
+    return pb.SynthesizeResponse(
+        info=first.started,
+        audio=b"".join(event.audio.data for event in middle),
+        segments=[event.segment for event in middle if event.HasField("segment")],
+        summary=last.finished,
+    )
+
+
+@contextmanager
+def as_onset_errors() -> Iterator[None]:
+    try:
+        yield
+    except InvalidStatus as refusal:
+        raise _refusal(refusal.response.status_code, bytes(refusal.response.body)) from None
+    except (OSError, EOFError, HTTPException, WebSocketException) as error:
+        message = f"no connection to the gateway ({error})"
+        raise OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message) from None
+    except (ValueError, TypeError, KeyError, json_format.ParseError):
+        raise _stranger("with something other than Onset's messages") from None
+
+
+def _refusal(status: int, body: bytes) -> OnsetError:
+    try:
+        return _error(json.loads(body)["error"])
+    except (ValueError, TypeError, KeyError):
+        if status in _PASSING_STATUSES:
+            message = f"no connection to the gateway (a proxy answered {status})"
+            return OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message)
+        return _stranger(f"with status {status}")
+
+
+def _stranger(answer: str) -> OnsetError:
+    message = f"this address is not an Onset gateway: it answered {answer}"
+    return OnsetError(StatusCode.UNKNOWN, "UNKNOWN", message)
+
+
+def _error(fields: dict[str, Any]) -> OnsetError:
+    code, reason, message = StatusCode[fields["code"]], fields["reason"], fields["message"]
+    retry_after_ms = fields.get("retry_after_ms")
+    return OnsetError(code, reason, message, retry_after_ms and retry_after_ms / 1000)
+
+
+def _message(fields: Any, message: M) -> M:
+    return json_format.ParseDict(fields, message, ignore_unknown_fields=True)
