@@ -11,6 +11,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from gateway_aio import limits
 from gateway_aio.errors import bad_field, not_ready, over_limit
+from gateway_aio.telemetry import RecordedCall, TurnRecord
 from onset._rpc import Metadata, StreamCall, channel_options
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
@@ -28,8 +29,8 @@ class Backend:
         self._speech: Any = TextToSpeechServiceStub(channel)
         self._health: Any = HealthStub(channel)
 
-    def open_turn(self, metadata: Metadata) -> StreamCall:
-        return StreamCall(self._speech, metadata)
+    def open_turn(self, record: TurnRecord) -> StreamCall:
+        return RecordedCall(self._speech, record)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
         voices: pb.ListVoicesResponse = await _unary(

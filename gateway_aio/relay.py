@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from typing import Any, Protocol
 
 from aiohttp import HttpVersion11, web
@@ -11,6 +11,8 @@ from aiohttp import HttpVersion11, web
 from gateway_aio import limits, tcp, wire
 from gateway_aio.backend import BACKEND, forwarded_metadata
 from gateway_aio.errors import bad_field, over_limit
+from gateway_aio.telemetry import TurnRecord, open_connection
+from onset._rpc import StreamCall
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -76,7 +78,14 @@ async def relay(
     request: web.Request, turn: pb.SynthesizeRequest, framing: Framing
 ) -> web.StreamResponse:
     """Raises an error that comes before any audio, and breaks the connection on a later one."""
-    call = request.app[BACKEND].open_turn(forwarded_metadata(request.headers))
+    record = TurnRecord("http", forwarded_metadata(request.headers))
+    with open_connection("http"), closing(record):
+        return await _relay(request, request.app[BACKEND].open_turn(record), turn, framing)
+
+
+async def _relay(
+    request: web.Request, call: StreamCall, turn: pb.SynthesizeRequest, framing: Framing
+) -> web.StreamResponse:
     try:
         await call.send(pb.StreamSynthesizeRequest(config=turn.config, text=turn.text, end=True))
         async with aclosing(event async for event in call) as events:

@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from gateway_aio import limits, openai, wire
+from gateway_aio import limits, openai, telemetry, wire
 from gateway_aio.backend import BACKEND, Backend, connect, forwarded_metadata
 from gateway_aio.errors import error_json, error_response
 from gateway_aio.origins import check_origin, is_loopback
@@ -30,6 +30,7 @@ _SHUTDOWN_S = 1.0
 async def serving(backend: str, host: str, port: int) -> AsyncIterator[int]:
     """Serves in front of the gRPC target `backend`, and yields the port that it bound."""
     _allow_many_connections()
+    telemetry.start_counting()
     async with connect(backend) as service:
         runner = web.AppRunner(
             _application(service, is_loopback(host)),
@@ -62,6 +63,7 @@ def _application(backend: Backend, listens_on_loopback: bool) -> web.Application
             web.get("/v1/voices", _voices),
             web.get("/healthz", _alive),
             web.get("/readyz", _ready),
+            web.get("/metrics", telemetry.metrics_page),
             web.get("/", _playground),
             web.get("/playground/{name}", _playground),
         ]

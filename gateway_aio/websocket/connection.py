@@ -10,6 +10,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from gateway_aio import limits, tcp
 from gateway_aio.backend import BACKEND, forwarded_metadata
 from gateway_aio.errors import bad_field
+from gateway_aio.telemetry import open_connection
 from gateway_aio.websocket.conversation import Conversation
 
 _CLOSING_S = 1.0
@@ -91,7 +92,8 @@ class _Peer:
 
 async def _converse(peer: _Peer, conversation: Conversation) -> None:
     try:
-        async for frame in peer.frames():
-            await conversation.receive(frame)
+        with open_connection("websocket"):
+            async for frame in peer.frames():
+                await conversation.receive(frame)
     finally:
         conversation.close()

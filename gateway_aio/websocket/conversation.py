@@ -111,8 +111,8 @@ class Conversation:
         if len(self._queue) < limits.QUEUED_TURNS:
             self._queue.append(turn)
         else:
-            turn.close()
             error = over_limit(f"a socket is limited to {limits.QUEUED_TURNS} unfinished turns")
+            turn.fail(error)
             await self._send_error(turn.number, error)
         return turn
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from gateway_aio import limits
 from gateway_aio.backend import Backend
 from gateway_aio.errors import over_limit
+from gateway_aio.telemetry import TurnRecord
 from onset._rpc import Metadata, StreamCall
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
@@ -24,7 +25,7 @@ class Turn:
     def __init__(self, number: int, config: pb.SynthesisConfig, metadata: Metadata) -> None:
         self.number = number
         self._config = config
-        self._metadata = metadata
+        self._record = TurnRecord("websocket", metadata)
         self._call: StreamCall | None = None
         self._sender: asyncio.Task[None] | None = None
         self._unsent: deque[pb.StreamSynthesizeRequest] = deque()
@@ -72,7 +73,7 @@ class Turn:
         config.CopyFrom(self._config)
         wait_ms = min(round((not_before - time.monotonic()) * 1000), _LONGEST_DELAY_MS)
         config.start_delay_ms = max(config.start_delay_ms, wait_ms)
-        self._call = backend.open_turn(self._metadata)
+        self._call = backend.open_turn(self._record)
         self._send_soon()
 
     async def events(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
@@ -90,6 +91,7 @@ class Turn:
     def fail(self, error: OnsetError) -> None:
         if not self._is_closed:
             self._failure = error
+            self._record.fail_here(error)
             self.close()
 
     def close(self) -> None:
@@ -100,6 +102,7 @@ class Turn:
             self._call.cancel()
         if self._sender:
             self._sender.cancel()
+        self._record.close()
 
     def _send_soon(self) -> None:
         if self._call and (self._sender is None or self._sender.done()):
