@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from tests.engines.speaking import MEDIUM, QUIET_START, sayings_of, speak, voice_named
 from tests.random_voices import KINDS
 from tts_service.engines.protocol import Script
-from tts_service.engines.vits.job import MOST_TOKENS
 from tts_service.engines.vits.rendering import Rendering
+from tts_service.engines.vits.segment import MOST_TOKENS, Frames
 from tts_service.engines.vits.timing import AUDIBLE
 from tts_service.values import Saying
 
@@ -25,7 +25,7 @@ def rendering_of(voice, frames):
     graphs = voice.model.graphs
     prior = graphs.encode(np.arange(1, 21), np.zeros((20, 2), np.float32), speaker=0)
     token_ends = np.linspace(0, frames, 21)[1:].astype(np.int64)
-    return Rendering(graphs, prior, token_ends, 0, np.random.default_rng(7), noise_scale=0.667)
+    return Rendering(graphs, Frames(prior, token_ends, np.random.default_rng(7), 0.667), speaker=0)
 
 
 @pytest.mark.parametrize("name", [MEDIUM, *KINDS])

@@ -10,7 +10,7 @@ from tts_service.engines.kokoro.graphs import DURATIONS, WAVEFORM, Graphs, Tenso
 from tts_service.engines.kokoro.takes import Take, join
 from tts_service.engines.protocol import Piece, Quantum, Script
 from tts_service.engines.vits.graphs import Floats, Integers
-from tts_service.engines.vits.job import MOMENT_S
+from tts_service.engines.vits.segment import MOMENT_S
 from tts_service.engines.vits.tokens import Tokenizer, Tokens
 
 MOST_TOKENS = 200

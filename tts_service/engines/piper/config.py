@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tts_service.engines.phonemes import espeak
-from tts_service.engines.vits.job import Delivery
+from tts_service.engines.vits.segment import Delivery
 from tts_service.errors import SetupError
 
 START, END, BLANK = "^", "$", "_"

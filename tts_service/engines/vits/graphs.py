@@ -1,13 +1,18 @@
 """Runs the exported graphs on ONNX Runtime. Arrays here are [time, channels], for one segment."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+
+from tts_service.engines.protocol import WIDE_SLOTS
 
 Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
@@ -55,13 +60,45 @@ class Prior:
         )
 
 
+class _Thread(threading.local):
+    is_wide = False
+
+
+_this_thread = _Thread()
+
+
+@contextmanager
+def widened() -> Iterator[None]:
+    """Graphs that this thread runs meanwhile get the help of another."""
+    _this_thread.is_wide = True
+    try:
+        yield
+    finally:
+        _this_thread.is_wide = False
+
+
+class _Graph:
+    """A session's threads are fixed when it is made, so there is one for each width."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._narrow = _open(path, threads=1)
+
+    @cached_property
+    def _wide(self) -> onnxruntime.InferenceSession:
+        return _open(self._path, WIDE_SLOTS)
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[Floats]:
+        session = self._wide if _this_thread.is_wide else self._narrow
+        outputs: list[Floats] = session.run(None, inputs)
+        return outputs
+
+
 class Stream:
     """One segment's way through the flow or the decoder."""
 
-    def __init__(
-        self, session: onnxruntime.InferenceSession, layout: StreamLayout, speaker: int
-    ) -> None:
-        self._session = session
+    def __init__(self, graph: _Graph, layout: StreamLayout, speaker: int) -> None:
+        self._graph = graph
         self._speaker = np.array([speaker])
         self._tails = {
             f"tail_{index}": np.zeros((1, *shape), np.float32)
@@ -70,7 +107,7 @@ class Stream:
 
     def push(self, frames: Floats, *, is_last: bool) -> Floats:
         inputs = {"x": frames[None], "speaker": self._speaker, "is_last": np.array(int(is_last))}
-        output, *tails = self._session.run(None, inputs | self._tails)
+        output, *tails = self._graph.run(inputs | self._tails)
         self._tails = dict(zip(self._tails, tails, strict=True))
         steps: Floats = output[0]
         return steps
@@ -81,13 +118,13 @@ class Graphs:
 
     def __init__(self, folder: Path, layout: Layout) -> None:
         self.layout = layout
-        self._encoder = _open(folder / "encoder.onnx")
-        self._flow = _open(folder / "flow.onnx")
-        self._decoder = _open(folder / "decoder.onnx")
+        self._encoder = _Graph(folder / "encoder.onnx")
+        self._flow = _Graph(folder / "flow.onnx")
+        self._decoder = _Graph(folder / "decoder.onnx")
 
     def encode(self, ids: Integers, noise: Floats, speaker: int) -> Prior:
         inputs = {"ids": ids[None], "noise": noise[None], "speaker": np.array([speaker])}
-        return Prior(*(output[0] for output in self._encoder.run(None, inputs)))
+        return Prior(*(output[0] for output in self._encoder.run(inputs)))
 
     def flow(self, speaker: int) -> Stream:
         return Stream(self._flow, self.layout.flow, speaker)
@@ -96,10 +133,11 @@ class Graphs:
         return Stream(self._decoder, self.layout.decoder, speaker)
 
 
-def _open(path: Path) -> onnxruntime.InferenceSession:
+def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    # A pass runs on the thread of the slot that calls it: there is no pool to spin or wait on.
-    options.intra_op_num_threads = 1
+    # One of these is the slot's own. Any other spins between operators, but not between passes.
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.inter_op_num_threads = 1
     # Memory plans are kept for each shape seen, and segments come in every length.
     options.enable_mem_pattern = False

@@ -3,43 +3,26 @@
 The work is written as generators that read from top to bottom. Each `yield` ends a quantum.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from tts_service.engines.protocol import Outline, Piece, Quantum, Script
-from tts_service.engines.vits.graphs import Graphs, Prior
+from tts_service.engines.protocol import Piece, Quantum, Script
+from tts_service.engines.vits.graphs import Graphs
 from tts_service.engines.vits.pace import Pace
 from tts_service.engines.vits.rendering import Rendering
-from tts_service.engines.vits.timing import fit_spans, leading_silence
-from tts_service.engines.vits.tokens import Tokenizer, Tokens
-
-MOST_TOKENS = 1024
-"""Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
-TOKENS_PER_CHARACTER = 2.2
-LONGEST_TOKEN_FRAMES = 250
-LONGEST_TRIM_S = 0.5
-MOMENT_S = 0.1
-"""The silence that stands for a script with nothing to say."""
+from tts_service.engines.vits.segment import Delivery, Segment, likely_tokens
+from tts_service.engines.vits.timing import NO_AUDIO, Trimmer
+from tts_service.engines.vits.tokens import Tokenizer
+from tts_service.values import Samples
 
 Step: TypeAlias = tuple[Piece, list[Quantum]]
 """What a quantum made, and the quanta from then until the next audio."""
 
-_NO_AUDIO = Piece(np.zeros(0, np.float32))
 _OPEN = Quantum("open", 1)
 """The first chunk, which also fills the lookahead of the flow and the decoder."""
-
-
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    """How a voice speaks at a speed and a variation of 1."""
-
-    length_scale: float
-    frame_noise: float
-    duration_noise: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +44,7 @@ class Model:
 
 class VitsJob:
     def __init__(self, model: Model, script: Script, speaker: int) -> None:
-        characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
-        self._upcoming = [Quantum("encode", 3 + characters * TOKENS_PER_CHARACTER), _OPEN]
+        self._upcoming = [Quantum("encode", likely_tokens(script)), _OPEN]
         # The generator does not refer back to the job, so a dropped job is freed at once.
         self._steps = _steps(model, script, speaker)
 
@@ -75,85 +57,34 @@ class VitsJob:
 
 
 def _steps(model: Model, script: Script, speaker: int) -> Iterator[Step]:
-    tokens = model.tokenizer.tokenize(script.sayings)
-    if not len(tokens.ids):
-        yield _silence(len(script.sayings), model.sample_rate), []
+    segment = Segment(model, script)
+    if segment.is_silent:
+        yield segment.silence(model.sample_rate), []
         return
-    noise = _noise_for(script.seed, tokens)
-    delivery = model.delivery
-
-    parts, priors = np.split(tokens.ids, _cuts(tokens)), []
+    parts, priors = segment.parts, []
     while parts:
-        ids, *parts = parts
-        jitter = noise.standard_normal((len(ids), 2), np.float32)
-        jitter *= delivery.duration_noise * script.variation
-        priors.append(model.graphs.encode(ids, jitter, speaker))
-        yield _NO_AUDIO, [*(Quantum("encode", len(part)) for part in parts), _OPEN]
-    prior = Prior.joined(priors)
+        part, *parts = parts
+        priors.append(model.graphs.encode(part.ids, part.jitter, speaker))
+        yield NO_AUDIO, [*(Quantum("encode", len(later.ids)) for later in parts), _OPEN]
 
-    stretch = np.float32(delivery.length_scale / script.speed)
-    durations = np.ceil(np.fmin(prior.durations, LONGEST_TOKEN_FRAMES) * stretch)
-    token_ends = durations.astype(np.int64).clip(min=1).cumsum()
-    noise_scale = delivery.frame_noise * script.variation
-    rendering = Rendering(model.graphs, prior, token_ends, speaker, noise, noise_scale)
-
-    edges = [0, *(token_ends * model.hop).tolist()]
-    outline = Outline(edges[-1], tuple((edges[start], edges[end]) for start, end in tokens.spans))
-    yield from _trimmed(model, _chunks(model, rendering), outline)
+    frames = segment.frames(priors)
+    least_opening = model.pace.first * model.hop // 2
+    trimmer = Trimmer(segment.outline(frames, model.hop), model.sample_rate, least_opening)
+    for samples, upcoming in _chunks(model, Rendering(model.graphs, frames, speaker)):
+        yield trimmer.push(samples), upcoming
 
 
-def _chunks(model: Model, rendering: Rendering) -> Iterator[Step]:
+def _chunks(model: Model, rendering: Rendering) -> Iterator[tuple[Samples, list[Quantum]]]:
     pace, total, gain = model.pace, rendering.frames, np.float32(model.gain)
-    piece = Piece(rendering.decode_to(pace.decode_to(0, total)) * gain)
+    samples = rendering.decode_to(pace.decode_to(0, total)) * gain
     while rendering.decoded < total:
         end = pace.decode_to(rendering.decoded, total)
         decode = Quantum("decode", end - rendering.decoded)
         while rendering.flowed < end:
             flow_end = pace.flow_to(rendering.flowed, total)
-            yield piece, [Quantum("flow", flow_end - rendering.flowed), decode]
+            yield samples, [Quantum("flow", flow_end - rendering.flowed), decode]
             rendering.flow_to(flow_end)
-            piece = _NO_AUDIO
-        yield piece, [decode]
-        piece = Piece(rendering.decode_to(end) * gain)
-    yield piece, []
-
-
-def _trimmed(model: Model, steps: Iterator[Step], outline: Outline) -> Iterator[Step]:
-    """Hold the audio back until its leading silence is known, and then give the outline."""
-    rate = model.sample_rate
-    most_trim = min(round(LONGEST_TRIM_S * rate), outline.length // 2)
-    # A scrap of sound after the silence would run out before the next chunk came.
-    least_opening = model.pace.first * model.hop // 2
-    opening = _NO_AUDIO.samples
-    for piece, upcoming in steps:
-        opening = np.concatenate([opening, piece.samples])
-        trim = leading_silence(opening, most_trim, rate)
-        if trim is None or (upcoming and len(opening) - trim < least_opening):
-            yield _NO_AUDIO, upcoming
-            continue
-        length = outline.length - trim
-        spans = [(start - trim, end - trim) for start, end in outline.word_spans]
-        yield Piece(opening[trim:], Outline(length, fit_spans(spans, length, rate))), upcoming
-        yield from steps
-
-
-def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
-    if seed is None:
-        return np.random.default_rng()
-    content = hashlib.blake2b(tokens.ids.tobytes(), digest_size=16).digest()
-    return np.random.default_rng([seed, int.from_bytes(content)])
-
-
-def _cuts(tokens: Tokens) -> list[int]:
-    """Where to split the ids into parts of at most MOST_TOKENS, between words if possible."""
-    cuts = [0]
-    while (limit := cuts[-1] + MOST_TOKENS) < len(tokens.ids):
-        fitting = (start for start in tokens.word_starts if cuts[-1] < start <= limit)
-        cuts.append(max(fitting, default=limit))
-    return cuts[1:]
-
-
-def _silence(sayings: int, sample_rate: int) -> Piece:
-    length = max(round(MOMENT_S * sample_rate), sayings)
-    spans = fit_spans([(0, 0)] * sayings, length, sample_rate)
-    return Piece(np.zeros(length, np.float32), Outline(length, spans))
+            samples = NO_AUDIO.samples
+        yield samples, [decode]
+        samples = rendering.decode_to(end) * gain
+    yield samples, []

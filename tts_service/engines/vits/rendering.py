@@ -2,33 +2,21 @@
 
 import numpy as np
 
-from tts_service.engines.vits.graphs import Floats, Graphs, Integers, Prior
+from tts_service.engines.vits.graphs import Floats, Graphs
+from tts_service.engines.vits.segment import Frames
 from tts_service.values import Samples
 
 
 class Rendering:
     """Frames go through the flow, wait, and go through the decoder, each at its own pace."""
 
-    def __init__(
-        self,
-        graphs: Graphs,
-        prior: Prior,
-        token_ends: Integers,
-        speaker: int,
-        noise: np.random.Generator,
-        noise_scale: float,
-    ) -> None:
-        """`token_ends` counts frames. `noise` is drawn frame by frame, whatever the chunks."""
+    def __init__(self, graphs: Graphs, frames: Frames, speaker: int) -> None:
         self._layout = graphs.layout
         self._flow = graphs.flow(speaker)
         self._decoder = graphs.decoder(speaker)
-        self._prior = prior
-        self._token_ends = token_ends
-        self._noise = noise
-        self._noise_scale = noise_scale
-        self._waiting: Floats = prior.mean[:0]
-        self._drawn = 0
-        self.frames = int(token_ends[-1])
+        self._source = frames
+        self._waiting: Floats = np.zeros((0, frames.channels), np.float32)
+        self.frames = frames.total
         self.decoded = 0
 
     @property
@@ -39,14 +27,9 @@ class Rendering:
         """Bring at least the frames before `end` through the flow."""
         if end <= self.flowed:
             return
-        end = min(end + self._layout.flow.lookahead, self.frames)
-        tokens = self._token_ends.searchsorted(np.arange(self._drawn, end), side="right")
-        frames = self._prior.mean[tokens]
-        noise = self._noise.standard_normal(frames.shape, np.float32)
-        frames += noise * self._prior.deviation[tokens] * self._noise_scale
-        latents = self._flow.push(frames, is_last=end == self.frames)
+        frames = self._source.draw_to(end + self._layout.flow.lookahead)
+        latents = self._flow.push(frames, is_last=self._source.drawn == self.frames)
         self._waiting = np.concatenate([self._waiting, latents])
-        self._drawn = end
 
     def decode_to(self, end: int) -> Samples:
         """The audio stops short of frame `end` by the decoder's lookahead, until the last chunk."""

@@ -4,14 +4,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tts_service.engines.protocol import Outline, Piece
 from tts_service.values import Samples
 
 AUDIBLE = 0.004
 """-48 dBFS: over the voices' own hiss, and under a soft "f" or "h"."""
-LEAD_IN_S = 0.008
+LEAD_IN_S = 0.002
 """Kept before the first audible sample, so that a sound which swells is not cut into."""
+LONGEST_TRIM_S = 0.5
 SHORTEST_WORD_S = 0.002
 """Enough for a word that makes no sound to start and end on different milliseconds."""
+
+NO_AUDIO = Piece(np.zeros(0, np.float32))
+
+
+class Trimmer:
+    """Holds a segment's audio back until its leading silence is known, and gives the outline."""
+
+    def __init__(self, outline: Outline, sample_rate: int, least_opening: int) -> None:
+        """Fewer samples than `least_opening` would run out before the next chunk came."""
+        self._outline = outline
+        self._rate = sample_rate
+        self._least_opening = least_opening
+        self._held: Samples | None = NO_AUDIO.samples
+
+    def push(self, samples: Samples) -> Piece:
+        if self._held is None:
+            return Piece(samples)
+        outline, rate = self._outline, self._rate
+        opening = self._held = np.concatenate([self._held, samples])
+        most = min(round(LONGEST_TRIM_S * rate), outline.length // 2)
+        trim = leading_silence(opening, most, rate)
+        if trim is None or len(opening) < min(trim + self._least_opening, outline.length):
+            return NO_AUDIO
+        self._held = None
+        length = outline.length - trim
+        spans = [(start - trim, end - trim) for start, end in outline.word_spans]
+        return Piece(opening[trim:], Outline(length, fit_spans(spans, length, rate)))
 
 
 def leading_silence(opening: Samples, most: int, sample_rate: int) -> int | None:

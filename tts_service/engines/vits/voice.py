@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tts_service.engines.protocol import Piece, Script, VoiceInfo
+from tts_service.engines.vits.graphs import widened
 from tts_service.engines.vits.job import Model, VitsJob
 
 
@@ -20,3 +21,7 @@ class VitsVoice:
 
     def advance(self, jobs: Sequence[VitsJob]) -> Sequence[Piece]:
         return [job.advance() for job in jobs]
+
+    def advance_wide(self, job: VitsJob) -> Piece:
+        with widened():
+            return job.advance()

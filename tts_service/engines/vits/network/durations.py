@@ -6,7 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, Norm, SpeakerBias, frozen
+from tts_service.engines.vits.network.layers import (
+    Conv,
+    Kernel,
+    Linear,
+    Norm,
+    SpeakerBias,
+    frozen,
+    masked,
+)
 
 SPLINE_BOUND = 5.0
 """Outside of plus and minus this, a spline is the identity."""
@@ -21,9 +29,16 @@ class SeparableLayer(nn.Module):
             Conv(over_time, padded=True), norm, nn.GELU(), Linear(mix), mix_norm, nn.GELU()
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.branch(x)
+    def forward(self, x: Tensor, absent: Tensor | None) -> Tensor:
+        change: Tensor = self.branch(masked(x, absent))
         return x + change
+
+
+class SeparableStack(nn.ModuleList):
+    def forward(self, x: Tensor, absent: Tensor | None) -> Tensor:
+        for layer in self:
+            x = layer(x, absent)
+        return x
 
 
 class SplineCoupling(nn.Module):
@@ -32,13 +47,13 @@ class SplineCoupling(nn.Module):
     def __init__(self, pre: Kernel, layers: Sequence[SeparableLayer], knots: Kernel) -> None:
         super().__init__()
         self.pre = Linear(pre)
-        self.layers = nn.Sequential(*layers)
+        self.layers = SeparableStack(layers)
         self.knots = Linear(knots)
         self.bins = (len(knots.bias) + 1) // 3
         self.scale = len(pre.bias) ** -0.5
 
-    def forward(self, moved: Tensor, fixed: Tensor, text: Tensor) -> Tensor:
-        knots = self.knots(self.layers(self.pre(fixed) + text))
+    def forward(self, moved: Tensor, fixed: Tensor, text: Tensor, absent: Tensor | None) -> Tensor:
+        knots = self.knots(self.layers(self.pre(fixed) + text, absent))
         widths, heights, slopes = knots.split([self.bins, self.bins, self.bins - 1], dim=2)
         return invert_spline(
             moved,
@@ -84,15 +99,18 @@ class DurationPredictor(nn.Module):
         super().__init__()
         self.pre = Linear(pre)
         self.speaker_bias = speaker_bias
-        self.layers = nn.Sequential(*layers, Linear(post))
+        self.layers = SeparableStack(layers)
+        self.post = Linear(post)
         self.couplings = nn.ModuleList(couplings)
         self.shift = frozen(shift)
         self.scale = frozen(scale)
 
-    def forward(self, hidden: Tensor, noise: Tensor, speaker: Tensor) -> Tensor:
+    def forward(
+        self, hidden: Tensor, noise: Tensor, speaker: Tensor, absent: Tensor | None = None
+    ) -> Tensor:
         """Each token's length in frames, not yet rounded. `noise` has two channels."""
-        text = self.layers(self.speaker_bias(self.pre(hidden), speaker))
+        text = self.post(self.layers(self.speaker_bias(self.pre(hidden), speaker), absent))
         moved, fixed = noise[:, :, :1], noise[:, :, 1:]
         for coupling in self.couplings:
-            moved, fixed = fixed, coupling(moved, fixed, text)
+            moved, fixed = fixed, coupling(moved, fixed, text, absent)
         return torch.exp((fixed - self.shift) * self.scale).squeeze(2)

@@ -24,6 +24,11 @@ def frozen(values: Tensor) -> nn.Parameter:
     return nn.Parameter(values.contiguous().clone(), requires_grad=False)
 
 
+def masked(x: Tensor, absent: Tensor | None) -> Tensor:
+    """Zero the steps that only fill out a batch, so that a convolution takes them for padding."""
+    return x if absent is None else x.masked_fill(absent, 0)
+
+
 class Linear(nn.Module):
     """A convolution with one tap."""
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, Norm, frozen
+from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, Norm, frozen, masked
 
 
 class RelativeAttention(nn.Module):
@@ -40,9 +40,11 @@ class RelativeAttention(nn.Module):
         nearby = wanted.clamp(0, tokens - 1)
         return nearby.expand(batch, self.heads, -1, -1), (nearby == wanted).to(x.dtype)
 
-    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor) -> Tensor:
+    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor, absent: Tensor | None) -> Tensor:
         query, key, value = (self._by_head(part(x)) for part in (self.query, self.key, self.value))
         scores = query @ key.transpose(2, 3)
+        if absent is not None:
+            scores = scores.masked_fill(absent.transpose(1, 2).unsqueeze(1), -torch.inf)
         weights = scores.scatter_add(3, nearby, query @ self.nearby_keys * exists).softmax(3)
         mixed = weights @ value + (weights.gather(3, nearby) * exists) @ self.nearby_values
         result: Tensor = self.output(mixed.transpose(1, 2).reshape(x.shape))
@@ -68,9 +70,10 @@ class EncoderLayer(nn.Module):
         self.narrow = Conv(narrow, padded=True)
         self.output_norm = output_norm
 
-    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor) -> Tensor:
-        x = self.attention_norm(x + self.attention(x, nearby, exists))
-        result: Tensor = self.output_norm(x + self.narrow(self.widen(x)))
+    def forward(self, x: Tensor, nearby: Tensor, exists: Tensor, absent: Tensor | None) -> Tensor:
+        x = self.attention_norm(x + self.attention(x, nearby, exists, absent))
+        wide = self.widen(masked(x, absent))
+        result: Tensor = self.output_norm(x + self.narrow(masked(wide, absent)))
         return result
 
 
@@ -84,10 +87,13 @@ class TextEncoder(nn.Module):
         self.mean = Linear(prior.outputs(slice(self.latent_channels)))
         self.log_deviation = Linear(prior.outputs(slice(self.latent_channels, None)))
 
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each token's hidden state, and the mean and standard deviation of its frames."""
+    def forward(self, ids: Tensor, absent: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Each token's hidden state, and the mean and standard deviation of its frames.
+
+        `absent` is [batch, tokens, 1], and true after the end of each text in a padded batch.
+        """
         x = self.embedding[ids]
         nearby, exists = self.band(x)
         for layer in self.layers:
-            x = layer(x, nearby, exists)
+            x = layer(x, nearby, exists, absent)
         return x, self.mean(x), self.log_deviation(x).exp()

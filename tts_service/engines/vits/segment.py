@@ -1,0 +1,129 @@
+"""Everything that decides how a segment sounds, apart from the network: both runtimes share it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from tts_service.engines.protocol import Outline, Piece, Script
+from tts_service.engines.vits.graphs import Floats, Integers, Prior
+from tts_service.engines.vits.timing import fit_spans
+from tts_service.engines.vits.tokens import Tokenizer, Tokens
+
+MOST_TOKENS = 1024
+"""Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
+TOKENS_PER_CHARACTER = 2.2
+LONGEST_TOKEN_FRAMES = 250
+MOMENT_S = 0.1
+"""The silence that stands for a script with nothing to say."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """How a voice speaks at a speed and a variation of 1."""
+
+    length_scale: float
+    frame_noise: float
+    duration_noise: float
+
+
+class Reciter(Protocol):
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def delivery(self) -> Delivery: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """As much of a segment's text as is encoded at once."""
+
+    ids: Integers
+    jitter: Floats
+    """The duration predictor's noise."""
+
+
+class Frames:
+    """The flow's input. Its noise is drawn frame by frame, so chunking cannot change it."""
+
+    def __init__(
+        self, prior: Prior, token_ends: Integers, noise: np.random.Generator, noise_scale: float
+    ) -> None:
+        """`token_ends` counts frames."""
+        self._prior = prior
+        self._noise = noise
+        self._noise_scale = noise_scale
+        self.token_ends = token_ends
+        self.channels: int = prior.mean.shape[1]
+        self.total = int(token_ends[-1])
+        self.drawn = 0
+
+    def draw_to(self, end: int) -> Floats:
+        """The frames from the last call's end to this one's, as far as there are any."""
+        end = min(end, self.total)
+        tokens = self.token_ends.searchsorted(np.arange(self.drawn, end), side="right")
+        frames = self._prior.mean[tokens]
+        noise = self._noise.standard_normal(frames.shape, np.float32)
+        frames += noise * self._prior.deviation[tokens] * self._noise_scale
+        self.drawn = end
+        return frames
+
+
+class Segment:
+    def __init__(self, reciter: Reciter, script: Script) -> None:
+        self._script = script
+        self._delivery = reciter.delivery
+        self._tokens = reciter.tokenizer.tokenize(script.sayings)
+        self._noise = _noise_for(script.seed, self._tokens)
+        self.is_silent = not len(self._tokens.ids)
+        scale = self._delivery.duration_noise * script.variation
+        self.parts = [
+            Part(ids, self._noise.standard_normal((len(ids), 2), np.float32) * scale)
+            for ids in np.split(self._tokens.ids, _cuts(self._tokens))
+        ]
+
+    def frames(self, priors: Sequence[Prior]) -> Frames:
+        """From what the encoder made of each part."""
+        prior = Prior.joined(priors)
+        stretch = np.float32(self._delivery.length_scale / self._script.speed)
+        durations = np.ceil(np.fmin(prior.durations, LONGEST_TOKEN_FRAMES) * stretch)
+        token_ends = durations.astype(np.int64).clip(min=1).cumsum()
+        noise_scale = self._delivery.frame_noise * self._script.variation
+        return Frames(prior, token_ends, self._noise, noise_scale)
+
+    def outline(self, frames: Frames, hop: int) -> Outline:
+        """Before the leading silence is trimmed."""
+        edges = [0, *(frames.token_ends * hop).tolist()]
+        spans = tuple((edges[start], edges[end]) for start, end in self._tokens.spans)
+        return Outline(edges[-1], spans)
+
+    def silence(self, sample_rate: int) -> Piece:
+        sayings = len(self._script.sayings)
+        length = max(round(MOMENT_S * sample_rate), sayings)
+        spans = fit_spans([(0, 0)] * sayings, length, sample_rate)
+        return Piece(np.zeros(length, np.float32), Outline(length, spans))
+
+
+def likely_tokens(script: Script) -> float:
+    """A guess that is cheap enough for the event loop."""
+    characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
+    return 3 + characters * TOKENS_PER_CHARACTER
+
+
+def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
+    if seed is None:
+        return np.random.default_rng()
+    content = hashlib.blake2b(tokens.ids.tobytes(), digest_size=16).digest()
+    return np.random.default_rng([seed, int.from_bytes(content)])
+
+
+def _cuts(tokens: Tokens) -> list[int]:
+    """Where to split the ids into parts of at most MOST_TOKENS, between words if possible."""
+    cuts = [0]
+    while (limit := cuts[-1] + MOST_TOKENS) < len(tokens.ids):
+        fitting = (start for start in tokens.word_starts if cuts[-1] < start <= limit)
+        cuts.append(max(fitting, default=limit))
+    return cuts[1:]
