@@ -80,7 +80,7 @@ async def test_kokoro_and_piper_speak_side_by_side(stub):
 
 @pytest.mark.parametrize("speaker", ["af_heart", "af_nova", "am_fenrir", "bf_emma"])
 async def test_speakers_are_understood_start_at_once_and_share_a_level(stub, speaker):
-    text = "Would you like to see the menu first?"
+    text = "I can bring you a menu first."
     audio, _ = await spoken(stub, text, voice=f"kokoro#{speaker}", sentence_pause_ms=0)
     audible = np.flatnonzero(np.abs(audio) > 0.004)
     assert heard(audio) == words_of(text)

@@ -67,13 +67,20 @@ def test_words_are_spelled_as_kokoro_was_trained(letter, word, symbols):
 def test_english_stays_within_the_symbols_that_it_was_trained_on(letter, own):
     text = Path(__file__).parents[2].joinpath("docs/architecture.md").read_text()
     whole, _ = spelled(letter, sayings_of(" ".join(filter(str.isalpha, text.split()))))
-    assert set(whole) <= set("AIWYbdfhijklmnpstuvwzðŋɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊ " + own)
+    assert set(whole) <= set("AIWYbdfhijklmnpstuvwzðŋɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊɐ " + own)
 
 
 def test_each_saying_keeps_its_place_among_merged_symbols():
     whole, words = spelled("a", sayings_of("Joy, twenty_five chairs,"))
     assert words == ["ʤˈY", "twˈɛnti fˈIv", "ʧˈɛɹz"]
     assert whole == "ʤˈY, twˈɛnti fˈIv ʧˈɛɹz,"
+
+
+@pytest.mark.parametrize("letter", "ab")
+def test_the_pronoun_i_and_the_article_have_their_own_spellings(letter):
+    _, words = spelled(letter, sayings_of("I think I'm a bit like an idea"))
+    assert [words[place] for place in (0, 2, 3, 6)] == ["ˌI", "ˌIm", "ɐ", "ɐn"]
+    assert words[-1].startswith("Id")
 
 
 def test_given_ipa_is_respelled_too():

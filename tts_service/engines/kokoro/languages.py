@@ -27,6 +27,9 @@ _NO_GLIDE = {"ʲ": ""}
 """Our espeak puts one between vowels. The one that Kokoro was trained with did not."""
 _CLUSTERS = {"aɪ": "I", "aʊ": "W", "eɪ": "A", "tʃ": "ʧ", "dʒ": "ʤ"}
 _ENGLISH = {
+    # misaki's own spellings of "I" and of "a". With no stress mark, an opening "I" is swallowed.
+    r"\baɪ(?=[mldv]?\b|ˈ?[æaɐ]m\b)": "ˌI",
+    r"\bɐ(?=n?\b)": "ɐ",
     **_CLUSTERS,
     **_NO_GLIDE,
     "ɔɪ": "Y",
