@@ -1,17 +1,15 @@
 """Kokoro's files, in a folder or in the Hugging Face cache, which has the same layout."""
 
 import json
-import logging
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import constants as hub_settings
-from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
+from tts_service.engines.hub import download, is_hub_id
 from tts_service.engines.vits.graphs import Floats
 from tts_service.errors import SetupError
 
@@ -20,8 +18,6 @@ MODEL = "onnx/model.onnx"
 VOCABULARY = "tokenizer.json"
 SPEAKERS = "voices/??_*.bin"
 STYLES_SHAPE = (510, 256)
-
-_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +52,13 @@ def find_files(location: str, speaker: str) -> KokoroFiles:
     folder = Path(os.path.expanduser(location))  # noqa: PTH111 - Path's raises for an unknown user
     if folder.is_dir():
         return _with_speaker(folder, speaker, str(folder))
-    if not _HUB_ID.fullmatch(location):
+    if not is_hub_id(location):
         raise SetupError(f"{location} is neither a folder nor a hub id such as {REPOSITORY}.")
     if (files := _downloaded(location)) and speaker in files.speakers():
         return files
     # The model comes last: a misspelt name does not wait for it, and it marks the rest as whole.
-    _with_speaker(_download(location, [VOCABULARY, SPEAKERS]), speaker, location)
-    return KokoroFiles(_download(location, [VOCABULARY, SPEAKERS, MODEL]))
+    _with_speaker(download(location, [VOCABULARY, SPEAKERS]), speaker, location)
+    return KokoroFiles(download(location, [VOCABULARY, SPEAKERS, MODEL]))
 
 
 def _with_speaker(folder: Path, speaker: str, source: str) -> KokoroFiles:
@@ -85,17 +81,3 @@ def _downloaded(repository: str) -> KokoroFiles | None:
     except HFValidationError:
         return None
     return KokoroFiles(Path(model).parents[1]) if isinstance(model, str) else None
-
-
-def _download(repository: str, patterns: list[str]) -> Path:
-    # It would warn of each retry. A failure is reported once, below.
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        return Path(snapshot_download(repository, allow_patterns=patterns))
-    except Exception as error:  # The hub lets its HTTP library's errors through as well.
-        cause = error.__cause__ or error
-        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
-        raise SetupError(
-            f"{repository} is not a folder, and cannot be downloaded from "
-            f"{hub_settings.ENDPOINT}: {reason}."
-        ) from error
