@@ -64,6 +64,9 @@ class TurnSpans:
         elif not self._has_audio and response.HasField("audio"):
             self._has_audio = True
             self.turn.add_event("first_audio", timestamp=self._recv.ended_ns)
+        elif response.HasField("finished"):
+            for name in ("audio_ms", "first_audio_ms", "compute_ms"):
+                self.turn.set_attribute(f"onset.{name}", round(getattr(response.finished, name), 1))
 
     def add(self, name: str, when: Interval, attributes: Mapping[str, int] | None = None) -> None:
         if when.began_ns and self.turn.is_recording():
