@@ -7,7 +7,7 @@ from typing import TypeAlias
 from tts_service.engines.protocol import Outline, Piece, Script
 from tts_service.values import Samples
 
-_Key: TypeAlias = tuple[str, Script]
+_Key: TypeAlias = tuple[str, str, Script]
 
 _BYTES_PER_WORD = 400
 """A generous allowance for a word's part of the key and the outline."""
@@ -23,7 +23,7 @@ class SegmentCache:
     """Least recently used out first. A script holds all that changes the sound of a voice.
 
     It keeps samples from before volume, pauses and encoding, so turns that differ only in those
-    share an entry.
+    share an entry. Owners share none: a quick answer would tell one what another has said.
     """
 
     def __init__(self, capacity_bytes: int) -> None:
@@ -31,15 +31,17 @@ class SegmentCache:
         self._capacity = capacity_bytes
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
 
-    def get(self, voice: str, script: Script) -> Piece | None:
-        key = voice, script
+    def get(self, owner: str, voice: str, script: Script) -> Piece | None:
+        key = owner, voice, script
         if (entry := self._entries.get(key)) is None:
             return None
         self._entries.move_to_end(key)
         return entry.piece
 
-    def put(self, voice: str, script: Script, samples: Samples, outline: Outline) -> None:
-        key = voice, script
+    def put(
+        self, owner: str, voice: str, script: Script, samples: Samples, outline: Outline
+    ) -> None:
+        key = owner, voice, script
         size = samples.nbytes + _BYTES_PER_WORD * (len(script.sayings) + 1)
         if size > self._capacity or key in self._entries:
             return

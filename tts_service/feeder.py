@@ -80,7 +80,8 @@ class Feeder:
                 item.timings.steps_reason = task.steps.reason.value
             if task.outline and task.synth.passes and not task.job and not task.error:
                 speech = task.audio[: task.outline.length]
-                self._cache.put(self._lane.voice.info.name, task.script, speech, task.outline)
+                owner, voice = self._config.owner, self._lane.voice.info.name
+                self._cache.put(owner, voice, task.script, speech, task.outline)
         return item
 
     def _has_room(self) -> bool:
@@ -134,6 +135,6 @@ class Feeder:
     def _look_up(self, script: Script, counts: Sequence[int]) -> tuple[Script, Piece | None]:
         for count in reversed(counts):
             candidate = replace(script, steps=count)
-            if piece := self._cache.get(self._lane.voice.info.name, candidate):
+            if piece := self._cache.get(self._config.owner, self._lane.voice.info.name, candidate):
                 return candidate, piece
         return script, None

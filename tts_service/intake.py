@@ -3,8 +3,8 @@
 import math
 from collections import deque
 
-from tts_service import limits
 from tts_service.errors import Reason, TurnError
+from tts_service.limits import Limits, check_limit
 from tts_service.text import Reader
 from tts_service.text.clauses import clauses_of
 from tts_service.values import Ending, FlushPoint, Passage, TurnConfig
@@ -19,7 +19,7 @@ _A_MOMENT_OF_SILENCE = Passage("", 0, 0, (), Ending.NONE, pause_ms=200)
 
 
 class Intake:
-    def __init__(self, config: TurnConfig, by_clause: bool, now: float) -> None:
+    def __init__(self, config: TurnConfig, limits: Limits, by_clause: bool, now: float) -> None:
         self.has_ended = False
         self.is_drained = False
         """The text has ended, and all of it has been read."""
@@ -27,7 +27,9 @@ class Intake:
         """The last `read` stopped short, to let other turns run."""
         self.last_text_at = now
         # A voice that speaks any language, asked for none, is taken to be reading English.
-        self._reader = Reader(config.text_format, config.language or "en-US", config.pronunciations)
+        language = config.language or "en-US"
+        self._reader = Reader(config.text_format, language, config.pronunciations, limits)
+        self._most = limits.turn_characters
         self._by_clause = by_clause
         self._clauses: deque[Passage] = deque()
         self._idle_flush_s = config.idle_flush_ms / 1000 or math.inf
@@ -44,7 +46,7 @@ class Intake:
         if self.has_ended:
             raise TurnError(Reason.BAD_FIELD, "text came after end; open a new call for more text")
         self._characters += len(text)
-        limits.check_limit(self._characters, limits.TURN_CHARACTERS, "characters in one turn")
+        check_limit(self._characters, self._most, "characters in one turn")
         self._reader.write(text)
         self.last_text_at = now
         self._release_at = now + self._idle_flush_s
@@ -56,7 +58,7 @@ class Intake:
                 Reason.BAD_FIELD, "flush came after end, which already releases all text"
             )
         self._flushes += 1
-        limits.check_limit(self._flushes, limits.TURN_CHARACTERS, "flushes in one turn")
+        check_limit(self._flushes, self._most, "flushes in one turn")
         self._reader.flush()
 
     def end(self) -> None:

@@ -1,14 +1,40 @@
-"""How much one call may ask for. Each is well above real use."""
+"""How much the service takes on. Each default is well above real use, and `--limit` sets it."""
+
+from dataclasses import dataclass
 
 from tts_service.errors import Reason, TurnError
 
-UNARY_CHARACTERS = 5_000
-TURN_CHARACTERS = 100_000
-PRONUNCIATIONS = 1_000
-PRONUNCIATION_CHARACTERS = 200
-NAME_CHARACTERS = 256
-"""For a voice, a language tag or an ordering key."""
-IDLE_S = 60.0
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    unary_characters: int = 5_000
+    turn_characters: int = 100_000
+    message_bytes: int = 4 * 2**20
+    name_characters: int = 256
+    """For a voice, a language tag or an ordering key."""
+    pronunciations: int = 1_000
+    pronunciation_characters: int = 200
+    ssml_depth: int = 32
+    ssml_break_s: float = 10.0
+    ssml_silence_s: float = 600.0
+    """All the breaks of one turn."""
+    open_turns: int = 10_000
+    connections: int = 10_000
+    idle_s: float = 60.0
+    stall_s: float = 600.0
+    stuck_s: float = 60.0
+    """One pass of a model."""
+
+    def idle(self) -> TurnError:
+        message = f"no text came for {self.idle_s:g} s; send end to finish a turn"
+        return TurnError(Reason.IDLE, message)
+
+    def stalled(self) -> TurnError:
+        message = f"the turn stood still for {self.stall_s:g} s, unread or paused"
+        return TurnError(Reason.IDLE, message)
+
+
+DEFAULT_LIMITS = Limits()
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
@@ -16,7 +42,3 @@ def check_limit(count: int, limit: int, what: str) -> None:
         raise TurnError(
             Reason.OVER_LIMIT, f"too many {what}: {count:,}, and the limit is {limit:,}"
         )
-
-
-def idle() -> TurnError:
-    return TurnError(Reason.IDLE, f"no text came for {IDLE_S:g} s; send end to finish a turn")

@@ -5,7 +5,6 @@ import math
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Any
 
-from tts_service import limits
 from tts_service.audio import Encoder
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
@@ -13,6 +12,7 @@ from tts_service.errors import TurnError
 from tts_service.events import Audio, Event, Finished, Flushed, Segment, Started, TimedWord
 from tts_service.feeder import Feeder, Part
 from tts_service.intake import Intake
+from tts_service.limits import Limits
 from tts_service.scheduler import ordering
 from tts_service.scheduler.lanes import Task, Terms
 from tts_service.scheduler.slots import Scheduler
@@ -35,20 +35,24 @@ class Turn:
         voice: Voice[Any],
         scheduler: Scheduler,
         cache: SegmentCache,
+        limits: Limits,
         report: TurnReport,
     ) -> None:
         self._config = config
+        self._limits = limits
         self._scheduler = scheduler
         self._rate = voice.info.sample_rate
         self._changed = asyncio.Event()
-        self._intake = Intake(config, voice.info.streams_by_clause, now())
+        self._intake = Intake(config, limits, voice.info.streams_by_clause, now())
         self._encoder = Encoder(config.encoding, self._rate, config.sample_rate)
         terms = _terms(config, scheduler.step_rules.floor)
         self._lane = scheduler.open(voice, terms, config.ordering, self._changed.set)
         self._feeder = Feeder(self._intake, self._lane, config, cache, scheduler.step_rules)
         self._error: Exception | None = None
         self._was_refused = self._is_closed = False
-        self._segments = 0
+        self._segments = self._played_ms = 0
+        self._moved_at = now()
+        """When audio last went out, or playback last got further."""
         self._report = report
         report.configured(voice.info, config)
 
@@ -66,6 +70,8 @@ class Turn:
 
     def report_playback(self, played_ms: int, paused: bool) -> None:
         self._lane.report(played_ms / 1000, paused, now())
+        if (played_ms := min(played_ms, self._encoder.playable_ms)) > self._played_ms:
+            self._played_ms, self._moved_at = played_ms, now()
         self._changed.set()
 
     def fail(self, error: Exception) -> None:
@@ -87,6 +93,7 @@ class Turn:
         await self._wait_for_the_floor()
         config, report = self._config, self._report
         report.started()
+        self._moved_at = now()
         yield Started(self._voice_name(), config.encoding, config.sample_rate, report.trace_id)
 
         while item := await self._wait_for_text():
@@ -113,9 +120,9 @@ class Turn:
             if self._intake.is_drained:
                 return None
             quiet_since = max(self._intake.last_text_at, self._lane.listener.clock.dry_at(now()))
-            if now() >= quiet_since + limits.IDLE_S:
-                raise limits.idle()
-            await self._next_change(until=quiet_since + limits.IDLE_S)
+            if now() >= (idle_at := quiet_since + self._limits.idle_s):
+                raise self._limits.idle()
+            await self._wait_for_the_caller(until=idle_at)
 
     def _admit(self) -> None:
         try:
@@ -143,7 +150,7 @@ class Turn:
                 audio = await self._encode(self._encoder.encode, samples)
             if audio:
                 with part.timings.send.timed():
-                    sent_at = now()
+                    sent_at = self._moved_at = now()
                     yield audio
                     self._report.add_chunk(part.timings, sent_at, audio.end_ms)
             await self._wait_for_audio(task)
@@ -168,7 +175,8 @@ class Turn:
             if task.is_sent or (task.unsent_s and too_far_ahead_s <= 0):
                 return
             is_catching_up = task.unsent_s and not clock.paused
-            await self._next_change(until=now() + too_far_ahead_s if is_catching_up else math.inf)
+            wait = self._wait_for_the_caller if too_far_ahead_s > 0 else self._next_change
+            await wait(until=now() + too_far_ahead_s if is_catching_up else math.inf)
 
     async def _encode(self, step: Callable[..., bytes], *samples: object) -> Audio | None:
         is_cheap = self._encoder.is_cheap
@@ -198,6 +206,13 @@ class Turn:
         self._feeder.top_up()
         if self._lane.admitted:
             self._scheduler.dispatch()
+
+    async def _wait_for_the_caller(self, until: float) -> None:
+        """Like `_next_change`, but a listener who pauses cannot keep the turn for ever."""
+        stalls_at = max(self._moved_at, self._intake.last_text_at) + self._limits.stall_s
+        if now() >= stalls_at:
+            raise self._limits.stalled()
+        await self._next_change(min(until, stalls_at))
 
     async def _next_change(self, until: float) -> None:
         delay = min(until, self._feeder.next_timer) - now()

@@ -44,6 +44,8 @@ class Pronunciation:
 class Ordering:
     key: str
     index: int
+    owner: str = ""
+    """The name of the caller's API key. Each owner has ordering keys of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +127,5 @@ class TurnConfig:
     sentence_pause_ms: int
     pronunciations: tuple[Pronunciation, ...]
     start_delay_ms: int
+    owner: str
+    """The name of the caller's API key, to which its cached audio is private."""

@@ -12,7 +12,7 @@ from gateway_aio import limits
 from onset.errors import OnsetError
 from tests.audio.decoding import decode, strict_snr_db
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
-from tts_service import limits as service_limits
+from tts_service.limits import DEFAULT_LIMITS as SERVICE_LIMITS
 from tts_service.values import Encoding
 
 NDJSON = {"Accept": "application/x-ndjson"}
@@ -105,8 +105,8 @@ async def test_a_bad_request_is_told_why(gateway, body, status, reason, named):
 
 
 def test_http_has_the_limits_of_a_unary_call():
-    assert limits.HTTP_TEXT_CHARACTERS == service_limits.UNARY_CHARACTERS
-    assert limits.LIST_ITEMS == service_limits.PRONUNCIATIONS
+    assert SERVICE_LIMITS.unary_characters == limits.HTTP_TEXT_CHARACTERS
+    assert SERVICE_LIMITS.pronunciations == limits.LIST_ITEMS
 
 
 async def test_a_failure_up_to_the_first_audio_is_a_status(gateway, tap):

@@ -6,11 +6,11 @@ from tts_service.values import Saying
 
 
 def put(cache, word, samples=10_000):
-    cache.put("voice", Script((Saying(word),)), np.ones(samples, np.float32), Outline(samples))
+    cache.put("", "voice", Script((Saying(word),)), np.ones(samples, np.float32), Outline(samples))
 
 
 def has(cache, word):
-    return cache.get("voice", Script((Saying(word),))) is not None
+    return cache.get("", "voice", Script((Saying(word),))) is not None
 
 
 def test_the_least_recently_used_goes_first():

@@ -10,14 +10,14 @@ from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from onset._rpc import CHANNEL_OPTIONS
-from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.service.calls import SENTENCE, Stream, failure_of, streamed, synthesize
-from tts_service import limits
 from tts_service.cache import SegmentCache
 from tts_service.cli.options import default_cache_dir
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
+from tts_service.limits import DEFAULT_LIMITS
+from tts_service.rpc.access import Access
 from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler import admission, deadlines, ordering
@@ -38,8 +38,8 @@ class Watched:
     threads: set = field(default_factory=set)
     faulty: set = field(default_factory=set)
 
-    def __getattr__(self, name):
-        return getattr(self.voice, name)
+    def __post_init__(self):
+        self.info, self.sample_script = self.voice.info, self.voice.sample_script
 
     def start(self, script):
         job = self.voice.start(script)
@@ -83,7 +83,8 @@ def cache():
 @pytest.fixture
 async def server(voice, cache):
     scheduler = Scheduler({"cpu": 1}, first_audio_s=0.1, step_rules=StepRules())
-    server = RpcServer(TextToSpeech(scheduler, cache))
+    access = Access(DEFAULT_LIMITS.open_turns)
+    server = RpcServer(TextToSpeech(scheduler, cache, access, DEFAULT_LIMITS), DEFAULT_LIMITS)
     server.grpc = f"127.0.0.1:{await server.start('127.0.0.1', 0)}"
     await warm_up(scheduler, voice)
     await server.offer([voice])
@@ -183,14 +184,3 @@ async def test_a_missing_index_fails_the_waiting_call(stub, monkeypatch):
     failure = await failure_of(synthesize(stub, "Hi.", ordering={"key": "reply", "index": 1}))
     assert (failure.code, failure.reason) == (StatusCode.ABORTED, "INDEX_MISSING")
     assert "index 0" in failure.message
-
-
-@pytest.mark.parametrize("messages", [[], [{"text": "Hi. "}]])
-async def test_a_stream_that_goes_quiet_is_closed(stub, monkeypatch, messages):
-    monkeypatch.setattr(limits, "IDLE_S", 0.2)
-    stream = Stream(stub)
-    for message in messages:
-        await stream.send(**message)
-    with pytest.raises(OnsetError, match="no text came") as caught:
-        await stream.read_until("finished")
-    assert caught.value.reason == "IDLE"

@@ -1,5 +1,7 @@
 """Flags that several subcommands share, and the rule that each flag has a variable."""
 
+import functools
+import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -16,6 +18,26 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     variable = "ONSET_" + flag.removeprefix("--").replace("-", "_").upper()
     settings.setdefault("show_default", True)
     return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
+
+
+def grouped(
+    name: str, build: Callable[..., object], *options: Callable[[Any], Any]
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Hands the command one value, `name`, which `build` makes from the `options` of a topic."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_group(**values: Any) -> None:
+            parts = {part: values.pop(part) for part in inspect.signature(build).parameters}
+            command(**values, **{name: build(**parts)})
+
+        return functools.reduce(lambda inner, add: add(inner), reversed(options), with_group)
+
+    return decorate
+
+
+def file_option(flag: str, help: str) -> Callable[[Command], Command]:
+    return option(flag, type=click.Path(exists=True, dir_okay=False, path_type=Path), help=help)
 
 
 def default_cache_dir() -> Path:

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,28 @@ from typing import Any
 import click
 
 import gateway_aio
-from tts_service.cli.lifecycle import explaining_bind_failure, reachable, run_until_stopped
+from tts_service.cli.lifecycle import (
+    Stopping,
+    Tier,
+    explaining_bind_failure,
+    reachable,
+    run_until_stopped,
+    stopping_options,
+)
+from tts_service.cli.limits import Setting, limit_option, with_settings
 from tts_service.cli.options import (
     cache_dir_option,
+    file_option,
     host_option,
     http_port_option,
     log_format_option,
     option,
 )
 from tts_service.cli.service import Service, ServiceSettings
+from tts_service.cli.tls import service_tls_options
+from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
 from tts_service.engines.registry import DEFAULT_VOICE
+from tts_service.limits import DEFAULT_LIMITS
 from tts_service.rpc.server import join_address
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepTable
@@ -53,11 +65,23 @@ class _VoiceSpec(click.types.StringParamType):
 )
 @http_port_option
 @option(
+    "--device",
+    type=click.Choice(DEVICES),
+    default=AUTO,
+    help="Where voices run. auto takes an NVIDIA card if torch can use one.",
+)
+@option(
+    "--runtime",
+    type=click.Choice(RUNTIMES),
+    default=AUTO,
+    help="For Piper and MMS voices. auto is onnx on a CPU, and torch, which batches, on a card.",
+)
+@option(
     "--slots",
     type=click.IntRange(1, 1024),
-    show_default="one for each available core",
+    show_default="one for each available core, or one on a card",
     metavar="N",
-    help="How many model passes run at once.",
+    help="How many model passes run at once on the device.",
 )
 @option(
     "--first-audio-ms",
@@ -88,10 +112,22 @@ class _VoiceSpec(click.types.StringParamType):
     metavar="N",
     help="Under load, steps fall this far before a turn is refused.",
 )
+@file_option(
+    "--key-file", "API keys, in TOML. Changes apply within 2 s. Without it, anyone may call."
+)
+@service_tls_options
+@limit_option(DEFAULT_LIMITS)
+@stopping_options
 @cache_dir_option
 @log_format_option
 @option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
-def command(http_port: int, log_format: str, **service_flags: Any) -> None:
+def command(
+    http_port: int,
+    limit: Sequence[Setting],
+    stopping: Stopping,
+    log_format: str,
+    **service_flags: Any,
+) -> None:
     """Run the speech service (gRPC) and its gateway (HTTP and WebSocket).
 
     A voice is downloaded and prepared the first time that it is named, and works offline from
@@ -103,11 +139,12 @@ def command(http_port: int, log_format: str, **service_flags: Any) -> None:
       onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """
-    run_until_stopped(_serving(ServiceSettings(**service_flags), http_port), "onset", log_format)
+    settings = ServiceSettings(limits=with_settings(DEFAULT_LIMITS, limit), **service_flags)
+    run_until_stopped(_serving(settings, http_port), "onset", log_format, stopping)
 
 
 @asynccontextmanager
-async def _serving(settings: ServiceSettings, http_port: int) -> AsyncIterator[None]:
+async def _serving(settings: ServiceSettings, http_port: int) -> AsyncIterator[Sequence[Tier]]:
     async with AsyncExitStack() as stack:
         # Both ports first: a busy one is reported before a download, and probes get an answer.
         service = await stack.enter_async_context(Service(settings))
@@ -116,14 +153,15 @@ async def _serving(settings: ServiceSettings, http_port: int) -> AsyncIterator[N
             http_port = await stack.enter_async_context(gateway)
         await service.prepare()
         _announce(service, f"http://{join_address(reachable(settings.host), http_port)}")
-        yield
+        yield [service.endpoints]
 
 
 def _announce(service: Service, url: str) -> None:
+    names = ", ".join(info.name for info in service.voices)
     click.echo(
         f"""\
 Onset is ready: gRPC on {service.address}, HTTP on {url}
-Voices: {", ".join(info.name for info in service.voices)}. Slots: {service.slots}.
+Voices: {names}. Slots: {service.slots} on {service.placement.device}.
 
 Open {url} for the playground, or try:
   {_this_command()} say "Hello there." --server {service.address} -o hello.wav

@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tts_service.cache import SegmentCache
-from tts_service.cli.lifecycle import explaining_bind_failure, reachable
+from tts_service.cli.endpoints import Endpoints
+from tts_service.cli.lifecycle import reachable
+from tts_service.cli.tls import ServerTls
+from tts_service.engines.placement import AUTO, choose_placement
 from tts_service.engines.protocol import Voice, VoiceInfo
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.errors import SetupError
-from tts_service.rpc.server import RpcServer, join_address
-from tts_service.rpc.servicer import TextToSpeech
+from tts_service.limits import DEFAULT_LIMITS, Limits
+from tts_service.rpc.server import join_address
 from tts_service.scheduler.cores import available_cores
 from tts_service.scheduler.slots import Scheduler
 from tts_service.scheduler.step_rules import DEFAULT_FLOOR, DEFAULT_TABLE, StepRules, StepTable
@@ -24,8 +27,6 @@ from tts_service.scheduler.warm_up import warm_up
 from tts_service.telemetry import metrics
 from tts_service.text import Reader
 from tts_service.values import TextFormat
-
-STOP_GRACE_S = 5.0
 
 Result = TypeVar("Result")
 
@@ -38,12 +39,17 @@ class ServiceSettings:
     voices: tuple[str, ...] = ()
     host: str = "127.0.0.1"
     grpc_port: int = 0
+    device: str = "cpu"
+    runtime: str = AUTO
     slots: int | None = None
     first_audio_ms: int = 100
     cache_mb: int = 64
     step_table: StepTable = DEFAULT_TABLE
     min_steps: int = DEFAULT_FLOOR
     record_text: bool = False
+    limits: Limits = DEFAULT_LIMITS
+    key_file: Path | None = None
+    tls: ServerTls | None = None
 
 
 class Service:
@@ -51,24 +57,27 @@ class Service:
 
     def __init__(self, settings: ServiceSettings) -> None:
         self.address = ""
-        self.slots = settings.slots or available_cores()
+        self.placement = choose_placement(settings.device, settings.runtime)
+        slots, device = {"cpu": available_cores()}, self.placement.device
+        self.slots = slots[device] = settings.slots or slots.get(device, 1)
         self.voices: list[VoiceInfo] = []
         self._settings = settings
-        slots, step_rules = {"cpu": self.slots}, StepRules(settings.step_table, settings.min_steps)
+        step_rules = StepRules(settings.step_table, settings.min_steps)
         self._scheduler = Scheduler(slots, settings.first_audio_ms / 1000, step_rules)
         metrics.observe_slots(slots, self._scheduler.busy_seconds)
         cache = SegmentCache(settings.cache_mb * 2**20)
-        self._server = RpcServer(TextToSpeech(self._scheduler, cache, settings.record_text))
+        self.endpoints = Endpoints(self._scheduler, cache, settings.limits, settings.record_text)
 
     async def __aenter__(self) -> "Service":
-        host, port = self._settings.host, self._settings.grpc_port
-        with explaining_bind_failure(host, port, "--grpc-port"):
-            port = await self._server.start(host, port)
-        self.address = join_address(reachable(host), port)
+        settings = self._settings
+        if settings.key_file:
+            await self.endpoints.require_keys(settings.key_file)
+        port = await self.endpoints.open_port(settings.host, settings.grpc_port, settings.tls)
+        self.address = join_address(reachable(settings.host), port)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._server.stop(STOP_GRACE_S)
+        await self.endpoints.close()
         await self._scheduler.stop()
 
     async def prepare(self) -> None:
@@ -82,12 +91,12 @@ class Service:
         gc.collect()
         gc.freeze()
         self.voices = [voice.info for voice in voices]
-        await self._server.offer(voices)
+        await self.endpoints.offer(voices)
 
     def _load_voices(self) -> list[Voice[Any]]:
         voices: dict[str, Voice[Any]] = {}
         for spec in self._settings.voices or (DEFAULT_VOICE,):
-            voice = load_voice(spec, self._settings.cache_dir)
+            voice = load_voice(spec, self._settings.cache_dir, self.placement)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
             _warm_up_text(next(iter(voice.info.languages), "en-US"))

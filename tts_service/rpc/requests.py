@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from onset.v1 import tts_pb2 as pb
-from tts_service import limits
 from tts_service.audio import resolve_sample_rate
 from tts_service.engines.protocol import Voice, VoiceInfo
 from tts_service.errors import Reason, TurnError
-from tts_service.limits import check_limit
+from tts_service.limits import Limits, check_limit
+from tts_service.rpc.keys import Key
 from tts_service.values import (
     FASTEST,
     SLOWEST,
@@ -21,6 +21,8 @@ from tts_service.values import (
 )
 
 DEFAULT_IDLE_FLUSH_MS = 500
+DEFAULT_TOKEN_S = 600
+LONGEST_TOKEN_S = 3_600
 
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8})*")
 _MOST_NAMES_LISTED = 20
@@ -33,18 +35,20 @@ Number = TypeVar("Number", int, float)
 Choice = TypeVar("Choice")
 
 
-def read_ordering(message: pb.SynthesisConfig) -> Ordering | None:
+def read_ordering(message: pb.SynthesisConfig, caller: Key, limits: Limits) -> Ordering | None:
     key, index = message.ordering.key, message.ordering.index
-    check_limit(len(key), limits.NAME_CHARACTERS, "characters in ordering.key")
+    check_limit(len(key), limits.name_characters, "characters in ordering.key")
     if index and not key:
         raise TurnError(Reason.BAD_FIELD, f"ordering.index is {index}, but ordering.key is empty")
-    return Ordering(key, index) if key else None
+    return Ordering(key, index, caller.name) if key else None
 
 
 def read_config(
-    message: pb.SynthesisConfig, voices: Mapping[str, Voice[Any]]
+    message: pb.SynthesisConfig, loaded: Mapping[str, Voice[Any]], caller: Key, limits: Limits
 ) -> tuple[Voice[Any], TurnConfig]:
-    voice, variant = _voice(message.voice, voices)
+    check_limit(len(message.voice), limits.name_characters, "characters in voice")
+    check_limit(len(message.language), limits.name_characters, "characters in language")
+    voice, variant = _voice(message.voice, caller.usable(loaded), caller)
     info = voice.info
     _check_options(message, info)
     encoding = _choice(message, "encoding", ENCODINGS)
@@ -60,20 +64,29 @@ def read_config(
         steps=_number(message, "steps", 0, 1, info.max_steps),
         is_batch=_choice(message, "priority", _IS_BATCH),
         max_lead_ms=message.max_lead_ms,
-        ordering=read_ordering(message),
+        ordering=read_ordering(message, caller, limits),
         idle_flush_ms=_number(message, "idle_flush_ms", DEFAULT_IDLE_FLUSH_MS, 0, 2**32),
         sentence_pause_ms=_number(message, "sentence_pause_ms", info.sentence_pause_ms, 0, 5000),
-        pronunciations=_pronunciations(message.pronunciations, info),
+        pronunciations=_pronunciations(message.pronunciations, info, limits),
         start_delay_ms=message.start_delay_ms,
+        owner=caller.name,
     )
 
 
-def check_unary(request: pb.SynthesizeRequest) -> None:
+def check_unary(request: pb.SynthesizeRequest, limits: Limits) -> None:
     if not request.text:
         raise TurnError(Reason.BAD_FIELD, "text is empty; give at least one character")
-    check_limit(len(request.text), limits.UNARY_CHARACTERS, "characters in one Synthesize call")
+    check_limit(len(request.text), limits.unary_characters, "characters in one Synthesize call")
     if request.config.max_lead_ms:
         raise TurnError(Reason.UNSUPPORTED_OPTION, "max_lead_ms applies to StreamSynthesize only")
+
+
+def read_lifetime(request: pb.CreateTokenRequest) -> int:
+    lifetime_s = request.lifetime_s or DEFAULT_TOKEN_S
+    if lifetime_s > LONGEST_TOKEN_S:
+        message = f"lifetime_s is {lifetime_s}; it must be from 1 to {LONGEST_TOKEN_S}"
+        raise TurnError(Reason.BAD_FIELD, message)
+    return lifetime_s
 
 
 def _check_options(message: pb.SynthesisConfig, info: VoiceInfo) -> None:
@@ -91,13 +104,17 @@ def _check_options(message: pb.SynthesisConfig, info: VoiceInfo) -> None:
             )
 
 
-def _voice(requested: str, voices: Mapping[str, Voice[Any]]) -> tuple[Voice[Any], str]:
-    check_limit(len(requested), limits.NAME_CHARACTERS, "characters in voice")
+def _voice(requested: str, voices: Mapping[str, Voice[Any]], caller: Key) -> tuple[Voice[Any], str]:
     name, _, variant = requested.partition("#")
-    voice = voices.get(name or next(iter(voices)))
+    name = name or next(iter(voices or caller.voices))
+    # Before the look-up, so that the answer does not tell which other voices are loaded.
+    if caller.voices and name not in caller.voices:
+        message = f"this key may not use voice {name!r}; it may use {_listed(caller.voices)}"
+        raise TurnError(Reason.VOICE_FORBIDDEN, message)
+    voice = voices.get(name)
     if voice is None:
-        message = f"voice {name!r} is not loaded; the loaded ones are {_listed(list(voices))}"
-        raise TurnError(Reason.UNKNOWN_VOICE, message)
+        known = f"the loaded ones are {_listed(list(voices))}" if voices else "nor is any of yours"
+        raise TurnError(Reason.UNKNOWN_VOICE, f"voice {name!r} is not loaded; {known}")
     variants = voice.info.variants
     if not variant or variant in variants:
         return voice, variant
@@ -109,7 +126,6 @@ def _voice(requested: str, voices: Mapping[str, Voice[Any]]) -> tuple[Voice[Any]
 
 
 def _language(tag: str, info: VoiceInfo) -> str:
-    check_limit(len(tag), limits.NAME_CHARACTERS, "characters in language")
     if not tag:
         return info.languages[0] if info.languages else ""
     if not _LANGUAGE_TAG.fullmatch(tag):
@@ -125,15 +141,15 @@ def _language(tag: str, info: VoiceInfo) -> str:
 
 
 def _pronunciations(
-    entries: Sequence[pb.Pronunciation], info: VoiceInfo
+    entries: Sequence[pb.Pronunciation], info: VoiceInfo, limits: Limits
 ) -> tuple[Pronunciation, ...]:
-    check_limit(len(entries), limits.PRONUNCIATIONS, "pronunciations")
+    check_limit(len(entries), limits.pronunciations, "pronunciations")
     for position, entry in enumerate(entries):
         field, reading = f"pronunciations[{position}]", entry.spoken or entry.ipa
         if not entry.written.strip() or not reading.strip():
             raise TurnError(Reason.BAD_FIELD, f"{field} needs written, and either spoken or ipa")
         longest = max(len(entry.written), len(reading))
-        check_limit(longest, limits.PRONUNCIATION_CHARACTERS, f"characters in {field}")
+        check_limit(longest, limits.pronunciation_characters, f"characters in {field}")
         if entry.ipa and not info.takes_ipa:
             message = f"{field} is IPA, which {info.name} does not take; use spoken"
             raise TurnError(Reason.UNSUPPORTED_OPTION, message)

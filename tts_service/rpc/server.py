@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -10,7 +11,11 @@ from grpc_reflection.v1alpha import reflection
 
 from onset.v1 import tts_pb2_grpc
 from tts_service.engines.protocol import Voice
+from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME, TextToSpeech
+
+LIVENESS = "liveness"
+"""The health name that fails only when a restart would help. The others tell of readiness."""
 
 _OPTIONS = (
     # By default a second server would silently share the port, and half of the calls.
@@ -32,38 +37,70 @@ _OPTIONS = (
 class RpcServer:
     """Listens from `start`, and says NOT_SERVING until `offer` gives it voices."""
 
-    def __init__(self, servicer: TextToSpeech) -> None:
+    def __init__(self, servicer: TextToSpeech, limits: Limits) -> None:
         self._servicer = servicer
+        self._is_alive = self._wants_calls = True
         self._health = health.aio.HealthServicer()
-        self._server = grpc.aio.server(options=_OPTIONS)
-        tts_pb2_grpc.add_TextToSpeechServiceServicer_to_server(servicer, self._server)
+        self._server = grpc.aio.server(
+            options=(
+                *_OPTIONS,
+                ("grpc.max_receive_message_length", limits.message_bytes),
+                ("grpc.max_allowed_incoming_connections", limits.connections),
+            )
+        )
+        handlers: Any = servicer  # The generated base class has no streams that use `write`.
+        tts_pb2_grpc.add_TextToSpeechServiceServicer_to_server(handlers, self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
 
-    async def start(self, host: str, port: int) -> int:
+    async def start(self, host: str, port: int, tls: grpc.ServerCredentials | None = None) -> int:
         """Returns the port, or raises OSError."""
         if port:
             # gRPC would log its own account of a failure and raise one without the cause.
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             socket.create_server((host, port), family=family).close()
-        try:
-            port = self._server.add_insecure_port(join_address(host, port))
-        except RuntimeError as error:
-            raise OSError("the address cannot be bound") from error
-        await self.offer([])
-        await self._server.start()
-        return port
+        return await self._listen(join_address(host, port), tls)
+
+    async def start_on_socket(self, path: Path) -> str:
+        """Returns the target, or raises OSError."""
+        await self._listen(target := f"unix:{path}", None)
+        return target
 
     async def offer(self, voices: Sequence[Voice[Any]]) -> None:
         self._servicer.voices = {voice.info.name: voice for voice in voices}
-        response = health_pb2.HealthCheckResponse
-        for name in ("", SERVICE_NAME):
-            await self._health.set(name, response.SERVING if voices else response.NOT_SERVING)
+        await self._publish_health()
+
+    async def withdraw(self) -> None:
+        """Ask balancers for no more calls, while still taking those that come."""
+        self._wants_calls = False
+        await self._publish_health()
+
+    async def set_alive(self, is_alive: bool) -> None:
+        self._is_alive = is_alive
+        await self._publish_health()
 
     async def stop(self, grace_s: float) -> None:
         await self.offer([])
         await self._server.stop(grace_s)
+
+    async def _listen(self, address: str, tls: grpc.ServerCredentials | None) -> int:
+        server = self._server
+        try:
+            port = (
+                server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+            )
+        except RuntimeError as error:
+            raise OSError("the address cannot be bound") from error
+        await self._publish_health()
+        await server.start()
+        return port
+
+    async def _publish_health(self) -> None:
+        response = health_pb2.HealthCheckResponse
+        is_ready = self._is_alive and self._wants_calls and bool(self._servicer.voices)
+        for name, is_well in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
+            await self._health.set(name, response.SERVING if is_well else response.NOT_SERVING)
 
 
 def join_address(host: str, port: int) -> str:

@@ -1,20 +1,25 @@
-"""The three RPCs. `Synthesize` is `StreamSynthesize` collected: both run the same turn."""
+"""The RPCs. `Synthesize` is `StreamSynthesize` collected: both run the same turn."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator, Mapping
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
 
 from onset.v1 import tts_pb2 as pb
-from tts_service import limits
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
+from tts_service.limits import Limits
 from tts_service.rpc import requests, responses
+from tts_service.rpc.access import Access
+from tts_service.rpc.keys import Key
 from tts_service.rpc.status import CODES, abort
 from tts_service.scheduler.slots import Scheduler
 from tts_service.telemetry.report import Outcome, TurnReport
@@ -28,54 +33,96 @@ Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 Requests: TypeAlias = AsyncIterator[pb.StreamSynthesizeRequest]
 
 
+@dataclass(frozen=True, slots=True)
+class _Call:
+    """A call that has been let in. It keeps its voices if the service then begins to stop."""
+
+    context: Context
+    caller: Key
+    voices: Mapping[str, Voice[Any]]
+    report: TurnReport
+
+
 class TextToSpeech:
     def __init__(
-        self, scheduler: Scheduler, cache: SegmentCache, record_text: bool = False
+        self,
+        scheduler: Scheduler,
+        cache: SegmentCache,
+        access: Access,
+        limits: Limits,
+        record_text: bool = False,
     ) -> None:
         self.voices: Mapping[str, Voice[Any]] = {}
         """By name, the default first. Empty while the service takes no calls."""
         self._scheduler = scheduler
         self._cache = cache
+        self._access = access
+        self._limits = limits
         self._record_text = record_text
 
     async def Synthesize(
         self, request: pb.SynthesizeRequest, context: Context
     ) -> pb.SynthesizeResponse:
-        async with self._reporting("Synthesize", context) as report:
-            with self._turn(request.config, context, report, unary=request) as turn:
+        async with self._call("Synthesize", context) as call:
+            with self._turn(request.config, call, unary=request) as turn:
                 turn.write(request.text)
                 turn.end()
                 events = [event async for event in turn.events()]
                 return await asyncio.to_thread(responses.unary_response, events)
 
     async def StreamSynthesize(self, incoming: Requests, context: Context) -> None:
-        async with self._reporting("StreamSynthesize", context) as report:
-            first = await _first_of(incoming)
-            with self._turn(first.config, context, report) as turn:
+        async with self._call("StreamSynthesize", context) as call:
+            async with _within(self._limits.idle_s, self._limits.idle):
+                first = await anext(incoming, pb.StreamSynthesizeRequest(end=True))
+            with self._turn(first.config, call) as turn:
                 _apply(first, turn)
                 reading = asyncio.create_task(_read_on(incoming, turn))
                 try:
                     async with aclosing(turn.events()) as events:
                         async for event in events:
-                            await context.write(responses.stream_response(event))
+                            async with _within(self._limits.stall_s, self._limits.stalled):
+                                await context.write(responses.stream_response(event))
                 finally:
                     reading.cancel()
 
     async def ListVoices(
         self, request: pb.ListVoicesRequest, context: Context
     ) -> pb.ListVoicesResponse:
+        try:
+            usable = self._access.caller(_headers(context)).usable(self._offered())
+        except TurnError as error:
+            await abort(context, error)
+        return responses.voices_response(voice.info for voice in usable.values())
+
+    async def CreateToken(
+        self, request: pb.CreateTokenRequest, context: Context
+    ) -> pb.CreateTokenResponse:
+        try:
+            caller = self._access.caller(_headers(context), takes_token=False)
+            lifetime_s = requests.read_lifetime(request)
+        except TurnError as error:
+            await abort(context, error)
+        token = caller.token(expiry=math.ceil(time.time()) + lifetime_s)
+        return pb.CreateTokenResponse(token=token, lifetime_s=lifetime_s)
+
+    def _offered(self) -> Mapping[str, Voice[Any]]:
         if not self.voices:
-            await abort(context, _not_ready())
-        return responses.voices_response(voice.info for voice in self.voices.values())
+            message = "the service is starting or stopping"
+            raise TurnError(Reason.NOT_READY, message, retry_after_s=1.0)
+        return self.voices
 
     @asynccontextmanager
-    async def _reporting(self, method: str, context: Context) -> AsyncIterator[TurnReport]:
+    async def _call(self, method: str, context: Context) -> AsyncIterator[_Call]:
         """However the call ends, that becomes both its status and its record."""
-        headers = context.invocation_metadata() or ()
-        metadata = {key: value for key, value in headers if isinstance(value, str)}
-        report = TurnReport(f"{SERVICE_NAME}/{method}", metadata, self._record_text)
+        headers = _headers(context)
+        report = TurnReport(f"{SERVICE_NAME}/{method}", headers, self._record_text)
         try:
-            yield report
+            caller = self._access.caller(headers)
+            report.key_name = caller.name
+            call = _Call(context, caller, self._offered(), report)
+            await self._access.enter(caller)
+            _when_done(context, lambda: self._access.leave(caller))
+            yield call
         except (asyncio.CancelledError, grpc.aio.InternalError):
             # The second is a write that found the caller gone.
             report.close(Outcome.CANCELLED, "CANCELLED")
@@ -88,30 +135,26 @@ class TextToSpeech:
             await abort(context, error)
         else:
             report.close(Outcome.FINISHED, "OK")
+            _let_go_after(self._limits.stall_s, context)
 
     @contextmanager
     def _turn(
-        self,
-        message: pb.SynthesisConfig,
-        context: Context,
-        report: TurnReport,
-        unary: pb.SynthesizeRequest | None = None,
+        self, message: pb.SynthesisConfig, call: _Call, unary: pb.SynthesizeRequest | None = None
     ) -> Iterator[Turn]:
         """A turn that lives as long as its call."""
-        if not self.voices:
-            raise _not_ready()
-        ordering = requests.read_ordering(message)
+        limits = self._limits
+        ordering = requests.read_ordering(message, call.caller, limits)
         try:
             if unary:
-                requests.check_unary(unary)
-            voice, config = requests.read_config(message, self.voices)
-            turn = Turn(config, voice, self._scheduler, self._cache, report)
+                requests.check_unary(unary, limits)
+            voice, config = requests.read_config(message, call.voices, call.caller, limits)
+            turn = Turn(config, voice, self._scheduler, self._cache, limits, call.report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:
                 self._scheduler.forfeit(ordering)
             raise
         # The next call under an ordering key may speak only once this one's status is out.
-        context.add_done_callback(lambda _: turn.close())
+        _when_done(call.context, turn.close)
         try:
             yield turn
         except BaseException:
@@ -119,12 +162,30 @@ class TextToSpeech:
             raise
 
 
-async def _first_of(incoming: Requests) -> pb.StreamSynthesizeRequest:
+def _headers(context: Context) -> dict[str, str]:
+    metadata = context.invocation_metadata() or ()
+    return {name: value for name, value in metadata if isinstance(value, str)}
+
+
+@asynccontextmanager
+async def _within(seconds: float, error: Callable[[], TurnError]) -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(limits.IDLE_S):
-            return await anext(incoming, pb.StreamSynthesizeRequest(end=True))
+        async with asyncio.timeout(seconds):
+            yield
     except TimeoutError:
-        raise limits.idle() from None
+        raise error() from None
+
+
+def _when_done(context: Context, action: Callable[[], None]) -> None:
+    """Once the status is out, or the call is lost."""
+    context.add_done_callback(lambda _: action())  # type: ignore[arg-type]
+
+
+def _let_go_after(seconds: float, context: Context) -> None:
+    """gRPC sends a unary response from the handler's task, and would wait for ever for a reader."""
+    if task := asyncio.current_task():
+        timer = task.get_loop().call_later(seconds, task.cancel)
+        _when_done(context, timer.cancel)
 
 
 async def _read_on(incoming: Requests, turn: Turn) -> None:
@@ -147,10 +208,6 @@ def _apply(request: pb.StreamSynthesizeRequest, turn: Turn) -> None:
         turn.end()
     if request.HasField("playback"):
         turn.report_playback(request.playback.played_ms, request.playback.paused)
-
-
-def _not_ready() -> TurnError:
-    return TurnError(Reason.NOT_READY, "the service is starting or stopping", retry_after_s=1.0)
 
 
 def _as_turn_error(error: Exception) -> TurnError:

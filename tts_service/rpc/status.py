@@ -1,5 +1,6 @@
 """How a failed turn looks on the wire."""
 
+import asyncio
 from datetime import timedelta
 from typing import Any, NoReturn
 
@@ -14,15 +15,19 @@ CODES = {
     Reason.BAD_SSML: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.OVER_LIMIT: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.UNKNOWN_VOICE: grpc.StatusCode.NOT_FOUND,
+    Reason.BAD_KEY: grpc.StatusCode.UNAUTHENTICATED,
+    Reason.VOICE_FORBIDDEN: grpc.StatusCode.PERMISSION_DENIED,
     Reason.INDEX_REPEATED: grpc.StatusCode.ALREADY_EXISTS,
     Reason.INDEX_MISSING: grpc.StatusCode.ABORTED,
     Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.OVER_QUOTA: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.NOT_READY: grpc.StatusCode.UNAVAILABLE,
     Reason.IDLE: grpc.StatusCode.DEADLINE_EXCEEDED,
     Reason.ENGINE_FAULT: grpc.StatusCode.INTERNAL,
 }
 _LONGEST_MESSAGE_BYTES = 1_500
 """The message travels twice, once percent-encoded, and clients drop trailers past 8 KB."""
+_SENDING_S = 1.0
 
 
 async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -> NoReturn:
@@ -33,4 +38,10 @@ async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -
     if error.retry_after_s is not None:
         retry = error_details_pb2.RetryInfo(retry_delay=timedelta(seconds=error.retry_after_s))
         status.details.add().Pack(retry)
-    await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))
+    trailers = (("grpc-status-details-bin", status.SerializeToString()),)
+    try:
+        async with asyncio.timeout(_SENDING_S):
+            await context.abort(code, message, trailers)
+    except TimeoutError:
+        # The status is queued behind audio that the caller is not reading. It needs us no more.
+        raise asyncio.CancelledError from None

@@ -184,8 +184,9 @@ class Lane:
 
 
 class Listener:
-    def __init__(self, now: float, key: str = "") -> None:
+    def __init__(self, now: float, key: str = "", owner: str = "") -> None:
         self.key = key
+        self.owner = owner
         self.clock = PlaybackClock(now)
         self.lanes: dict[int, Lane] = {}
         self.next_index = 0

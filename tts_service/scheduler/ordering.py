@@ -19,8 +19,8 @@ MAX_INDEXES_AHEAD = 256
 
 class OrderingKeys:
     def __init__(self) -> None:
-        # Least recently used first, each with the time of that use.
-        self._keys: OrderedDict[str, tuple[Listener, float]] = OrderedDict()
+        # By owner and key. Least recently used first, each with the time of that use.
+        self._keys: OrderedDict[tuple[str, str], tuple[Listener, float]] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -28,12 +28,12 @@ class OrderingKeys:
     def listener_for(self, ordering: Ordering, now: float) -> Listener:
         """The key's listener, if the index is free in it."""
         self._expire(now)
-        key, index = ordering.key, ordering.index
-        if key in self._keys:
-            listener, _ = self._keys[key]
+        owner, key, index = ordering.owner, ordering.key, ordering.index
+        if (owner, key) in self._keys:
+            listener, _ = self._keys[owner, key]
         else:
             self._make_room()
-            listener = Listener(now, key)
+            listener = Listener(now, key, owner)
         self.touch(listener, now)
 
         if index < listener.next_index or index in listener.lanes or index in listener.ended_early:
@@ -52,8 +52,8 @@ class OrderingKeys:
 
     def touch(self, listener: Listener, now: float) -> None:
         if listener.key:
-            self._keys[listener.key] = listener, now
-            self._keys.move_to_end(listener.key)
+            self._keys[listener.owner, listener.key] = listener, now
+            self._keys.move_to_end((listener.owner, listener.key))
 
     def _expire(self, now: float) -> None:
         while self._keys:
@@ -63,7 +63,7 @@ class OrderingKeys:
             if listener.lanes:
                 self.touch(listener, now)
             else:
-                del self._keys[listener.key]
+                del self._keys[listener.owner, listener.key]
 
     def _make_room(self) -> None:
         if len(self._keys) < MAX_KEYS:

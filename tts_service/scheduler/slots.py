@@ -5,19 +5,25 @@ The policy is only ever touched from the event loop, so nothing here needs a loc
 
 import asyncio
 import math
+import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from tts_service.engines.protocol import Piece, Voice
-from tts_service.errors import TurnError
+from tts_service.engines.protocol import Piece, Voice, Widens
+from tts_service.errors import Reason, TurnError
 from tts_service.scheduler.device import Pass
 from tts_service.scheduler.lanes import Lane, Listener, Terms
 from tts_service.scheduler.policy import Policy
 from tts_service.scheduler.step_rules import StepRules
 from tts_service.timings import now
 from tts_service.values import Ordering
+
+_LAST_PASS_S = 1.0
+
+_SLOT_NICENESS = 5
 
 
 class Scheduler:
@@ -28,7 +34,7 @@ class Scheduler:
         self._policy = Policy(slots, first_audio_s)
         self._loop = asyncio.get_running_loop()
         self._threads = {
-            device: ThreadPoolExecutor(count, thread_name_prefix=f"slot-{device}")
+            device: ThreadPoolExecutor(count, f"slot-{device}", _yield_to_the_loop)
             for device, count in slots.items()
         }
         self._timer: asyncio.TimerHandle | None = None
@@ -66,17 +72,37 @@ class Scheduler:
     def busy_seconds(self, device: str) -> float:
         return self._policy.devices[device].busy_s
 
+    def give_up_on_stuck(self, after_s: float) -> int:
+        """Fail the turns of passes that have run for too long, and count the slots so held."""
+        stuck = [run for run in self._running() if now() - run.started_at > after_s]
+        for run in stuck:
+            for task in run.tasks:
+                task.error = TurnError(
+                    Reason.ENGINE_FAULT, f"the model has not answered for {after_s:g} s"
+                )
+                task.lane.wake()
+        return len(stuck)
+
     async def stop(self) -> None:
-        """Start nothing more, and wait for the passes that are running."""
+        """Start nothing more, and give the passes that are running a moment to end."""
         self._stopped = True
         for threads in self._threads.values():
-            await asyncio.to_thread(threads.shutdown)
+            threads.shutdown(wait=False)
+        gives_up_at = now() + _LAST_PASS_S
+        while self._running() and now() < gives_up_at:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+    def _running(self) -> list[Pass]:
+        return [run for device in self._policy.devices.values() for run in device.passes]
 
     def _run_in_slot(self, run: Pass) -> None:
         began = now()
         outcome: Sequence[Piece] | Exception
         try:
-            outcome = run.voice.advance(run.jobs)
+            if run.width > 1:
+                outcome = [cast(Widens, run.voice).advance_wide(*run.jobs)]
+            else:
+                outcome = run.voice.advance(run.jobs)
             if len(outcome) != len(run.jobs):
                 raise ValueError(f"{len(run.jobs)} jobs made {len(outcome)} pieces")
         except Exception as error:
@@ -95,3 +121,10 @@ class Scheduler:
         for lane in listener.lanes.values():
             lane.wake()
         self.dispatch()
+
+
+def _yield_to_the_loop() -> None:
+    """Slots fill every core, and a refusal or a finished chunk should not queue behind them."""
+    if sys.platform == "linux":  # Elsewhere this would lower the whole process.
+        with suppress(OSError):
+            os.nice(_SLOT_NICENESS)

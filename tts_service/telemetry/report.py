@@ -36,6 +36,7 @@ class TurnReport:
         self.has_started = False
         self.first_audio_s: float | None = None
         self.compute_s = 0.0
+        self.key_name = ""
         self._method = method.rpartition("/")[2]
         self._record_text = record_text
         self._voice = ""
@@ -119,7 +120,7 @@ class TurnReport:
             span.set_status(trace.StatusCode.ERROR, reason)
         span.end()
 
-        fields = {"rpc": self._method, "voice": self._voice, **figures}
+        fields = {"rpc": self._method, "key": self.key_name, "voice": self._voice, **figures}
         fields["trace_id"] = self._callers_trace_id()
         if self._record_text:
             fields["text"] = self._text

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
+from tts_service.limits import DEFAULT_LIMITS, Limits
 from tts_service.text.characters import mask_controls, mask_pictures
 from tts_service.text.lexicon import Lexicon
 from tts_service.text.markdown import Markdown
@@ -39,14 +40,17 @@ class Reader:
     """
 
     def __init__(
-        self, text_format: TextFormat, language: str, pronunciations: Sequence[Pronunciation] = ()
+        self,
+        text_format: TextFormat,
+        language: str,
+        pronunciations: Sequence[Pronunciation] = (),
+        limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         primary_language = language.replace("_", "-").partition("-")[0].lower()
         self._rewrites = text_format is not TextFormat.VERBATIM
         is_english = primary_language == "en"
-        self._ssml = (
-            Ssml(language if is_english else None) if text_format is TextFormat.SSML else None
-        )
+        english_tag = language if is_english else None
+        self._ssml = Ssml(english_tag, limits) if text_format is TextFormat.SSML else None
         self._markdown = Markdown() if text_format is TextFormat.WRITTEN else None
         self._scanner = Scanner(markdown=self._rewrites)
         self._lexicon = Lexicon(pronunciations)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tts_service.errors import Reason
+from tts_service.limits import Limits
 from tts_service.text import english, ssml_values
 from tts_service.text.characters import HIDDEN, REST, clean, clean_ipa, mask_controls
 from tts_service.text.tokens import Boundary, Prosody, Substitute, Token
@@ -12,8 +13,6 @@ from tts_service.values import Ending
 
 Event: TypeAlias = str | Token | Boundary | Prosody
 
-_LONGEST_BREAK_MS = 10_000
-_MOST_SILENCE_MS = 600_000
 _LONGEST_SPAN = 300
 _NO_LINES = str.maketrans("\r\n", "  ")
 _ENDINGS = {"s": Ending.SENTENCE, "p": Ending.PARAGRAPH}
@@ -33,9 +32,10 @@ class _Span:
 
 
 class Ssml:
-    def __init__(self, english_tag: str | None) -> None:
+    def __init__(self, english_tag: str | None, limits: Limits) -> None:
         self._english_tag = english_tag
-        self._xml = XmlStream()
+        self._limits = limits
+        self._xml = XmlStream(limits.ssml_depth)
         self._prosodies = [Prosody()]
         """One for each open element, after the turn's own."""
         self._span: _Span | None = None
@@ -103,11 +103,9 @@ class Ssml:
         strength = tag.attributes.get("strength", "medium")
         pause_ms = ssml_values.break_ms(tag.attributes.get("time"), strength)
         self._silence_ms += pause_ms
-        if pause_ms > _LONGEST_BREAK_MS or self._silence_ms > _MOST_SILENCE_MS:
-            problem = (
-                f"a break lasts at most {_LONGEST_BREAK_MS // 1000}s,"
-                f" and a turn's breaks {_MOST_SILENCE_MS // 1000}s in all"
-            )
+        each_s, all_s = self._limits.ssml_break_s, self._limits.ssml_silence_s
+        if pause_ms > 1000 * each_s or self._silence_ms > 1000 * all_s:
+            problem = f"a break lasts at most {each_s:g}s, and a turn's breaks {all_s:g}s in all"
             raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
         self._events.append(Boundary(pause_ms=pause_ms, start=tag.start, end=tag.end))
 

@@ -10,7 +10,6 @@ import regex
 from tts_service.errors import Reason, TurnError
 
 _LONGEST_MARKUP = 8192
-_DEEPEST = 32
 _ROOT = "onset-root"
 # XML forbids most of these, and would rewrite the line ends among them.
 _AS_SPACE = regex.compile(r"[\x00-\x1f\p{Cs}\ufffe\uffff]")
@@ -56,7 +55,8 @@ class XmlStream:
     So it needs none itself, and can hold no DTD, which XML allows only before the root.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, deepest: int) -> None:
+        self._deepest = deepest
         self._parser = expat.ParserCreate("utf-8")
         if hasattr(self._parser, "SetReparseDeferralEnabled"):
             self._parser.SetReparseDeferralEnabled(False)
@@ -142,8 +142,8 @@ class XmlStream:
 
     def _open(self, name: str, attributes: dict[str, str]) -> None:
         start = self._seek(self._parser.CurrentByteIndex)
-        if len(self._open_names) == _DEEPEST:
-            raise bad_ssml(f"elements nest deeper than {_DEEPEST}", start, Reason.OVER_LIMIT)
+        if len(self._open_names) == self._deepest:
+            raise bad_ssml(f"elements nest deeper than {self._deepest}", start, Reason.OVER_LIMIT)
         self._open_names.append(name[:40])
         self._is_empty_element = self._pass_tag().endswith(b"/>")
         self._nodes.append(Open(name.rpartition(":")[2], attributes, start, self._cursor))

@@ -25,6 +25,10 @@ type TextToSpeechServiceClient interface {
 	StreamSynthesize(ctx context.Context, opts ...grpc.CallOption) (TextToSpeechService_StreamSynthesizeClient, error)
 	// Lists the voices that the caller may use, the default first.
 	ListVoices(ctx context.Context, in *ListVoicesRequest, opts ...grpc.CallOption) (*ListVoicesResponse, error)
+	// Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+	// has the key's voices and shares its quota, but cannot make tokens. It works
+	// on every replica that has the key, and only while that has it.
+	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 }
 
 type textToSpeechServiceClient struct {
@@ -84,6 +88,15 @@ func (c *textToSpeechServiceClient) ListVoices(ctx context.Context, in *ListVoic
 	return out, nil
 }
 
+func (c *textToSpeechServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
+	out := new(CreateTokenResponse)
+	err := c.cc.Invoke(ctx, "/onset.v1.TextToSpeechService/CreateToken", in, out, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TextToSpeechServiceServer is the server API for TextToSpeechService service.
 // All implementations must embed UnimplementedTextToSpeechServiceServer
 // for forward compatibility
@@ -96,6 +109,10 @@ type TextToSpeechServiceServer interface {
 	StreamSynthesize(TextToSpeechService_StreamSynthesizeServer) error
 	// Lists the voices that the caller may use, the default first.
 	ListVoices(context.Context, *ListVoicesRequest) (*ListVoicesResponse, error)
+	// Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+	// has the key's voices and shares its quota, but cannot make tokens. It works
+	// on every replica that has the key, and only while that has it.
+	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	mustEmbedUnimplementedTextToSpeechServiceServer()
 }
 
@@ -111,6 +128,9 @@ func (UnimplementedTextToSpeechServiceServer) StreamSynthesize(TextToSpeechServi
 }
 func (UnimplementedTextToSpeechServiceServer) ListVoices(context.Context, *ListVoicesRequest) (*ListVoicesResponse, error) {
 	return nil, status.Errorf(codes.Unimplemented, "method ListVoices not implemented")
+}
+func (UnimplementedTextToSpeechServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method CreateToken not implemented")
 }
 func (UnimplementedTextToSpeechServiceServer) mustEmbedUnimplementedTextToSpeechServiceServer() {}
 
@@ -187,6 +207,24 @@ func _TextToSpeechService_ListVoices_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TextToSpeechService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TextToSpeechServiceServer).CreateToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: "/onset.v1.TextToSpeechService/CreateToken",
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TextToSpeechServiceServer).CreateToken(ctx, req.(*CreateTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 var _TextToSpeechService_serviceDesc = grpc.ServiceDesc{
 	ServiceName: "onset.v1.TextToSpeechService",
 	HandlerType: (*TextToSpeechServiceServer)(nil),
@@ -198,6 +236,10 @@ var _TextToSpeechService_serviceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListVoices",
 			Handler:    _TextToSpeechService_ListVoices_Handler,
+		},
+		{
+			MethodName: "CreateToken",
+			Handler:    _TextToSpeechService_CreateToken_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -614,6 +614,41 @@ class ListVoicesResponse(google.protobuf.message.Message):
 global___ListVoicesResponse = ListVoicesResponse
 
 @typing.final
+class CreateTokenRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIFETIME_S_FIELD_NUMBER: builtins.int
+    lifetime_s: builtins.int
+    """From 1 to 3600. Zero: 600. A turn that has begun may outlast it."""
+    def __init__(
+        self,
+        *,
+        lifetime_s: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["lifetime_s", b"lifetime_s"]) -> None: ...
+
+global___CreateTokenRequest = CreateTokenRequest
+
+@typing.final
+class CreateTokenResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: builtins.int
+    LIFETIME_S_FIELD_NUMBER: builtins.int
+    token: builtins.str
+    lifetime_s: builtins.int
+    """With the default resolved."""
+    def __init__(
+        self,
+        *,
+        token: builtins.str = ...,
+        lifetime_s: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["lifetime_s", b"lifetime_s", "token", b"token"]) -> None: ...
+
+global___CreateTokenResponse = CreateTokenResponse
+
+@typing.final
 class Voice(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -30,6 +30,9 @@ class TextToSpeechServiceStub(object):
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     def __init__(self, channel):
@@ -53,6 +56,11 @@ class TextToSpeechServiceStub(object):
                 request_serializer=onset_dot_v1_dot_tts__pb2.ListVoicesRequest.SerializeToString,
                 response_deserializer=onset_dot_v1_dot_tts__pb2.ListVoicesResponse.FromString,
                 _registered_method=True)
+        self.CreateToken = channel.unary_unary(
+                '/onset.v1.TextToSpeechService/CreateToken',
+                request_serializer=onset_dot_v1_dot_tts__pb2.CreateTokenRequest.SerializeToString,
+                response_deserializer=onset_dot_v1_dot_tts__pb2.CreateTokenResponse.FromString,
+                _registered_method=True)
 
 
 class TextToSpeechServiceServicer(object):
@@ -60,6 +68,9 @@ class TextToSpeechServiceServicer(object):
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     def Synthesize(self, request, context):
@@ -85,6 +96,15 @@ class TextToSpeechServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateToken(self, request, context):
+        """Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+        has the key's voices and shares its quota, but cannot make tokens. It works
+        on every replica that has the key, and only while that has it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TextToSpeechServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -103,6 +123,11 @@ def add_TextToSpeechServiceServicer_to_server(servicer, server):
                     request_deserializer=onset_dot_v1_dot_tts__pb2.ListVoicesRequest.FromString,
                     response_serializer=onset_dot_v1_dot_tts__pb2.ListVoicesResponse.SerializeToString,
             ),
+            'CreateToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateToken,
+                    request_deserializer=onset_dot_v1_dot_tts__pb2.CreateTokenRequest.FromString,
+                    response_serializer=onset_dot_v1_dot_tts__pb2.CreateTokenResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'onset.v1.TextToSpeechService', rpc_method_handlers)
@@ -116,6 +141,9 @@ class TextToSpeechService(object):
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     @staticmethod
@@ -189,6 +217,33 @@ class TextToSpeechService(object):
             '/onset.v1.TextToSpeechService/ListVoices',
             onset_dot_v1_dot_tts__pb2.ListVoicesRequest.SerializeToString,
             onset_dot_v1_dot_tts__pb2.ListVoicesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/onset.v1.TextToSpeechService/CreateToken',
+            onset_dot_v1_dot_tts__pb2.CreateTokenRequest.SerializeToString,
+            onset_dot_v1_dot_tts__pb2.CreateTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -22,6 +22,9 @@ class TextToSpeechServiceStub:
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -47,11 +50,23 @@ class TextToSpeechServiceStub:
     ]
     """Lists the voices that the caller may use, the default first."""
 
+    CreateToken: grpc.UnaryUnaryMultiCallable[
+        onset.v1.tts_pb2.CreateTokenRequest,
+        onset.v1.tts_pb2.CreateTokenResponse,
+    ]
+    """Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+    has the key's voices and shares its quota, but cannot make tokens. It works
+    on every replica that has the key, and only while that has it.
+    """
+
 class TextToSpeechServiceAsyncStub:
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     Synthesize: grpc.aio.UnaryUnaryMultiCallable[
@@ -76,11 +91,23 @@ class TextToSpeechServiceAsyncStub:
     ]
     """Lists the voices that the caller may use, the default first."""
 
+    CreateToken: grpc.aio.UnaryUnaryMultiCallable[
+        onset.v1.tts_pb2.CreateTokenRequest,
+        onset.v1.tts_pb2.CreateTokenResponse,
+    ]
+    """Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+    has the key's voices and shares its quota, but cannot make tokens. It works
+    on every replica that has the key, and only while that has it.
+    """
+
 class TextToSpeechServiceServicer(metaclass=abc.ABCMeta):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
     Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
     also carries google.rpc.RetryInfo, or a lost connection before any audio.
+
+    A server that has keys wants one, or a token, in the header
+    "authorization: Bearer KEY". A server that has none ignores that header.
     """
 
     @abc.abstractmethod
@@ -110,5 +137,16 @@ class TextToSpeechServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[onset.v1.tts_pb2.ListVoicesResponse, collections.abc.Awaitable[onset.v1.tts_pb2.ListVoicesResponse]]:
         """Lists the voices that the caller may use, the default first."""
+
+    @abc.abstractmethod
+    def CreateToken(
+        self,
+        request: onset.v1.tts_pb2.CreateTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[onset.v1.tts_pb2.CreateTokenResponse, collections.abc.Awaitable[onset.v1.tts_pb2.CreateTokenResponse]]:
+        """Makes a short-lived stand-in for the caller's key, to hand to a browser. It
+        has the key's voices and shares its quota, but cannot make tokens. It works
+        on every replica that has the key, and only while that has it.
+        """
 
 def add_TextToSpeechServiceServicer_to_server(servicer: TextToSpeechServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -1,0 +1,79 @@
+"""API keys, and the tokens that stand in for them. Pure: the time is passed in.
+
+A token is `onset-token.ID.EXPIRY.SIGNATURE`, signed with the digest of its key's secret. So every
+replica that has the key can check it, and none can once the key is gone or its secret has changed.
+"""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tts_service.errors import Reason, TurnError
+
+_TOKEN = re.compile(r"onset-token\.(?P<id>[0-9a-f]{32})\.(?P<expiry>[0-9]{1,12})\.[0-9a-f]{64}")
+
+Loaded = TypeVar("Loaded")
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    name: str
+    digest: bytes = field(repr=False)
+    voices: tuple[str, ...] = ()
+    """Those that it may use, its default first. Empty: all."""
+    max_open_turns: int | None = None
+
+    def usable(self, loaded: Mapping[str, Loaded]) -> Mapping[str, Loaded]:
+        return {name: loaded[name] for name in self.voices or loaded if name in loaded}
+
+    def token(self, expiry: int) -> str:
+        claim = f"onset-token.{_id_of(self.digest)}.{expiry}"
+        return f"{claim}.{_signature(self.digest, claim)}"
+
+
+ANYONE = Key("", digest=b"")
+"""Every caller of a server that has no key file."""
+
+
+class Keyring:
+    def __init__(self, keys: Iterable[Key]) -> None:
+        self._by_id = {_id_of(key.digest): key for key in keys}
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def key_with(self, secret: str) -> Key:
+        # How long the look-up takes depends on a hash, which says nothing about a real secret.
+        digest = digest_of(secret)
+        key = self._by_id.get(_id_of(digest))
+        if key is None or not hmac.compare_digest(key.digest, digest):
+            raise TurnError(Reason.BAD_KEY, "the key is not one of this server's")
+        return key
+
+    def key_behind(self, token: str, unix_time: float) -> Key:
+        parts = _TOKEN.fullmatch(token)
+        key = self._by_id.get(parts["id"]) if parts else None
+        if not (parts and key and hmac.compare_digest(token, key.token(int(parts["expiry"])))):
+            raise TurnError(Reason.BAD_KEY, "the token is damaged, or its key has been withdrawn")
+        if unix_time > int(parts["expiry"]):
+            raise TurnError(Reason.BAD_KEY, "the token has expired; get a new one")
+        return key
+
+
+def is_token(credential: str) -> bool:
+    return credential.startswith("onset-token.")
+
+
+def digest_of(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def _id_of(digest: bytes) -> str:
+    return _signature(digest, "id")[:32]
+
+
+def _signature(digest: bytes, claim: str) -> str:
+    return hmac.new(digest, claim.encode(), "sha256").hexdigest()
