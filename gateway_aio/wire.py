@@ -98,7 +98,8 @@ def _enum_name(value: Any, enum: Any, path: str) -> str:
     prefix = unspecified.name.removesuffix("UNSPECIFIED")
     if isinstance(value, str):
         name = prefix + value.upper().removeprefix(prefix)
-        if name in enum.values_by_name:
+        # Not `values_by_name`, whose lookup raises on a lone surrogate.
+        if any(name == known.name for known in enum.values):
             return str(name)
     elif type(value) is int and 0 <= value < len(enum.values):
         return str(enum.values_by_number[value].name)
