@@ -194,7 +194,7 @@ def test_what_is_not_a_model_is_refused(load, checkpoint, tmp_path):
 def test_a_downloaded_model_is_found_by_its_hub_id(load, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert "cannot be downloaded from the hub" in refusal(load, "makers/Tiny")
+    assert "cannot be downloaded from" in refusal(load, "makers/Tiny")
     repository, commit = tmp_path / "models--makers--Tiny", "0" * 40
     for folder in ("refs", "snapshots"):
         (repository / folder).mkdir(parents=True)

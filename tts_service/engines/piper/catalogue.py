@@ -3,7 +3,6 @@
 import difflib
 import hashlib
 import json
-import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from huggingface_hub import constants as hub_settings
 
+from tts_service.engines.hub import failing_as
 from tts_service.engines.piper.files import VoiceFiles
 from tts_service.errors import SetupError
 
@@ -121,16 +121,8 @@ def _download(filename: str) -> Path:
     # This import takes a good part of a second, which a downloaded voice need not wait for.
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    # It would warn of each retry. A failure is reported once, below.
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
+    problem = f"Cannot download {Path(filename).name} from {hub_settings.ENDPOINT}/{REPOSITORY}"
+    with failing_as(problem, "A voice can also be given as the path of its .onnx file."):
         # With no network this fails at once, where the download would retry for half a minute.
         get_hf_file_metadata(hf_hub_url(REPOSITORY, filename))
         return Path(hf_hub_download(REPOSITORY, filename))
-    except Exception as error:  # The hub lets its HTTP library's errors through as well.
-        cause = error.__cause__ or error
-        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
-        raise SetupError(
-            f"Cannot download {Path(filename).name} from {hub_settings.ENDPOINT}/{REPOSITORY}: "
-            f"{reason}. A voice can also be given as the path of its .onnx file."
-        ) from error

@@ -1,58 +1,40 @@
-"""Exports, checks and calibrates one Piper model. The loader runs this as a program.
+"""Exports, checks and calibrates one Piper model. The loader runs this as a program."""
 
-On failure, the last line on stderr says what is wrong with the model.
-"""
-
-import sys
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import torch
 from google.protobuf.message import DecodeError
 
-from tts_service.engines.piper.config import PiperConfig, read_config
+from tts_service.engines.piper.config import read_config
 from tts_service.engines.piper.files import VoiceFiles
+from tts_service.engines.piper.loader import read_checkpoint
 from tts_service.engines.piper.reader import read_network
-from tts_service.engines.piper.tokenizer import PiperTokenizer, sample_script
-from tts_service.engines.vits import store
-from tts_service.engines.vits.calibration import calibrate
+from tts_service.engines.vits import preparing
 from tts_service.engines.vits.export import export_graphs
-from tts_service.engines.vits.graphs import Graphs, Integers, Layout
-from tts_service.engines.vits.job import Model
-from tts_service.engines.vits.pace import Pace
+from tts_service.engines.vits.graphs import Graphs, Integers
 
 LARGEST_ERROR = 0.01
 """-40 dB. Rounding gives about -90, and a layer that was missed far more."""
 
 
-def prepare(files: VoiceFiles, folder: Path) -> None:
-    config = read_config(files.config)
-    layout = export_graphs(read_network(files.model), folder)
-    _check_config(config, layout)
-    graphs, tokenizer, script = (
-        Graphs(folder, layout),
-        PiperTokenizer(config),
-        sample_script(config),
-    )
-    ids = tokenizer.tokenize(script.sayings[:1]).ids
+def prepare(model: Path, folder: Path) -> None:
+    files = VoiceFiles(model)
+    config, checkpoint = read_config(files.config), read_checkpoint(files)
+    try:
+        layout = export_graphs(read_network(model), folder)
+    except DecodeError as error:
+        raise ValueError("it is cut short, damaged or not an ONNX file") from error
+    speakers = [config.default_speaker, *config.speakers.values()]
+    preparing.check_ids("phoneme", chain(*config.phoneme_ids.values()), layout.symbols)
+    preparing.check_ids("speaker", speakers, layout.speakers)
+    ids = checkpoint.tokenizer.tokenize(checkpoint.sample_script.sayings[:1]).ids
     if not len(ids):
         raise ValueError("its config has no ids for the phonemes of its language")
-    _check_sound(graphs, files.model, ids)
-    model = Model(graphs, tokenizer, config.delivery, config.sample_rate, Pace.of(layout))
-    store.seal(store.Entry(folder, layout, calibrate(model, script)))
-
-
-def _check_config(config: PiperConfig, layout: Layout) -> None:
-    ids = [token for tokens in config.phoneme_ids.values() for token in tokens]
-    speakers = [config.default_speaker, *config.speakers.values()]
-    for kind, used, count in [
-        ("phoneme", ids, layout.symbols),
-        ("speaker", speakers, layout.speakers),
-    ]:
-        for number in used:
-            if not 0 <= number < count:
-                raise ValueError(f"its config has {kind} id {number}, but it has {count} {kind}s")
+    graphs = Graphs(folder, layout)
+    _check_sound(graphs, model, ids)
+    preparing.finish(checkpoint, graphs, folder)
 
 
 def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
@@ -79,10 +61,4 @@ def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)  # Tracing gains nothing from more, and on a busy machine loses much.
-    try:
-        prepare(VoiceFiles(Path(sys.argv[1])), Path(sys.argv[2]))
-    except DecodeError:
-        sys.exit("it is cut short, damaged or not an ONNX file")
-    except Exception as error:
-        sys.exit(" ".join(str(error).split()) or type(error).__name__)
+    preparing.main(prepare)

@@ -145,7 +145,4 @@ def _norm(weights: Weights, name: str) -> Norm:
 
 
 def _speaker_table(weights: Weights, layer: str, speakers: Tensor | None, channels: int) -> Tensor:
-    if speakers is None:
-        return torch.zeros(1, channels)
-    projection = weights.kernel(layer)
-    return speakers @ projection.weight.squeeze(2).T + projection.bias
+    return torch.zeros(1, channels) if speakers is None else weights.kernel(layer).project(speakers)

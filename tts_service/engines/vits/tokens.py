@@ -19,4 +19,6 @@ class Tokens:
 
 
 class Tokenizer(Protocol):
+    takes_ipa: bool
+
     def tokenize(self, sayings: Sequence[Saying]) -> Tokens: ...

@@ -19,6 +19,10 @@ class Kernel:
     def outputs(self, chosen: slice) -> "Kernel":
         return Kernel(self.weight[chosen], self.bias[chosen], self.dilation)
 
+    def project(self, rows: Tensor) -> Tensor:
+        """What a convolution with one tap makes of each row."""
+        return rows @ self.weight.squeeze(2).T + self.bias
+
 
 def frozen(values: Tensor) -> nn.Parameter:
     return nn.Parameter(values.contiguous().clone(), requires_grad=False)

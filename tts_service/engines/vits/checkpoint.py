@@ -1,0 +1,86 @@
+"""From a checkpoint, whatever its format, to a voice that is ready to serve."""
+
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tts_service.engines.protocol import Script, VoiceInfo
+from tts_service.engines.source import VoiceSource
+from tts_service.engines.vits import store
+from tts_service.engines.vits.graphs import Graphs
+from tts_service.engines.vits.job import Model
+from tts_service.engines.vits.pace import Pace
+from tts_service.engines.vits.segment import Delivery
+from tts_service.engines.vits.tokens import Tokenizer
+from tts_service.engines.vits.voice import VitsVoice
+from tts_service.errors import SetupError
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """What can be known about a voice without reading its weights."""
+
+    engine: str
+    """Its package has `reader.read_network` and the program `prepare`, which both take `model`."""
+    name: str
+    model: Path
+    files: Sequence[Path]
+    """The voice is prepared again if any of these changes."""
+    sample_rate: int
+    language: str
+    speakers: Mapping[str, int]
+    default_speaker: int
+    delivery: Delivery
+    tokenizer: Tokenizer
+    sample_script: Script
+
+    def running_on(self, graphs: Graphs, gain: float = 1.0) -> Model:
+        pace = Pace.of(graphs.layout)
+        return Model(graphs, self.tokenizer, self.delivery, self.sample_rate, pace, gain)
+
+
+def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> VitsVoice:
+    speakers = {**checkpoint.speakers, "": _speaker(source.variant, checkpoint)}
+    entry = store.find_or_build(cache_dir, checkpoint.files, partial(_prepare, checkpoint))
+    info = VoiceInfo(
+        name=source.name or checkpoint.name,
+        engine=checkpoint.engine,
+        sample_rate=checkpoint.sample_rate,
+        languages=(checkpoint.language,) if checkpoint.language else (),
+        variants=tuple(checkpoint.speakers),
+        has_word_timing=True,
+        takes_ipa=checkpoint.tokenizer.takes_ipa,
+        sentence_pause_ms=entry.calibration.sentence_pause_ms,
+    )
+    model = checkpoint.running_on(Graphs(entry.folder, entry.layout), entry.calibration.gain)
+    return VitsVoice(info, checkpoint.sample_script, model, speakers)
+
+
+def _speaker(variant: str, checkpoint: Checkpoint) -> int:
+    if not variant:
+        return checkpoint.default_speaker
+    if variant in checkpoint.speakers:
+        return checkpoint.speakers[variant]
+    if variant.isdecimal() and int(variant) in checkpoint.speakers.values():
+        return int(variant)
+    names = list(checkpoint.speakers)
+    shown = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+    raise SetupError(f"{checkpoint.name} has no speaker {variant!r}. It has {shown or 'only one'}.")
+
+
+def _prepare(checkpoint: Checkpoint, folder: Path) -> None:
+    """In another process, so that this one never pays torch's memory."""
+    if sys.stderr.isatty():
+        print(f"Preparing {checkpoint.name}. This happens once.", file=sys.stderr)
+    program = f"tts_service.engines.{checkpoint.engine}.prepare"
+    command = [sys.executable, "-P", "-m", program, str(checkpoint.model), str(folder)]
+    child = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
+    if child.returncode:
+        last_words = child.stderr.strip().rpartition("\n")[2].rstrip(".")
+        reason = last_words if child.returncode == 1 else f"exit status {child.returncode}"
+        raise SetupError(f"Cannot prepare the model {checkpoint.model}: {reason}.")
