@@ -13,10 +13,12 @@ from opentelemetry.exporter.prometheus import PrometheusMetricReader
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from tts_service.errors import SetupError
+from tts_service.timings import now
 
 _LAST_EXPORT_S = 0.5
 """A live collector answers well within this. A dead one would hold shutdown for seconds."""
@@ -28,7 +30,8 @@ _EXPORTERS = {
 
 
 @contextmanager
-def exporting_telemetry(service_name: str) -> Iterator[None]:
+def exporting_telemetry(service_name: str, watcher: SpanProcessor | None = None) -> Iterator[None]:
+    """`watcher` sees every span, whatever is sampled or exported otherwise."""
     resource = _resource(service_name)
     readers: list[MetricReader] = [PrometheusMetricReader(scope_info_enabled=False)]
     if exporter := _exporter("METRICS"):
@@ -37,9 +40,13 @@ def exporting_telemetry(service_name: str) -> Iterator[None]:
     metrics.set_meter_provider(meters)
     shutdowns = [threading.Thread(target=meters.shutdown, daemon=True)]
 
+    processors = [watcher] if watcher else []
     if exporter := _exporter("TRACES"):
-        tracers = TracerProvider(resource=resource, shutdown_on_exit=False)
-        tracers.add_span_processor(BatchSpanProcessor(exporter))
+        processors.append(BatchSpanProcessor(exporter))
+    if processors:
+        tracers = TracerProvider(ALWAYS_ON if watcher else None, resource, shutdown_on_exit=False)
+        for processor in processors:
+            tracers.add_span_processor(processor)
         trace.set_tracer_provider(tracers)
         shutdowns.append(threading.Thread(target=tracers.shutdown, daemon=True))
     try:
@@ -47,8 +54,9 @@ def exporting_telemetry(service_name: str) -> Iterator[None]:
     finally:
         for thread in shutdowns:
             thread.start()
+        gives_up_at = now() + _LAST_EXPORT_S
         for thread in shutdowns:
-            thread.join(_LAST_EXPORT_S)
+            thread.join(gives_up_at - now())
 
 
 def _resource(service_name: str) -> Resource:

@@ -72,7 +72,12 @@ _PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Pa
     type=click.Choice(["written", "verbatim", "ssml"], case_sensitive=False),
     help="verbatim rewrites nothing. Default: written, or ssml for a .ssml file.",
 )
-@option("--server", metavar="HOST:PORT", help="Use this gRPC server rather than start one.")
+@_own_option("--trace", is_flag=True, help="Show on stderr where each turn's time went.")
+@option(
+    "--server",
+    metavar="ADDRESS",
+    help="Use a running server, by its gRPC HOST:PORT or its URL, rather than start one.",
+)
 @cache_dir_option
 def command(
     words: tuple[str, ...],
@@ -87,6 +92,7 @@ def command(
     language: str | None,
     sample_rate: int | None,
     text_format: Literal["written", "verbatim", "ssml"] | None,
+    trace: bool,
     server: str | None,
     cache_dir: Path,
 ) -> None:
@@ -120,6 +126,7 @@ def command(
             is_vtt = subtitles.suffix.lower() == ".vtt"
             cues = Subtitles(stack.enter_context(outputs.written(subtitles)), is_vtt, is_ssml)
         sound = stack.enter_context(_output(output, audio_format, sample_rate or 0))
+        stack.enter_context(_telemetry(trace))
         if not server:
             from tts_service.cli.say.own_service import own_service  # Slow to import.
 
@@ -171,6 +178,16 @@ def _output(
     except TurnError as error:
         raise SetupError(str(error).replace("sample_rate_hz", "--sample-rate")) from None
     return outputs.encoded(path, encoding, sample_rate)
+
+
+def _telemetry(trace: bool) -> AbstractContextManager[None]:
+    if not trace and not any(name.startswith("OTEL_EXPORTER_OTLP_") for name in os.environ):
+        return nullcontext()
+    # Slow to import.
+    from tts_service.cli.say.waterfall import Waterfall
+    from tts_service.cli.telemetry import exporting_telemetry
+
+    return exporting_telemetry("onset-say", Waterfall() if trace else None)
 
 
 def _client(server: str) -> onset.Client:
