@@ -1,4 +1,4 @@
-"""Real `onset serve` processes on free loopback ports."""
+"""Real `onset serve` and `onset gateway` processes on free loopback ports."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 
 ONSET = str(Path(sys.executable).with_name("onset"))
 _READY = re.compile(r"gRPC on (\S+), HTTP on (\S+)")
+_LISTENING = re.compile(r"listening on (\S+)")
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,30 @@ class Server:
 
 
 @contextmanager
-def running_server(*flags, env=None):
-    command = [ONSET, "serve", "--grpc-port", "0", "--http-port", "0", *map(str, flags)]
+def running_server(*flags, env=None, stderr=None, program=(ONSET,)):
+    command = [*program, "serve", "--grpc-port", 0, "--http-port", 0, *flags]
+    with _running(command, _READY, env, stderr) as (ready, process):
+        yield Server(*ready.groups(), process)
+
+
+@contextmanager
+def running_gateway(backend, *flags, env=None, stderr=None):
+    command = [ONSET, "gateway", "--backend", backend, "--http-port", 0, *flags]
+    with _running(command, _LISTENING, env, stderr) as (listening, process):
+        yield Server(backend, listening[1], process)
+
+
+@contextmanager
+def _running(command, first_line, env, stderr):
     environment = {**os.environ, **(env or {})}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+    ) as process:
         try:
             line = process.stdout.readline()
-            if not (ready := _READY.search(line)):
+            if not (match := first_line.search(line)):
                 raise RuntimeError(f"the server did not start: {line!r}")
-            yield Server(*ready.groups(), process)
+            yield match, process
         finally:
             process.terminate()
             try:
