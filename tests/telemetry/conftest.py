@@ -1,0 +1,37 @@
+import sys
+
+import pytest
+
+from tests.telemetry import tiers
+from tests.telemetry.receiver import receiving
+
+
+@pytest.fixture(scope="session")
+def receiver():
+    with receiving() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    return tmp_path_factory.mktemp("planted")
+
+
+@pytest.fixture(scope="session")
+def service(receiver, planted):
+    """It exports by gRPC."""
+    resource = "cloud.region=north,service.instance.id=one"
+    env = tiers.exporting_to(receiver.grpc, PLANTED=str(planted), OTEL_RESOURCE_ATTRIBUTES=resource)
+    program = sys.executable, "-m", "tests.telemetry.planting"
+    # A planted delay teaches the scheduler that the voice is slow, which must not refuse a turn.
+    flags = "--log-format", "json", "--first-audio-ms", "5000"
+    with tiers.service(planted / "service.log", env, *flags, program=program) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gateway(receiver, service, planted):
+    """It exports by HTTP."""
+    env = tiers.exporting_to(receiver.http, "http/protobuf")
+    with tiers.gateway(service.address, planted / "gateway.log", env) as running:
+        yield running

@@ -1,0 +1,51 @@
+"""The `onset` command, but a file in $PLANTED that is named for a stage makes it slow, once."""
+
+import os
+import time
+from pathlib import Path
+
+DELAY_MS = 500
+FAULT = "fault"
+
+
+def is_planted(name):
+    try:
+        Path(os.environ["PLANTED"], name).unlink()
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def slow_down(stage, owner, name, when=lambda *_: True):
+    original = getattr(owner, name)
+
+    def slowed(*arguments, **keywords):
+        if when(*arguments) and is_planted(stage):
+            time.sleep(DELAY_MS / 1000)
+        if stage == "server.synth" and is_planted(FAULT):
+            raise RuntimeError("a planted fault")
+        return original(*arguments, **keywords)
+
+    setattr(owner, name, slowed)
+
+
+def main():
+    from tts_service.audio import Encoder
+    from tts_service.cli import main as command
+    from tts_service.engines.vits.job import VitsJob
+    from tts_service.events import Audio
+    from tts_service.rpc import requests, responses
+    from tts_service.scheduler.slots import Scheduler
+    from tts_service.text import Reader
+
+    slow_down("server.recv", requests, "read_config")
+    slow_down("server.text", Reader, "read")
+    slow_down("server.queue", Scheduler, "_run_in_slot")
+    slow_down("server.synth", VitsJob, "advance")
+    slow_down("server.encode", Encoder, "encode")
+    slow_down("server.send", responses, "stream_response", lambda event: isinstance(event, Audio))
+    command.main()
+
+
+if __name__ == "__main__":
+    main()
