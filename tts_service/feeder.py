@@ -85,10 +85,14 @@ class Feeder:
         return item
 
     def _has_room(self) -> bool:
-        # Until the first sound, later segments would only compete with it for the processor.
-        has_sounded = self._has_retired or any(task.sent for task in self._lane.tasks)
-        in_synthesis = sum(task.job is not None for task in self._lane.tasks)
-        most = MAX_IN_SYNTHESIS if has_sounded or not self._lane.has_floor else 1
+        lane = self._lane
+        has_sounded = self._has_retired or any(task.sent for task in lane.tasks)
+        # Later segments would only compete with a first sound that is moments away.
+        is_about_to_sound = lane.has_floor and not (
+            has_sounded or lane.voice.info.streams_by_clause
+        )
+        in_synthesis = sum(task.job is not None for task in lane.tasks)
+        most = 1 if is_about_to_sound else MAX_IN_SYNTHESIS
         return in_synthesis < most and len(self.queue) < MAX_QUEUED
 
     def _submit(self, passage: Passage) -> Part:

@@ -37,9 +37,10 @@ def test_each_speaker_matches_and_no_other():
     assert np.array_equal(speak(voice, SENTENCE, variation=0).audio, takes[3])
 
 
-def test_speed_divides_the_voices_own_length_scale():
-    audio = speak(voice_named("x_low"), SENTENCE, variation=0, speed=0.5).audio
-    assert snr_db(stock_audio("x_low", SENTENCE, length_scale=2.2), audio) > 60
+@pytest.mark.parametrize("speed", [0.25, 0.9, 1.5, 4])
+def test_speed_divides_the_length_that_stock_piper_gives(speed):
+    audio = speak(voice_named("x_low"), SENTENCE, variation=0, speed=speed).audio
+    assert len(stock_audio("x_low", SENTENCE)) / len(audio) == pytest.approx(speed, rel=0.02)
 
 
 def test_noise_shapes_durations_as_in_pipers_own_network(monkeypatch):

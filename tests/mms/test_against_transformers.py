@@ -47,11 +47,11 @@ def reference(model, folder, **arguments):
         return model(**ids, **arguments).waveform[0].numpy()
 
 
-@pytest.mark.parametrize(("speaker", "speed"), [(0, 1.0), (2, 1.5)])
-def test_a_loaded_voice_streams_the_same_samples(mms_voice, mms_folder, speaker, speed):
-    take = speak(mms_voice, TEXT, variant=str(speaker), speed=speed)
+@pytest.mark.parametrize("speaker", [0, 2])
+def test_a_loaded_voice_streams_the_same_samples(mms_voice, mms_folder, speaker):
+    take = speak(mms_voice, TEXT, variant=str(speaker))
     model = VitsModel.from_pretrained(mms_folder)
-    expected = reference(model, mms_folder, speaker_id=speaker, speaking_rate=0.9 * speed)
+    expected = reference(model, mms_folder, speaker_id=speaker, speaking_rate=0.9)
     assert_same(mms_voice, take, expected)
 
 

@@ -84,3 +84,9 @@ def test_the_batch_queue_is_bounded():
     calls = [Call(voice, 0, [1], terms=Terms(is_batch=True)) for _ in range(50)]
     World(1, voice).run(calls)
     assert sum(call.outcome == "finished" for call in calls) == BATCH_TURNS_PER_SLOT
+
+
+def test_a_listener_of_a_clause_voice_leaves_room_for_those_of_a_light_one():
+    light, heavy = cpu_voice(), FakeVoice("heavy", fixed_s=0, per_audio_s=0.7, chunks=(400,))
+    calls = World(2, light, heavy).run([Call(heavy, 0, [4, 4]), Call(light, 0.1, [5])])
+    assert {call.outcome for call in calls} == {"finished"}

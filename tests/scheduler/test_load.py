@@ -112,7 +112,8 @@ def test_long_quanta_take_every_slot_when_nobody_else_needs_one():
 
 def test_on_one_slot_a_long_quantum_waits_until_listeners_can_sit_it_out():
     short, long = cpu_voice(), long_voice()
-    listener, heavy = World(1, short, long).run([Call(short, 0, [8, 8]), Call(long, 0.1, [4])])
+    world = World(1, short, long, first_audio_s=0.5)
+    listener, heavy = world.run([Call(short, 0, [8, 8]), Call(long, 0.1, [4])])
     assert (listener.gaps, heavy.outcome) == (0, "finished")
 
 
@@ -141,3 +142,12 @@ def test_a_short_batch_turn_is_not_stuck_behind_a_long_one():
         [Call(voice, 0, [6] * 50, terms=terms), Call(voice, 1, [2], terms=terms)]
     )
     assert short.ended_at < 2
+
+
+def test_only_a_first_sound_borrows_a_slot_and_only_one_that_is_spare():
+    voice = cpu_voice()
+    voice.advance_wide = None
+    world = World(2, voice)
+    world.run([Call(voice, 0, [3, 3]), Call(voice, 0.1, [3])])
+    assert [run.width for run, _, _ in world.passes[:2]] == [2, 2]
+    assert {run.width for run, _, _ in world.passes[2:]} == {1}

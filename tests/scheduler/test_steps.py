@@ -64,7 +64,7 @@ def test_pinned_steps_win_and_batch_gets_the_ceiling():
 
 def test_turns_at_different_steps_share_passes():
     voice = step_voice()
-    world = World(2, voice)
+    world = World(2, voice, first_audio_s=0.5)
     world.run([Call(voice, 0, [3]), Call(voice, 0.03, [3])])
     assert max(len(run.tasks) for run, _, _ in world.passes) == 2
 

@@ -24,3 +24,10 @@ def test_a_passage_is_cut_into_clauses_of_a_few_words(expected):
     assert sum((clause.words for clause in clauses), ()) == passage.words
     assert all(clause.ending is Ending.CLAUSE for clause in inner)
     assert last.ending is Ending.SENTENCE
+
+
+def test_a_clause_without_marks_is_cut_into_even_parts():
+    reader = Reader(TextFormat.WRITTEN, "en-US")
+    reader.write("and on " * 36)
+    reader.end()
+    assert [len(clause.words) for clause in clauses_of(reader.read())] == [36, 36]

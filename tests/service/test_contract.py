@@ -75,12 +75,12 @@ async def test_a_seed_decides_the_rendering_and_variation_zero_removes_it(stub):
     assert await audio(seed=0, variation=2) != await audio(seed=0)
 
 
-@pytest.mark.parametrize("speed", [0.5, 2.0])
+@pytest.mark.parametrize("speed", [0.5, 2.0, 4.0])
 async def test_speed_changes_the_length_in_proportion(stub, speed):
     config = {"variation": 0, "sentence_pause_ms": 0}
     normal = await synthesize(stub, SENTENCE, **config)
     changed = await synthesize(stub, SENTENCE, speed=speed, **config)
-    assert normal.summary.audio_ms / changed.summary.audio_ms == pytest.approx(speed, rel=0.1)
+    assert normal.summary.audio_ms / changed.summary.audio_ms == pytest.approx(speed, rel=0.03)
 
 
 async def test_each_sentence_is_followed_by_its_pause(stub):

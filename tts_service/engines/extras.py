@@ -16,7 +16,7 @@ def require_extra(extra: str, *modules: str) -> None:
     """Stop unless each of the top-level `modules` is installed. None of them is imported."""
     if not all(map(find_spec, modules)):
         command = shlex.join([sys.executable, "-m", "pip", "install", *_requirement(extra)])
-        raise SetupError(f"This voice needs the {extra} extra. Install it with: {command}")
+        raise SetupError(f"This needs the {extra} extra. Install it with: {command}")
 
 
 def _requirement(extra: str) -> list[str]:

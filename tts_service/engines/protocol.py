@@ -7,7 +7,7 @@ quantum is, never how long it takes: the scheduler measures that on the running 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from tts_service.values import Samples, Saying
 
@@ -115,3 +115,13 @@ class Voice(Protocol[JobT]):
         If a pass over several jobs raises, it leaves them unchanged, and each is retried alone.
         A `TurnError` reaches the caller as it is; anything else becomes an engine fault.
         """
+
+
+WIDE_SLOTS = 2
+
+
+class Widens(Protocol):
+    """A voice that can hurry a first sound by borrowing an idle slot's core."""
+
+    def advance_wide(self, job: Any) -> Piece:
+        """Like `advance` for one job, on `WIDE_SLOTS` threads."""

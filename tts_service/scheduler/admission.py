@@ -39,9 +39,11 @@ class Demand:
         missing = horizon + CUSHION_S - self.lead_s
         if missing <= 0:
             return 0.0
-        # A voice that makes whole sentences cannot stop at the horizon.
+        # A voice that makes whole sentences cannot stop at the horizon, but a sentence takes no
+        # more than one slot until then.
         overshoot = max(self.model.audio_per_piece.value - 2 * CUSHION_S, 0.0)
-        return self.cost * min(missing + overshoot, self.remaining_s)
+        in_whole_pieces = min(self.cost * min(missing + overshoot, self.remaining_s), horizon)
+        return max(self.cost * min(missing, self.remaining_s), in_whole_pieces)
 
 
 def wait_for_room(device: Device, lane: Lane, now: float) -> float:

@@ -21,6 +21,8 @@ class Pass:
     slot: int
     started_at: float
     forecast_s: float
+    width: int
+    """How many slots it occupies."""
 
 
 class Device:
@@ -36,6 +38,10 @@ class Device:
         self.batch_owed_at = -math.inf
         self.wake_at = math.inf
         """When work that `max_lead_ms` holds back may run, as of the last look for work."""
+
+    @property
+    def idle_slots(self) -> int:
+        return self.slots - sum(run.width for run in self.passes)
 
     def claims(self, now: float) -> list[Claim]:
         return [
@@ -63,5 +69,5 @@ class Device:
         """When each slot that can help with `claims` is free, leaving out one that is idle now."""
         if any(self.slots_for(claim.task.lane) == 1 for claim in claims):
             return []
-        idle = self.slots - len(self.passes) - 1
-        return [now] * idle + [run.started_at + run.forecast_s for run in self.passes]
+        busy = [run.started_at + run.forecast_s for run in self.passes]
+        return [now] * (self.idle_slots - 1) + busy

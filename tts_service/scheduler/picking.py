@@ -17,6 +17,7 @@ import math
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from tts_service.engines.protocol import WIDE_SLOTS
 from tts_service.scheduler import steps
 from tts_service.scheduler.deadlines import MARGIN_S, Claim, slacks
 from tts_service.scheduler.device import Device, Pass
@@ -30,7 +31,7 @@ LONG_PASS_S = 0.15
 
 def take(device: Device, now: float) -> Pass | None:
     """Begin a pass, if there is an idle slot and work for it."""
-    if len(device.passes) >= device.slots:
+    if not device.idle_slots:
         device.wake_at = math.inf
         return None
     claims = device.claims(now)
@@ -63,7 +64,7 @@ def take(device: Device, now: float) -> Pass | None:
             members = _gather(device, leader, preferred, listening, now)
             for claim in members:
                 _settle_steps(device, claim, listening, now)
-            return _begin(device, members, now)
+            return _begin(device, members, _width(device, leader, len(claims)), now)
     return None
 
 
@@ -141,7 +142,15 @@ def _gather(
     return members
 
 
-def _begin(device: Device, members: Sequence[Claim], now: float) -> Pass:
+def _width(device: Device, leader: Claim, claims: int) -> int:
+    """A first sound may borrow a slot that nobody else wants."""
+    lane = leader.task.lane
+    is_awaited = leader.is_starting and not lane.terms.is_batch
+    is_spare = device.idle_slots - claims >= WIDE_SLOTS - 1
+    return WIDE_SLOTS if is_awaited and is_spare and hasattr(lane.voice, "advance_wide") else 1
+
+
+def _begin(device: Device, members: Sequence[Claim], width: int, now: float) -> Pass:
     tasks = [claim.task for claim in members]
     quanta = [task.upcoming[0] for task in tasks]
     lane = tasks[0].lane
@@ -159,5 +168,5 @@ def _begin(device: Device, members: Sequence[Claim], now: float) -> Pass:
         task.needed_at = claim.due + claim.work + MARGIN_S if is_playing else math.inf
     slot = min(set(range(device.slots)) - {run.slot for run in device.passes})
     jobs = [task.job for task in tasks if task.job]
-    device.passes.append(Pass(lane.voice, tasks, jobs, quanta, slot, now, forecast))
+    device.passes.append(Pass(lane.voice, tasks, jobs, quanta, slot, now, forecast, width))
     return device.passes[-1]

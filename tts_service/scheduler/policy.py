@@ -100,7 +100,7 @@ class Policy:
         """Take in what a pass made, or why it failed."""
         device, seconds = self._device(run.voice), ended_at - began_at
         device.passes.remove(run)
-        device.busy_s += seconds
+        device.busy_s += seconds * run.width
         for task in run.tasks:
             task.running = False
             task.synth.add_pass(began_at, ended_at, run.slot, len(run.tasks))
@@ -111,7 +111,9 @@ class Policy:
                 run.tasks[0].fail(outcome)
             return
 
-        shares = run.tasks[0].lane.costs.record(run.quanta, seconds)
+        # Costs are those of one slot, about which a wide pass says nothing.
+        costs = run.tasks[0].lane.costs
+        shares = [run.forecast_s] if run.width > 1 else costs.record(run.quanta, seconds)
         for task, piece, share in zip(run.tasks, outcome, shares, strict=True):
             _learn(task, piece, share)
             if len(piece.samples):

@@ -14,9 +14,13 @@ async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
     script = voice.sample_script
     # A model's first passes allocate its memory, and would be taken for its usual cost.
     await asyncio.to_thread(_run_unmeasured, voice, script)
-    # Two lengths tell the fixed part of a pass from the part that grows.
-    for sayings in (script.sayings[:2], script.sayings):
-        await _run_measured(scheduler, voice, replace(script, sayings=sayings))
+    # Two lengths tell the fixed part of a pass from the part that grows. Batch work is never
+    # given a second slot, so it shows what one slot can do.
+    short = replace(script, sayings=script.sayings[:2])
+    await _run_measured(scheduler, voice, short, Terms(is_batch=True))
+    await _run_measured(scheduler, voice, script, Terms(is_batch=True))
+    if hasattr(voice, "advance_wide"):
+        await _run_measured(scheduler, voice, script, Terms())
 
 
 def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
@@ -25,9 +29,11 @@ def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
         voice.advance([job])
 
 
-async def _run_measured(scheduler: Scheduler, voice: Voice[Any], script: Script) -> None:
+async def _run_measured(
+    scheduler: Scheduler, voice: Voice[Any], script: Script, terms: Terms
+) -> None:
     changed = asyncio.Event()
-    lane = scheduler.open(voice, Terms(), None, changed.set)
+    lane = scheduler.open(voice, terms, None, changed.set)
     task = Task(lane, script, voice.start(script), characters=0, pause=0, submitted_at=now())
     if script.steps:
         floor = min(scheduler.step_rules.floor, voice.info.max_steps)

@@ -1,11 +1,16 @@
 """Cuts a passage into clauses, for a voice that has no audio until its segment is done."""
 
+import math
+from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate
 
 from tts_service.values import Ending, Passage
 
 FEWEST_WORDS = 3
 """A shorter clause would sound clipped, and be over before the next one is made."""
+LONGEST_CLAUSE = 160
+"""In spoken characters. The listener may have to wait for all of it."""
 
 
 def clauses_of(passage: Passage) -> list[Passage]:
@@ -27,5 +32,11 @@ def clauses_of(passage: Passage) -> list[Passage]:
 
 def _first_cut(passage: Passage) -> int:
     """How many words its first clause has. Zero: it is all one clause."""
-    counts = range(FEWEST_WORDS, len(passage.words) - FEWEST_WORDS + 1)
-    return next((count for count in counts if passage.words[count - 1].saying.punctuation), 0)
+    words = passage.words
+    counts = range(FEWEST_WORDS, len(words) - FEWEST_WORDS + 1)
+    marked = next((count for count in counts if words[count - 1].saying.punctuation), 0)
+    lengths = list(accumulate(len(word.saying.spoken) + 1 for word in words[: marked or None]))
+    if not lengths or lengths[-1] <= LONGEST_CLAUSE:
+        return marked
+    even_part = lengths[-1] / math.ceil(lengths[-1] / LONGEST_CLAUSE)
+    return min(max(bisect(lengths, even_part), 1), len(lengths) - 1) or marked

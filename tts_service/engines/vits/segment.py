@@ -1,6 +1,7 @@
 """Everything that decides how a segment sounds, apart from the network: both runtimes share it."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,6 +17,7 @@ MOST_TOKENS = 1024
 """Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
 TOKENS_PER_CHARACTER = 2.2
 LONGEST_TOKEN_FRAMES = 250
+_STRETCHES = 1024
 MOMENT_S = 0.1
 """The silence that stands for a script with nothing to say."""
 
@@ -88,9 +90,9 @@ class Segment:
     def frames(self, priors: Sequence[Prior]) -> Frames:
         """From what the encoder made of each part."""
         prior = Prior.joined(priors)
-        stretch = np.float32(self._delivery.length_scale / self._script.speed)
-        durations = np.ceil(np.fmin(prior.durations, LONGEST_TOKEN_FRAMES) * stretch)
-        token_ends = durations.astype(np.int64).clip(min=1).cumsum()
+        durations = np.fmin(prior.durations, LONGEST_TOKEN_FRAMES)
+        durations *= np.float32(self._delivery.length_scale)
+        token_ends = _token_ends(durations, self._script.speed)
         noise_scale = self._delivery.frame_noise * self._script.variation
         return Frames(prior, token_ends, self._noise, noise_scale)
 
@@ -111,6 +113,26 @@ def likely_tokens(script: Script) -> float:
     """A guess that is cheap enough for the event loop."""
     characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
     return 3 + characters * TOKENS_PER_CHARACTER
+
+
+def _token_ends(durations: Floats, speed: float) -> Integers:
+    """Each token's last frame, such that the whole is shorter by the factor `speed`.
+
+    The model rounds each duration up, so dividing them by 2 would give only 1.7 times the speed.
+    This looks for the stretch that fits, and drops frames only once each token is down to one.
+    """
+
+    def ends(stretch: float) -> Integers:
+        return np.ceil(durations * np.float32(stretch)).astype(np.int64).clip(min=1).cumsum()
+
+    natural = ends(1.0)
+    if speed == 1:
+        return natural
+    wanted = max(round(natural[-1] / speed), 1)
+    longest = 4 / speed
+    step = bisect_left(range(_STRETCHES), wanted, key=lambda n: ends(longest * n / _STRETCHES)[-1])
+    fitted = ends(longest * step / _STRETCHES)
+    return np.rint(fitted * (wanted / int(fitted[-1]))).astype(np.int64)
 
 
 def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
