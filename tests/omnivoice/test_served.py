@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import grpc
 import pytest
@@ -31,3 +32,28 @@ async def test_profiles_are_served_side_by_side(checkpoint, narrator):
         assert samples_of(each.audio).std() == pytest.approx(0.1, rel=0.5)
     assert "narrator does not speak 'tlh'" in unspoken.message
     assert len(unspoken.message) < 300
+
+
+async def test_segments_show_how_their_steps_were_chosen(checkpoint):
+    # No machine meets a target of 1 ms, and any makes the second sentence while the first plays.
+    flags = ("--step-table", "10:6,9", "--min-steps", 3, "--first-audio-ms", 1, "--cache-mb", 0)
+    text = "The ferry leaves at noon today and is back at the harbor well before the sun sets. Bye."
+    with running_server("--voice", f"omnivoice:{checkpoint}", *flags) as server:
+        async with grpc.aio.insecure_channel(server.grpc) as channel:
+            stub = TextToSpeechServiceStub(channel)
+
+            async def steps_of(**config):
+                turn = await streamed(stub, text, **config)
+                return [segment.steps for segment in turn.all("segment")]
+
+            async def refusal_of(**config):
+                failure = await failure_of(synthesize(stub, text, **config))
+                return f"{failure.reason}: {failure.message}"
+
+            assert await steps_of(steps=14) == [14, 14]
+            assert await steps_of(priority="PRIORITY_BATCH") == [9, 6]
+            assert await steps_of() == [3, 6]
+            for steps in (0, 1000):
+                assert re.match("BAD_FIELD: steps .* from 1 to", await refusal_of(steps=steps))
+            ipa = [{"written": "ferry", "ipa": "fɛɹi"}]
+            assert re.match("UNSUPPORTED_OPTION: .*IPA", await refusal_of(pronunciations=ipa))
