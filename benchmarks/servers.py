@@ -21,7 +21,9 @@ VOICE = "en_US-ljspeech-medium"
 ROOT = Path(__file__).parents[1]
 OUTPUT = ROOT / "build" / "bench"
 
-_READY = re.compile(r"gRPC on ([^\s,]+)(?:, HTTP on (\S+))?")
+_PROGRAM = str(Path(sys.executable).with_name("onset"))
+_GRPC = re.compile(r"(?:gRPC on|service at) ([^\s,]+)")
+_HTTP = re.compile(r"http://\S+")
 _START_S = 300
 """The first start prepares the voice."""
 _ENVIRONMENT = {
@@ -57,10 +59,13 @@ class Server:
 
 def onset(*flags: str) -> Recipe:
     """With the cache off, unless `flags` turn it on."""
-    program = str(Path(sys.executable).with_name("onset"))
     ports = ["--host", "127.0.0.1", "--grpc-port", "0", "--http-port", "0"]
-    command = [program, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags]
+    command = [_PROGRAM, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags]
     return Recipe(" ".join(["Onset", *flags]), command)
+
+
+def gateway(backend: str) -> Recipe:
+    return Recipe("Gateway", [_PROGRAM, "gateway", "--backend", backend, "--http-port", "0"])
 
 
 def stock_piper(workers: int, threads: int) -> Recipe:
@@ -81,11 +86,12 @@ async def running(recipe: Recipe) -> AsyncIterator[Server]:
     try:
         assert process.stdout
         line = await asyncio.wait_for(process.stdout.readline(), _START_S)
-        if not (ready := _READY.search(line.decode())):
+        if not (ready := _GRPC.search(line.decode())):
             raise SetupError(f"{recipe.name} did not start; see {log}")
+        http = _HTTP.search(line.decode())
         ready_s, handle = perf_counter() - began, psutil.Process(process.pid)
         async with connect(Endpoint(ready[1], sentence_pause_ms=0)) as target:
-            yield Server(recipe.name, ready[1], ready[2], target, handle, ready_s)
+            yield Server(recipe.name, ready[1], http and http[0], target, handle, ready_s)
     finally:
         with suppress(ProcessLookupError):
             process.kill()

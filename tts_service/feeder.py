@@ -129,7 +129,7 @@ class Feeder:
         )
         if ready:
             task.receive(ready)
-        lane.tasks.append(task)
+        lane.add(task)
         was_cached = bool(ready and passage.words)
         timings = SegmentTimings(
             self._reading, task.submitted_at, task.synth, passage.text, was_cached

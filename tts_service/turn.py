@@ -184,15 +184,13 @@ class Turn:
         return Audio(data, self._encoder.playable_ms) if data else None
 
     def _describe(self, part: Part) -> Segment:
-        start, spans = (
-            self._encoder.written_samples,
-            part.task.outline and part.task.outline.word_spans,
-        )
+        start, outline = self._encoder.written_samples, part.task.outline
+        spans = outline.word_spans if outline else ()
 
         def ms(sample: int) -> int:
             return (start + sample) * 1000 // self._rate
 
-        words = zip(part.passage.words, spans or (), strict=bool(spans))
+        words = zip(part.passage.words, spans, strict=bool(spans))
         timed = tuple(TimedWord(word, ms(first), ms(last)) for word, (first, last) in words)
         self._segments += 1
         end_ms, steps = ms(len(part.task.audio)), part.task.script.steps
@@ -204,8 +202,7 @@ class Turn:
         if self._error:
             raise self._error
         self._feeder.top_up()
-        if self._lane.admitted:
-            self._scheduler.dispatch()
+        self._scheduler.notice(self._lane)
 
     async def _wait_for_the_caller(self, until: float) -> None:
         """Like `_next_change`, but a listener who pauses cannot keep the turn for ever."""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from benchmarks.findings import Findings
 from benchmarks.lab import Lab
-from benchmarks.sections import alone, capacity, footprint, load, savings
+from benchmarks.sections import alone, capacity, footprint, load, overhead, savings, steps
 
 SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "idle": alone.idle,
@@ -19,4 +19,6 @@ SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "sessions": capacity.sessions,
     "length": alone.length,
     "curve": capacity.curve,
+    "overhead": overhead.overhead,
+    "steps": steps.steps,
 }

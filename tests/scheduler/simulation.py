@@ -244,7 +244,7 @@ class Caller:
             script = FakeScript(self.submitted, length, call.is_poisoned, counts[0])
             job = call.voice.start(script)
             call.tasks.append(Task(lane, script, job, characters, 0, self.world.now, steps))
-            lane.tasks.append(call.tasks[-1])
+            lane.add(call.tasks[-1])
             self.submitted += length
         lane.held_characters = sum(self.held) / RATE / SECONDS_PER_CHARACTER
 

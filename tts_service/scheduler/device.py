@@ -36,20 +36,28 @@ class Device:
         self.passes: list[Pass] = []
         self.busy_s = 0.0
         self.batch_owed_at = -math.inf
-        self.wake_at = math.inf
-        """When work that `max_lead_ms` holds back may run, as of the last look for work."""
+        self._looked_at = -math.inf
 
     @property
     def idle_slots(self) -> int:
         return self.slots - sum(run.width for run in self.passes)
 
+    @property
+    def wake_at(self) -> float:
+        """When work that `max_lead_ms` holds back may run, if a slot is waiting for it."""
+        rests = [lane.listener.rests_until for lane in self.lanes] if self.idle_slots else []
+        return min((until for until in rests if until > self._looked_at), default=math.inf)
+
     def claims(self, now: float) -> list[Claim]:
-        return [
-            claim
-            for listener in dict.fromkeys(lane.listener for lane in self.lanes)
-            for claim in claims_of(listener, now)
-            if claim.task.lane in self.lanes
-        ]
+        """Of the tasks that could run now."""
+        self._looked_at = now
+        awake = (lane.listener for lane in self.lanes if lane.listener.rests_until <= now)
+        claims = []
+        for listener in dict.fromkeys(awake):
+            own = list(claims_of(listener, now))
+            listener.rests_until = min((claim.allowed_at for claim in own), default=math.inf)
+            claims += [c for c in own if c.allowed_at <= now and c.task.lane in self.lanes]
+        return claims
 
     def wanted_at(self, claim: Claim) -> float:
         """When the claim's next audio should be ready, if all goes well."""

@@ -170,17 +170,23 @@ class Lane:
         )
         return self.listener.clock.lead(now) + queued
 
+    def add(self, task: Task) -> None:
+        self.tasks.append(task)
+        self.listener.stir()
+
     def send(self, task: Task, most: int, now: float) -> Samples:
         """Take up to `most` samples for the listener, and wind its clock by them."""
         samples = task.audio[task.sent : min(task.made, task.sent + most)]
         task.sent += len(samples)
         self.listener.clock.send(len(samples) / self.sample_rate, now)
+        self.listener.stir()
         return samples
 
     def report(self, played_s: float, paused: bool, now: float) -> None:
         # A turn that has sent nothing cannot know where the turn before it has got to.
         if self.has_floor:
             self.listener.clock.report(self.listener.turn_start + played_s, paused, now)
+            self.listener.stir()
 
 
 class Listener:
@@ -195,6 +201,12 @@ class Listener:
         self.turn_start = 0.0
         """Where on the clock the turn that has the floor begins."""
         self.ended_early: set[int] = set()
+        self.rests_until = -math.inf
+        """None of its tasks can run before this, unless something stirs it. Most listeners are
+        resting at any moment, and are then passed over."""
+
+    def stir(self) -> None:
+        self.rests_until = -math.inf
 
     def backlog(self) -> Iterator[tuple[Task, float]]:
         """Each admitted task, with the seconds of unsent audio that precede its next sample."""

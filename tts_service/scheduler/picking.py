@@ -32,16 +32,11 @@ LONG_PASS_S = 0.15
 def take(device: Device, now: float) -> Pass | None:
     """Begin a pass, if there is an idle slot and work for it."""
     if not device.idle_slots:
-        device.wake_at = math.inf
         return None
-    claims = device.claims(now)
-    device.wake_at = min((c.allowed_at for c in claims if c.allowed_at > now), default=math.inf)
-    claims = [
-        claim
-        for claim in claims
-        if claim.allowed_at <= now and device.has_room_for(claim.task.lane)
-    ]
+    claims = [claim for claim in device.claims(now) if device.has_room_for(claim.task.lane)]
     claims = [claim for claim in claims if not _would_crowd_out(device, claim, claims, now)]
+    if not claims:
+        return None
 
     listening = sorted((c for c in claims if not c.task.lane.terms.is_batch), key=attrgetter("due"))
     batch = sorted(

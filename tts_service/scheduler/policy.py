@@ -50,6 +50,7 @@ class Policy:
         """Use up the index of a call that failed before it had a lane."""
         listener = self.keys.listener_for(ordering, now)
         use_up(listener, ordering.index, now)
+        listener.stir()
         return listener
 
     def admit(self, lane: Lane, now: float) -> None:
@@ -66,6 +67,7 @@ class Policy:
             device.batch_owed_at = max(device.batch_owed_at, now)
         lane.admitted = True
         device.lanes[lane] = None
+        lane.listener.stir()
 
     def close(self, lane: Lane, now: float, *, may_retry: bool = False) -> None:
         """Forget a turn. If a quantum of it is running, what that makes is dropped."""
@@ -79,6 +81,7 @@ class Policy:
             use_up(listener, lane.index, now)
         elif lane.has_floor:
             listener.floor_since = now
+        listener.stir()
         self.keys.touch(listener, now)
 
     def take(self, now: float) -> list[Pass]:
@@ -103,6 +106,7 @@ class Policy:
         device.busy_s += seconds * run.width
         for task in run.tasks:
             task.running = False
+            task.lane.listener.stir()
             task.synth.add_pass(began_at, ended_at, run.slot, len(run.tasks))
         if isinstance(outcome, Exception):
             for task in run.tasks:

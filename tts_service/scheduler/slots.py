@@ -22,7 +22,6 @@ from tts_service.timings import now
 from tts_service.values import Ordering
 
 _LAST_PASS_S = 1.0
-
 _SLOT_NICENESS = 5
 
 
@@ -38,7 +37,7 @@ class Scheduler:
             for device, count in slots.items()
         }
         self._timer: asyncio.TimerHandle | None = None
-        self._stopped = False
+        self._is_due = self._stopped = False
 
     def open(
         self, voice: Voice[Any], terms: Terms, ordering: Ordering | None, wake: Callable[[], None]
@@ -52,22 +51,17 @@ class Scheduler:
 
     def admit(self, lane: Lane) -> None:
         self._policy.admit(lane, now())
-        self.dispatch()
+        self._dispatch()
 
     def close(self, lane: Lane, *, may_retry: bool) -> None:
         self._policy.close(lane, now(), may_retry=may_retry)
         self._floor_moved(lane.listener)
 
-    def dispatch(self) -> None:
-        """Put idle slots to work. Call it after any change to a lane."""
-        if self._stopped:
-            return
-        for run in self._policy.take(now()):
-            self._threads[run.voice.info.device].submit(self._run_in_slot, run)
-        if self._timer:
-            self._timer.cancel()
-        if (wake_at := self._policy.wake_at) < math.inf:
-            self._timer = self._loop.call_later(wake_at - now(), self.dispatch)
+    def notice(self, lane: Lane) -> None:
+        """Call it after changing a lane. Many changes in one turn of the loop cost one look."""
+        if lane.admitted and lane.listener.rests_until == -math.inf and not self._is_due:
+            self._is_due = True
+            self._loop.call_soon(self._dispatch)
 
     def busy_seconds(self, device: str) -> float:
         return self._policy.devices[device].busy_s
@@ -92,6 +86,17 @@ class Scheduler:
         while self._running() and now() < gives_up_at:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
 
+    def _dispatch(self) -> None:
+        self._is_due = False
+        if self._stopped:
+            return
+        for run in self._policy.take(now()):
+            self._threads[run.voice.info.device].submit(self._run_in_slot, run)
+        if self._timer:
+            self._timer.cancel()
+        if (wake_at := self._policy.wake_at) < math.inf:
+            self._timer = self._loop.call_later(wake_at - now(), self._dispatch)
+
     def _running(self) -> list[Pass]:
         return [run for device in self._policy.devices.values() for run in device.passes]
 
@@ -115,12 +120,12 @@ class Scheduler:
         self._policy.finish(run, outcome, began, ended)
         for task in run.tasks:
             task.lane.wake()
-        self.dispatch()
+        self._dispatch()
 
     def _floor_moved(self, listener: Listener) -> None:
         for lane in listener.lanes.values():
             lane.wake()
-        self.dispatch()
+        self._dispatch()
 
 
 def _yield_to_the_loop() -> None:

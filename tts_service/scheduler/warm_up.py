@@ -38,14 +38,14 @@ async def _run_measured(
     if script.steps:
         floor = min(scheduler.step_rules.floor, voice.info.max_steps)
         task.steps = Steps(floor, floor, StepReason.PINNED)
-    lane.tasks.append(task)
+    lane.add(task)
     try:
         scheduler.admit(lane)
         while task.job:
             await changed.wait()
             changed.clear()
             lane.send(task, task.made, now())
-            scheduler.dispatch()
+            scheduler.notice(lane)
     finally:
         scheduler.close(lane, may_retry=False)
     if task.error:

@@ -29,6 +29,8 @@ class Endpoint:
     key: str = field(default="", repr=False)
     sentence_pause_ms: int | None = None
     """For gRPC and the WebSocket."""
+    max_lead_ms: int = 0
+    """For gRPC."""
     model: str = "tts-1"
     """For OpenAI's API, as is `sample_rate`."""
     sample_rate: int = 24_000

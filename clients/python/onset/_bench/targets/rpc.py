@@ -32,7 +32,9 @@ class _Caller:
         self._stub = stub
         self._metadata = tuple(endpoint.headers.items())
         self._config = pb.SynthesisConfig(
-            voice=endpoint.voice, sentence_pause_ms=endpoint.sentence_pause_ms
+            voice=endpoint.voice,
+            sentence_pause_ms=endpoint.sentence_pause_ms,
+            max_lead_ms=endpoint.max_lead_ms,
         )
 
     async def speak(self, recording: Recording) -> None:

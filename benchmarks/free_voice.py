@@ -1,0 +1,63 @@
+"""`onset` with one more engine, which costs nothing: what is left is the service's own work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tts_service.engines.protocol import Outline, Piece, Quantum, Script, VoiceInfo
+from tts_service.engines.source import VoiceSource
+from tts_service.values import Saying
+
+CHARACTERS_PER_S = 15.0
+_RATE = 22_050
+_TONE = (0.1 * np.sin(np.arange(64 * 256) / 10)).astype(np.float32)
+"""One chunk, as long as a real voice's."""
+
+
+class FreeJob:
+    def __init__(self, script: Script) -> None:
+        characters = np.cumsum([0, *(len(saying.spoken) + 1 for saying in script.sayings)])
+        self._edges = [round(count * _RATE / CHARACTERS_PER_S) for count in characters.tolist()]
+        self._left = self._edges[-1]
+        self._is_encoded = False
+
+    def upcoming(self) -> Sequence[Quantum]:
+        chunk = [Quantum("chunk", 1)] if self._left else []
+        return chunk if self._is_encoded else [Quantum("encode", 1), *chunk]
+
+    def advance(self) -> Piece:
+        if not self._is_encoded:
+            self._is_encoded = True
+            spans = tuple(zip(self._edges, self._edges[1:], strict=False))
+            return Piece(_TONE[:0], Outline(self._left, spans))
+        samples = _TONE[: self._left]
+        self._left -= len(samples)
+        return Piece(samples)
+
+
+class FreeVoice:
+    """Scheduled as a voice on a GPU is: in batches, one at a time."""
+
+    info = VoiceInfo(
+        "free", "free", _RATE, ("en-US",), has_word_timing=True, max_batch=32, model="free"
+    )
+    sample_script = Script((Saying("warm"),) * 20)
+
+    def start(self, script: Script) -> FreeJob:
+        return FreeJob(script)
+
+    def advance(self, jobs: Sequence[FreeJob]) -> Sequence[Piece]:
+        return [job.advance() for job in jobs]
+
+
+def load(source: VoiceSource, cache_dir: Path) -> FreeVoice:
+    return FreeVoice()
+
+
+if __name__ == "__main__":
+    from tts_service.cli.main import main
+    from tts_service.engines.registry import ENGINES
+
+    ENGINES["free"] = "benchmarks.free_voice"
+    main()

@@ -1,0 +1,97 @@
+"""What the Python side can carry, so that it does not become a GPU's limit."""
+
+import sys
+from dataclasses import dataclass
+
+from benchmarks import servers
+from benchmarks.findings import Findings, Goal, percentile_cell
+from benchmarks.free_voice import CHARACTERS_PER_S
+from benchmarks.lab import Lab
+from benchmarks.sections.capacity import DUTY
+from benchmarks.servers import Recipe, Server
+from onset._bench.plans import Habit, held
+from onset._bench.search import holds
+from onset._bench.summary import Summary, summarize
+from onset._bench.targets import Endpoint, connect
+
+SESSIONS = 3_200
+MORE_SESSIONS = (6_400, 9_600, 12_800)
+P99_S = 0.1
+DURATION_S = 12.0
+PACED_LEAD_MS = 2_000
+
+_FREE_SERVICE = Recipe(
+    "Onset, free engine",
+    [
+        *(sys.executable, "-m", "benchmarks.free_voice", "serve", "--voice", "free:tone"),
+        *("--grpc-port", "0", "--http-port", "0", "--cache-mb", "0"),
+    ],
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    sessions: int
+    route: str
+    summary: Summary
+    service_cores: float
+    gateway_cores: float
+
+    def cells(self) -> list[str]:
+        summary = self.summary
+        return [
+            f"{self.sessions:,}",
+            self.route,
+            f"{summary.audio_per_s:.0f}",
+            percentile_cell(summary.first_sound, 99),
+            str(summary.with_gap + summary.refused + summary.failed),
+            f"{self.service_cores:.2f}",
+            f"{self.gateway_cores:.2f}",
+        ]
+
+
+async def overhead(lab: Lab) -> Findings:
+    async with (
+        servers.running(_FREE_SERVICE) as service,
+        servers.running(servers.gateway(service.grpc)) as gateway,
+    ):
+        socket = Endpoint(str(gateway.http).replace("http", "ws"), sentence_pause_ms=0)
+        paced = Endpoint(service.grpc, sentence_pause_ms=0, max_lead_ms=PACED_LEAD_MS)
+        trials = [
+            await _trial(lab, service, gateway, SESSIONS, f"gRPC, {PACED_LEAD_MS} ms lead", paced)
+        ]
+        most = 0
+        for sessions in (SESSIONS, *MORE_SESSIONS):
+            trials.append(await _trial(lab, service, gateway, sessions, "WebSocket", socket))
+            if not holds(trials[-1].summary, P99_S):
+                break
+            most = sessions
+    cores = max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
+    return Findings(
+        "The Python side alone",
+        f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
+        f"gateway and the generator share {lab.cores} cores. The most sessions tried that kept a "
+        f"p99 of {1000 * P99_S:.0f} ms: {most:,}.",
+        [
+            *("Sessions", "Route", "Audio s/s", "First sound p99, ms", "Gaps, refusals, failures"),
+            *("Service, cores", "Gateway, cores"),
+        ],
+        [trial.cells() for trial in trials],
+        [Goal(f"Service's cores for {SESSIONS:,} sessions", cores, "under", 1)],
+    )
+
+
+async def _trial(
+    lab: Lab, service: Server, gateway: Server, sessions: int, route: str, endpoint: Endpoint
+) -> Trial:
+    habit = Habit(DUTY, CHARACTERS_PER_S, lab.typical_characters())
+    label = f"{sessions} sessions, {route}"
+    plan = held(lab.texts(label), lab.random(label), sessions, lab.scale * DURATION_S, habit)
+    async with connect(endpoint) as target:
+        before = service.cpu_s(), gateway.cpu_s()
+        result = await lab.run(label, target, plan)
+    # All the turns' work, lead-in and tail included, over the time for which that many were due.
+    turns = sum(len(list(session.turns)) for session in plan.sessions)
+    due_over_s = turns / habit.turns_per_s(sessions)
+    used = service.cpu_s() - before[0], gateway.cpu_s() - before[1]
+    return Trial(sessions, route, summarize(result), *(cpu_s / due_over_s for cpu_s in used))
