@@ -1,45 +1,65 @@
-"""The gateway's one way to the service: a warm gRPC channel."""
+"""The gateway's one way to the service: warm gRPC channels."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import quote
 
 import grpc
 from aiohttp import web
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from gateway_aio import limits
+from gateway_aio.balancing import (
+    ORDERING_HEADER,
+    SERVICE_NAME,
+    UNARY_TIMEOUT_S,
+    Channels,
+    Options,
+    to_one_service,
+    to_replicas,
+)
 from gateway_aio.errors import bad_field, not_ready, over_limit
+from gateway_aio.replay import ReplayedCall
+from gateway_aio.replicas import Replicas
 from gateway_aio.telemetry import RecordedCall, TurnRecord
 from onset._rpc import Metadata, StreamCall, channel_options
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
-from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
-_FORWARDED_HEADERS = ("authorization", "traceparent", "tracestate", "onset-ordering-key")
-_SERVICE_NAME = pb.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
+_FORWARDED_HEADERS = ("authorization", "traceparent", "tracestate", ORDERING_HEADER)
 _NEVER_IDLE = ("grpc.client_idle_timeout_ms", 2**31 - 1)
-_UNARY_TIMEOUT_S = 3.0
+_HASHED_KEY_CHARACTERS = 256
 
 
 class Backend:
-    def __init__(self, channel: Any) -> None:
-        # The generated stubs are typed for sync channels only.
-        self._speech: Any = TextToSpeechServiceStub(channel)
-        self._health: Any = HealthStub(channel)
+    def __init__(self, channels: Callable[[], Channels], has_replicas: bool) -> None:
+        self._channels = channels
+        self._has_replicas = has_replicas
 
-    def open_turn(self, record: TurnRecord) -> StreamCall:
-        return RecordedCall(self._speech, record)
+    def open_turn(self, record: TurnRecord, config: pb.SynthesisConfig) -> RecordedCall:
+        headers = dict(record.metadata)
+        if key := config.ordering.key:
+            headers[ORDERING_HEADER] = quote(key[:_HASHED_KEY_CHARACTERS])
+        # A pinned turn would only meet the same full replica again.
+        reasons = ["NOT_READY"] if ORDERING_HEADER in headers else ["NOT_READY", "OVERLOADED"]
+
+        def dial() -> StreamCall:
+            record.opening_call()
+            return self._channels().open_call(tuple(headers.items()))
+
+        call = ReplayedCall(dial, reasons if self._has_replicas else [], record.replaying)
+        return RecordedCall(call, record)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
         voices: pb.ListVoicesResponse = await _unary(
-            self._speech.ListVoices, pb.ListVoicesRequest(), metadata
+            self._channels().speech.ListVoices, pb.ListVoicesRequest(), metadata
         )
         return voices
 
     async def require_ready(self) -> None:
-        health = await _unary(self._health.Check, HealthCheckRequest(service=_SERVICE_NAME))
+        check = self._channels().health.Check
+        health = await _unary(check, HealthCheckRequest(service=SERVICE_NAME))
         if health.status != HealthCheckResponse.SERVING:
             raise not_ready("the speech service is starting or stopping")
 
@@ -48,13 +68,21 @@ BACKEND = web.AppKey("backend", Backend)
 
 
 @asynccontextmanager
-async def connect(target: str) -> AsyncIterator[Backend]:
-    """Starts to connect at once, but does not wait: the service may not be up yet."""
-    async with grpc.aio.insecure_channel(
-        target, (*channel_options(target), _NEVER_IDLE)
-    ) as channel:
-        channel.get_state(try_to_connect=True)
-        yield Backend(channel)
+async def connect(backend: Replicas | str) -> AsyncIterator[Backend]:
+    """Starts to connect at once, but does not wait: the service may not be up yet.
+
+    A string is the gRPC target of the one service that there is, so nothing is replayed.
+    """
+
+    def open_channel(target: str, options: Options) -> grpc.aio.Channel:
+        return grpc.aio.insecure_channel(target, (*channel_options(target), _NEVER_IDLE, *options))
+
+    if isinstance(backend, Replicas):
+        connecting = to_replicas(backend, open_channel)
+    else:
+        connecting = to_one_service(backend, open_channel)
+    async with connecting as channels:
+        yield Backend(channels, has_replicas=isinstance(backend, Replicas))
 
 
 def forwarded_metadata(headers: Mapping[str, str]) -> Metadata:
@@ -71,7 +99,7 @@ def metadata_entry(name: str, value: object) -> tuple[str, str]:
 
 async def _unary(method: Any, request: object, metadata: Metadata = ()) -> Any:
     try:
-        return await method(request, metadata=tuple(metadata), timeout=_UNARY_TIMEOUT_S)
+        return await method(request, metadata=tuple(metadata), timeout=UNARY_TIMEOUT_S)
     except grpc.RpcError as error:
         if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
             raise not_ready("the speech service does not answer") from None

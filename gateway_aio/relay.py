@@ -11,8 +11,7 @@ from aiohttp import HttpVersion11, web
 from gateway_aio import limits, tcp, wire
 from gateway_aio.backend import BACKEND, forwarded_metadata
 from gateway_aio.errors import bad_field, over_limit
-from gateway_aio.telemetry import TurnRecord, open_connection
-from onset._rpc import StreamCall
+from gateway_aio.telemetry import RecordedCall, TurnRecord, open_connection
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -80,11 +79,12 @@ async def relay(
     """Raises an error that comes before any audio, and breaks the connection on a later one."""
     record = TurnRecord("http", forwarded_metadata(request.headers))
     with open_connection("http"), closing(record):
-        return await _relay(request, request.app[BACKEND].open_turn(record), turn, framing)
+        call = request.app[BACKEND].open_turn(record, turn.config)
+        return await _relay(request, call, turn, framing)
 
 
 async def _relay(
-    request: web.Request, call: StreamCall, turn: pb.SynthesizeRequest, framing: Framing
+    request: web.Request, call: RecordedCall, turn: pb.SynthesizeRequest, framing: Framing
 ) -> web.StreamResponse:
     try:
         await call.send(pb.StreamSynthesizeRequest(config=turn.config, text=turn.text, end=True))

@@ -12,6 +12,7 @@ from gateway_aio import limits, openai, telemetry, wire
 from gateway_aio.backend import BACKEND, Backend, connect, forwarded_metadata
 from gateway_aio.errors import error_json, error_response
 from gateway_aio.origins import check_origin, is_loopback
+from gateway_aio.replicas import Replicas
 from gateway_aio.synthesize import synthesize
 from gateway_aio.websocket import Sockets
 from onset.errors import OnsetError
@@ -27,8 +28,8 @@ _SHUTDOWN_S = 1.0
 
 
 @asynccontextmanager
-async def serving(backend: str, host: str, port: int) -> AsyncIterator[int]:
-    """Serves in front of the gRPC target `backend`, and yields the port that it bound."""
+async def serving(backend: Replicas | str, host: str, port: int) -> AsyncIterator[int]:
+    """Serves in front of replicas or one gRPC target, and yields the port that it bound."""
     _allow_many_connections()
     telemetry.start_counting()
     async with connect(backend) as service:

@@ -9,11 +9,11 @@ import prometheus_client
 from aiohttp import web
 from opentelemetry import metrics, trace
 
-from onset._rpc import Metadata, StreamCall
+from gateway_aio.replay import ReplayedCall
+from onset._rpc import Metadata
 from onset._spans import W3C, TurnSpans
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
-from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
 log = logging.getLogger("onset.turns")
 
@@ -23,6 +23,9 @@ _connections = _meter.create_up_down_counter(
 )
 _errors = _meter.create_counter(
     "onset.gateway.errors", "{turn}", "Turns that ended in an error unknown to the service"
+)
+_replays = _meter.create_counter(
+    "onset.gateway.replays", "{call}", "Times that a turn was sent again, to another replica"
 )
 
 
@@ -46,23 +49,29 @@ class TurnRecord(TurnSpans):
         fields = {"transport": self._transport, "reason": error.reason, "trace_id": trace_id}
         log.warning("gateway error", extra={"fields": fields})
 
+    def replaying(self, error: OnsetError) -> None:
+        _replays.add(1, {"reason": error.reason})
+        self.turn.add_event("replay", {"onset.reason": error.reason})
+
     def close(self) -> None:
         self.end(self.is_finished, self.failure)
 
 
-class RecordedCall(StreamCall):
-    def __init__(self, stub: TextToSpeechServiceStub, record: TurnRecord) -> None:
-        record.opening_call()
-        super().__init__(stub, record.metadata)
+class RecordedCall:
+    def __init__(self, call: ReplayedCall, record: TurnRecord) -> None:
+        self._call = call
         self._record = record
 
+    def cancel(self) -> None:
+        self._call.cancel()
+
     async def send(self, request: pb.StreamSynthesizeRequest) -> None:
-        await super().send(request)
+        await self._call.send(request)
         self._record.wrote(request)
 
     async def __aiter__(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
         try:
-            async for response in super().__aiter__():
+            async for response in self._call:
                 self._record.received(response)
                 self._record.is_finished |= response.HasField("finished")
                 yield response
@@ -79,6 +88,8 @@ def start_counting() -> None:
     for transport in ("http", "websocket"):
         _connections.add(0, {"transport": transport})
     _errors.add(0, {"reason": "NOT_READY"})
+    for reason in ("NOT_READY", "OVERLOADED"):
+        _replays.add(0, {"reason": reason})
 
 
 @contextmanager

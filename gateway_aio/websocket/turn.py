@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 from gateway_aio import limits
 from gateway_aio.backend import Backend
 from gateway_aio.errors import over_limit
-from gateway_aio.telemetry import TurnRecord
-from onset._rpc import Metadata, StreamCall
+from gateway_aio.telemetry import RecordedCall, TurnRecord
+from onset._rpc import Metadata
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -26,7 +26,7 @@ class Turn:
         self.number = number
         self._config = config
         self._record = TurnRecord("websocket", metadata)
-        self._call: StreamCall | None = None
+        self._call: RecordedCall | None = None
         self._sender: asyncio.Task[None] | None = None
         self._unsent: deque[pb.StreamSynthesizeRequest] = deque()
         self._unsent_characters = 0
@@ -73,7 +73,7 @@ class Turn:
         config.CopyFrom(self._config)
         wait_ms = min(round((not_before - time.monotonic()) * 1000), _LONGEST_DELAY_MS)
         config.start_delay_ms = max(config.start_delay_ms, wait_ms)
-        self._call = backend.open_turn(self._record)
+        self._call = backend.open_turn(self._record, config)
         self._send_soon()
 
     async def events(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
@@ -108,7 +108,7 @@ class Turn:
         if self._call and (self._sender is None or self._sender.done()):
             self._sender = asyncio.create_task(self._send(self._call))
 
-    async def _send(self, call: StreamCall) -> None:
+    async def _send(self, call: RecordedCall) -> None:
         while self._unsent:
             request = self._unsent.popleft()
             self._unsent_characters -= len(request.text)

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import click
 
 import gateway_aio
+from gateway_aio import Replicas
 from tts_service.cli.lifecycle import (
     Stopping,
     Tier,
@@ -17,29 +18,43 @@ from tts_service.cli.lifecycle import (
 from tts_service.cli.options import host_option, http_port_option, log_format_option, option
 
 
+def _replicas(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Replicas:
+    try:
+        return Replicas.parse(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command(name="gateway")
-@option("--backend", required=True, metavar="TARGET", help="The service's gRPC address.")
+@option(
+    "--backend",
+    required=True,
+    multiple=True,
+    callback=_replicas,
+    metavar="HOST:PORT",
+    help="A replica's gRPC address, or a name that resolves to several. Repeat it, or use commas.",
+)
 @host_option
 @http_port_option
 @stopping_options
 @log_format_option
-def command(backend: str, host: str, http_port: int, stopping: Stopping, log_format: str) -> None:
-    """Run the gateway (HTTP, WebSocket and the playground) alone, in front of a service.
+def command(
+    backend: Replicas, host: str, http_port: int, stopping: Stopping, log_format: str
+) -> None:
+    """Run the gateway (HTTP, WebSocket and the playground) alone, in front of replicas.
 
-    The service may start later, or restart: /readyz follows it.
+    They may start later, restart or grow in number. /readyz says whether any takes turns.
 
     \b
-    Example:
-      onset gateway --backend 127.0.0.1:50051 --http-port 8081
+    Examples:
+      onset gateway --backend 127.0.0.1:50051,127.0.0.1:50052
+      onset gateway --backend onset-speech:50051 --host 0.0.0.0
     """
-    if not backend or backend.startswith(("http://", "https://", "ws://", "wss://")):
-        message = f"expected a gRPC address such as 127.0.0.1:50051, not {backend!r}"
-        raise click.BadParameter(message, param_hint="--backend")
     run_until_stopped(_serving(backend, host, http_port), "onset-gateway", log_format, stopping)
 
 
 @asynccontextmanager
-async def _serving(backend: str, host: str, port: int) -> AsyncIterator[Sequence[Tier]]:
+async def _serving(backend: Replicas, host: str, port: int) -> AsyncIterator[Sequence[Tier]]:
     async with AsyncExitStack() as stack:
         with explaining_bind_failure(host, port, "--http-port"):
             port = await stack.enter_async_context(gateway_aio.serving(backend, host, port))
