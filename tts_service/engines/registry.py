@@ -1,10 +1,12 @@
 """From what `--voice` says to a loaded voice."""
 
 import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tts_service.engines.placement import ON_CPU, Placement
 from tts_service.engines.protocol import Voice
 from tts_service.engines.source import VoiceSource
 from tts_service.errors import SetupError
@@ -15,6 +17,7 @@ ENGINES = {
     "piper": "tts_service.engines.piper.loader",
     "omnivoice": "tts_service.engines.omnivoice.loader",
     "kokoro": "tts_service.engines.kokoro.loader",
+    "mms": "tts_service.engines.mms.loader",
 }
 """Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
 
@@ -25,9 +28,10 @@ _SPEC = re.compile(
 )
 
 
-def load_voice(spec: str, cache_dir: Path) -> Voice[Any]:
+def load_voice(spec: str, cache_dir: Path, placement: Placement = ON_CPU) -> Voice[Any]:
     """Load `[NAME=][ENGINE:]SOURCE[#VARIANT]`, fetching and preparing it if need be."""
     engine, source = parse_spec(spec)
+    source = replace(source, placement=placement)
     voice: Voice[Any] = import_module(ENGINES[engine]).load(source, cache_dir)
     return voice
 

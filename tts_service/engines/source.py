@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from tts_service.engines.placement import ON_CPU, Placement
+
 
 @dataclass(frozen=True, slots=True)
 class VoiceSource:
-    """The parts of `NAME=ENGINE:LOCATION#VARIANT` that concern the engine."""
+    """The parts of `NAME=ENGINE:LOCATION#VARIANT` that concern the engine, and where it runs."""
 
     location: str
     name: str = ""
     """What requests will call the voice. Empty: the engine chooses."""
     variant: str = ""
     """The speaker or style for requests that name none. Empty: the model's default."""
+    placement: Placement = ON_CPU

@@ -20,6 +20,7 @@ from tts_service.errors import SetupError
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
 CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
 SAMPLE_RATE = 24_000
 FRAME = 600
 """Samples."""
@@ -52,6 +53,8 @@ class Graphs:
         self._sessions = [_open(stage, provider) for stage in cut(_read(path), goals)]
         self._inputs = [[each.name for each in s.get_inputs()] for s in self._sessions]
         self._outputs = [[each.name for each in s.get_outputs()] for s in self._sessions]
+        # ONNX Runtime falls back to the CPU, without an error, if CUDA's libraries do not load.
+        self.device = "cuda" if CUDA in self._sessions[0].get_providers() else "cpu"
         self.stages = len(goals)
         self._kept = [
             {DURATIONS, WAVEFORM}.union(*self._inputs[stage + 1 :]) for stage in range(self.stages)
@@ -83,7 +86,9 @@ def _open(stage: onnx.ModelProto, provider: str) -> onnxruntime.InferenceSession
     options.enable_mem_pattern = False
     options.log_severity_level = 3
     options.add_session_config_entry("session.use_env_allocators", "1")
-    return onnxruntime.InferenceSession(stage.SerializeToString(), options, providers=[provider])
+    # By default cuDNN times every algorithm for each new shape, and every clause is a new shape.
+    settings = {"cudnn_conv_algo_search": "HEURISTIC"} if provider == CUDA else {}
+    return onnxruntime.InferenceSession(stage.SerializeToString(), options, [(provider, settings)])
 
 
 @cache

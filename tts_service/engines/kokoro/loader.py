@@ -1,10 +1,13 @@
 """Loads Kokoro from the hub or a folder."""
 
+import logging
 from functools import cache
 from pathlib import Path
 
+import onnxruntime
+
 from tts_service.engines.kokoro.files import find_files
-from tts_service.engines.kokoro.graphs import CPU, SAMPLE_RATE, Graphs
+from tts_service.engines.kokoro.graphs import CPU, CUDA, SAMPLE_RATE, Graphs
 from tts_service.engines.kokoro.job import CLAUSE_PAUSE_S, Speaker
 from tts_service.engines.kokoro.languages import LANGUAGES, Language
 from tts_service.engines.kokoro.levels import GAINS, USUAL_GAIN
@@ -17,11 +20,10 @@ from tts_service.errors import SetupError
 
 DEFAULT_SPEAKER = "af_heart"
 
-_shared_graphs = cache(Graphs)
-"""Voices in several languages hold the model's 300 MB once."""
+log = logging.getLogger(__name__)
 
 
-def load(source: VoiceSource, cache_dir: Path, provider: str = CPU) -> KokoroVoice:
+def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
     """The variants are the speakers of the default one's language, in which text is normalized."""
     default = source.variant or DEFAULT_SPEAKER
     own = _language_of(default)
@@ -35,7 +37,7 @@ def load(source: VoiceSource, cache_dir: Path, provider: str = CPU) -> KokoroVoi
             for name in files.speakers()
             if name[0] in languages
         }
-        graphs = _shared_graphs(files.model.resolve(), provider)
+        graphs = _shared_graphs(files.model.resolve(), source.placement.device)
     except OSError as error:
         raise SetupError(f"Cannot read {error.filename}: {error.strerror}.") from error
     info = VoiceInfo(
@@ -50,8 +52,20 @@ def load(source: VoiceSource, cache_dir: Path, provider: str = CPU) -> KokoroVoi
         takes_variation=False,
         streams_by_clause=True,
         sentence_pause_ms=round(1000 * (SENTENCE_GAP_S - CLAUSE_PAUSE_S)),
+        device=graphs.device,
     )
     return KokoroVoice(info, graphs, {**speakers, "": speakers[default]})
+
+
+@cache
+def _shared_graphs(model: Path, device: str) -> Graphs:
+    """Voices in several languages hold the model's 300 MB once."""
+    if device == "cuda":
+        is_installed = CUDA in onnxruntime.get_available_providers()
+        if is_installed and (graphs := Graphs(model, CUDA)).device == device:
+            return graphs
+        log.warning("Kokoro runs on the CPU: on a card it needs a working onnxruntime-gpu.")
+    return Graphs(model, CPU)
 
 
 def _language_of(speaker: str) -> Language:

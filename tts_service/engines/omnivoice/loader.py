@@ -15,7 +15,7 @@ BUILT_IN = Design("female, young adult, american accent")
 """The voice of a model that comes without a profile."""
 
 
-def load(source: VoiceSource, cache_dir: Path, device: str = "cpu") -> Voice[Any]:
+def load(source: VoiceSource, cache_dir: Path) -> Voice[Any]:
     require_extra("omnivoice", "omnivoice", "torchaudio", "transformers")
     path = Path(os.path.abspath(os.path.expanduser(source.location)))  # noqa: PTH100, PTH111
     if path.name == FILENAME:
@@ -32,7 +32,7 @@ def load(source: VoiceSource, cache_dir: Path, device: str = "cpu") -> Voice[Any
     # This import takes seconds, which a mistake in the profile need not wait for.
     from tts_service.engines.omnivoice.voice import open_voice
 
-    return open_voice(name, profile, source.variant, checkpoint, device)
+    return open_voice(name, profile, source.variant, checkpoint, source.placement.device)
 
 
 def _locate(location: str, path: Path) -> tuple[Profile, Path]:

@@ -3,11 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from tts_service.engines.protocol import Script, VoiceInfo
+from tts_service.engines.protocol import Script, Voice, VoiceInfo
 from tts_service.engines.source import VoiceSource
 from tts_service.engines.vits import store
 from tts_service.engines.vits.graphs import Graphs
@@ -17,6 +19,9 @@ from tts_service.engines.vits.segment import Delivery
 from tts_service.engines.vits.tokens import Tokenizer
 from tts_service.engines.vits.voice import VitsVoice
 from tts_service.errors import SetupError
+
+if TYPE_CHECKING:
+    from tts_service.engines.vits.network import Vits
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +42,23 @@ class Checkpoint:
     tokenizer: Tokenizer
     sample_script: Script
 
+    def read_network(self) -> "Vits":
+        """This imports torch."""
+        reader = import_module(f"tts_service.engines.{self.engine}.reader")
+        network: Vits = reader.read_network(self.model)
+        return network
+
     def running_on(self, graphs: Graphs, gain: float = 1.0) -> Model:
         pace = Pace.of(graphs.layout)
         return Model(graphs, self.tokenizer, self.delivery, self.sample_rate, pace, gain)
 
 
-def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> VitsVoice:
+def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> Voice[Any]:
+    placement = source.placement
+    if placement.runtime == "onnx" and placement.device != "cpu":
+        raise SetupError(
+            f"{checkpoint.name} runs on {placement.device} only with --runtime torch, not onnx."
+        )
     speakers = {**checkpoint.speakers, "": _speaker(source.variant, checkpoint)}
     entry = store.find_or_build(cache_dir, checkpoint.files, partial(_prepare, checkpoint))
     info = VoiceInfo(
@@ -55,6 +71,11 @@ def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> 
         takes_ipa=checkpoint.tokenizer.takes_ipa,
         sentence_pause_ms=entry.calibration.sentence_pause_ms,
     )
+    if placement.runtime == "torch":
+        from tts_service.engines.vits.batched.voice import open_batched
+
+        info = replace(info, device=placement.device)
+        return open_batched(checkpoint, info, speakers, entry.calibration.gain)
     model = checkpoint.running_on(Graphs(entry.folder, entry.layout), entry.calibration.gain)
     return VitsVoice(info, checkpoint.sample_script, model, speakers)
 
