@@ -8,7 +8,7 @@ GENERATOR := .tools/generator
 # Those frameworks, for the same reason, cannot share .venv.
 FRAMEWORKS := .tools/frameworks
 
-.PHONY: run test test-interop lint protos check-protos bench clean
+.PHONY: run test test-interop lint protos check-protos bench bench-gpu clean
 
 run: $(VENV)/.installed
 	@$(BIN)/onset serve $(ARGS)
@@ -38,6 +38,10 @@ check-protos: $(GENERATOR)/.installed
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-gpu: $(VENV)/.installed-dev
+	$(BIN)/pytest tests/gpu/test_cuda.py
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 clean:
 	rm -rf $(VENV) .tools build dist

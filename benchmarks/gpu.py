@@ -1,0 +1,183 @@
+"""`python -m benchmarks.gpu`: the batched runtime's sound, its speed, and the sessions it holds."""
+
+import json
+import re
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from random import Random
+from statistics import median
+from time import perf_counter
+from typing import cast
+
+import click
+import torch
+import uvloop
+
+from benchmarks import machine, servers
+from benchmarks.findings import Findings, Goal, ms, percentile_cell
+from benchmarks.lab import open_lab
+from benchmarks.sections.capacity import DUTY
+from benchmarks.sections.load import LOAD_HEADER, load_cells
+from onset._bench.plans import Habit, held
+from onset._bench.summary import summarize
+from onset._bench.targets import Failed
+from onset._bench.texts import agent_turns
+from tts_service.cli.options import default_cache_dir
+from tts_service.engines.piper.catalogue import files_named
+from tts_service.engines.piper.reader import read_network
+from tts_service.engines.placement import Placement, choose_placement
+from tts_service.engines.protocol import Script
+from tts_service.engines.registry import load_voice
+from tts_service.engines.vits.batched.runner import Text
+from tts_service.engines.vits.batched.self_check import (
+    encode_plainly,
+    ratio_db,
+    render_plainly,
+    render_together,
+)
+from tts_service.engines.vits.batched.voice import BatchedVoice
+from tts_service.engines.vits.graphs import Floats
+from tts_service.engines.vits.segment import Segment
+from tts_service.errors import SetupError
+from tts_service.values import Samples, Saying
+
+SENTENCES = 256
+SESSIONS = (800, 1600, 3200)
+SESSIONS_S = 40.0
+REPEATS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    audio: Sequence[Samples]
+    seconds: float
+
+
+@click.command()
+@click.option(
+    "--device",
+    type=click.Choice(["cuda", "cpu"]),
+    default="cuda",
+    help="cpu, with a small --scale, checks the benchmark itself.",
+)
+@click.option(
+    "--scale",
+    type=click.FloatRange(0.001, 10),
+    default=1.0,
+    help="Multiplies the sentences and the sessions.",
+)
+@click.option("--seconds", default=SESSIONS_S, help="Of each run of held sessions.")
+@click.option("--seed", default=0, help="Chooses the texts and their arrival times.")
+def main(device: str, scale: float, seconds: float, seed: int) -> None:
+    """Measure the batched runtime on one card."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
+    try:
+        placement = choose_placement(device, "torch")
+        card = torch.cuda.get_device_name() if device == "cuda" else "No card"
+        conditions = f"{card}, torch {torch.__version__}. {machine.describe()} Seed {seed}."
+        click.echo(conditions)
+        network = _network(placement, _sentences(seed, max(round(scale * SENTENCES), 2)))
+        click.echo(f"\n{network.markdown()}")
+        counts = [max(round(scale * count), 1) for count in SESSIONS]
+        sessions, warnings = uvloop.run(_sessions(device, counts, seconds, seed))
+    except (SetupError, Failed) as error:
+        raise click.ClickException(str(error)) from error
+    for block in [sessions.markdown(), *(f"> {warning}" for warning in warnings)]:
+        click.echo(f"\n{block}")
+    record = {"machine": conditions, "findings": [asdict(network), asdict(sessions)]}
+    (servers.OUTPUT / "gpu.json").write_text(json.dumps(record | {"warnings": warnings}))
+
+
+def _sentences(seed: int, count: int) -> list[Script]:
+    texts = (text for turn in agent_turns(Random(seed)) for text in re.split(r"(?<=[.?!]) ", turn))
+    return [Script(tuple(map(Saying, text.split())), seed=seed) for text in islice(texts, count)]
+
+
+def _network(placement: Placement, scripts: Sequence[Script]) -> Findings:
+    voice = cast(BatchedVoice, load_voice(servers.VOICE, default_cache_dir(), placement))
+    runtime, plain = voice.model.runtime, read_network(files_named(servers.VOICE).model)
+    for module in (plain.text_encoder, plain.duration_predictor, plain.flow, plain.decoder):
+        module.to(placement.device)
+
+    # Phonemes and noise are the host's work, and the same for both, so they are made beforehand.
+    segments = [Segment(voice.model, script) for script in scripts]
+    texts = [Text(segment.parts[0], speaker=0) for segment in segments]
+    streams: list[Floats] = []
+    for segment, text in zip(segments, texts, strict=True):
+        frames = segment.frames([encode_plainly(plain, text)])
+        streams.append(frames.draw_to(frames.total))
+
+    def one_by_one() -> list[Samples]:
+        for text in texts:
+            encode_plainly(plain, text)
+        return [render_plainly(plain, frames, speaker=0) for frames in streams]
+
+    def batched() -> list[Samples]:
+        runtime.encoder.encode(texts)
+        return render_together(runtime.renderer, streams, speaker=0)
+
+    theirs, ours = (voice.thread.submit(_timed, run).result() for run in (one_by_one, batched))
+    audio_s = sum(map(len, ours.audio)) / voice.info.sample_rate
+    worst_db = min(map(ratio_db, theirs.audio, ours.audio))
+    return Findings(
+        "The network",
+        f"{len(scripts)} sentences, {audio_s:.0f} s of audio, from the first copy to the device "
+        f"until the last sample is back. The median of {REPEATS} runs, with every shape warm.",
+        ["Way to run", "Seconds", "Audio seconds per second"],
+        [
+            [name, f"{timed.seconds:.3f}", f"{audio_s / timed.seconds:,.0f}"]
+            for name, timed in [("Unbatched eager fp32", theirs), (f"Batched {runtime.mode}", ours)]
+        ],
+        [
+            Goal("The worst sentence against fp32", worst_db, "at least", 42, " dB"),
+            Goal("Less time than unbatched", theirs.seconds / ours.seconds, "at least", 7, "×"),
+        ],
+    )
+
+
+def _timed(run: Callable[[], Sequence[Samples]]) -> Timed:
+    audio, times = run(), []
+    for _ in range(REPEATS):
+        began = perf_counter()
+        run()
+        times.append(perf_counter() - began)
+    return Timed(audio, median(times))
+
+
+async def _sessions(
+    device: str, counts: Sequence[int], duration_s: float, seed: int
+) -> tuple[Findings, list[str]]:
+    async with open_lab(seed, scale=0.2) as lab:
+        recipe = servers.onset("--device", device, "--runtime", "torch")
+        server = await lab.server(replace(recipe, name="Onset"))
+        (pace,) = await lab.capacities([server])
+        habit = Habit(DUTY, pace.characters_per_s / pace.audio_per_s, lab.typical_characters())
+        summaries = []
+        for count in counts:
+            label = f"{count} sessions"
+            plan = held(lab.texts(label), lab.random(label), count, duration_s, habit)
+            summaries.append(summarize(await lab.run(label, server.target, plan)))
+        _, warnings = lab.take_records()
+    most = summaries[-1]
+    p99 = ms(most.first_sound.at_most(99))
+    findings = Findings(
+        "Held sessions",
+        f"At {DUTY:.0%} duty for {duration_s:g} s, measured at the client. Times are in ms.",
+        ["Sessions", *LOAD_HEADER, "First sound p99"],
+        [
+            [f"{count:,}", *load_cells(summary), percentile_cell(summary.first_sound, 99)]
+            for count, summary in zip(counts, summaries, strict=True)
+        ],
+        [
+            Goal(f"First sound p99 with {counts[-1]:,}", p99, "under", 100, " ms"),
+            Goal("Turns with a gap, or failed", most.with_gap + most.failed, "at most", 0),
+            Goal("Refused", 100 * most.refused_share, "at most", 0.1, "%"),
+        ],
+    )
+    return findings, warnings
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks.gpu")
