@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from benchmarks.findings import Findings
 from benchmarks.lab import Lab
-from benchmarks.sections import alone, capacity, footprint, load, overhead, savings, steps
+from benchmarks.sections import alone, capacity, footprint, load, overhead, savings, steps, tracing
 
 SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "idle": alone.idle,
@@ -21,4 +21,5 @@ SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "curve": capacity.curve,
     "overhead": overhead.overhead,
     "steps": steps.steps,
+    "tracing": tracing.tracing,
 }

@@ -1,0 +1,104 @@
+"""Fixed steps, the length table and adaptive steps, side by side."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+from benchmarks.findings import Findings, Goal
+from benchmarks.lab import Lab
+from benchmarks.steps import served, simulated
+from benchmarks.steps.simulated import Card, Load
+from benchmarks.steps.trial import ADAPTIVE, FIXED, HEADER, POLICIES, Policy, Trial
+from onset._bench.plans import Plan, closed_loop, poisson
+from tests.scheduler.simulation import Call
+
+TARGET_S = 0.25
+"""Leaves 32 steps the time for the longest sentence on an idle current card."""
+CURRENT = Card("current card", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
+GTX_1070 = Card("GTX 1070", 1.4, (1.5 + 3.0) / 2, 0.5, 2.0, sentences_s=(1, 3))
+OTHER_FIXED_SHARES = (0.0, 0.6)
+
+LIGHT = Load("light: 16 a minute", 160, 600, rounds=1)
+BURST = Load("burst: 40 in 10 s", 40, 10, rounds=10)
+AT_ONCE = Load("burst: 8 at once", 8, 0, rounds=25)
+SIMULATED = {
+    CURRENT: (LIGHT, BURST, AT_ONCE),
+    GTX_1070: (Load("one at a time", 1, 0, rounds=100), Load("burst: 4 in 10 s", 4, 10, rounds=25)),
+}
+SERVED_ALONE, SERVED_RATE, SERVED_BURST_S = 4, 8, 3
+
+_CONDITIONS = """\
+A turn is on time if it is spoken with no gap, and its first sound comes within four times \
+`--first-audio-ms`. That target is 250 ms, and 2,000 ms for the GTX 1070. Turns have one to four \
+sentences. Total is the time until a turn's last audio arrives, and times are in ms.
+
+- The tiny checkpoint is random and 1 MB, behind a real server on this CPU. It shows the \
+mechanism, and says nothing of OmniVoice's speed or sound.
+- The cards were not run. Their rows are the real scheduler on a simulated clock, with a cost that \
+is linear in steps and length, one more pass to decode, batches of up to 8, and a sentence to a \
+segment.
+- Current card: a published real-time factor of 0.032 at 16 steps, assumed to be for a 5 s \
+sentence alone, with a fifth of each pass fixed. Sentences are 2 to 10 s.
+- GTX 1070: the middle of a published 1.5 to 3 s for 20 characters at 16 steps, assumed to be \
+1.4 s of speech, with half of each pass fixed. Sentences are 1 to 3 s."""
+
+
+async def steps(lab: Lab) -> Findings:
+    rows = [*await _served_rows(lab), *_simulated_rows(lab)]
+    header = ["Costs", "Turns offered", "Policy", *HEADER]
+    return Findings("Adaptive steps", _CONDITIONS, header, rows, _goals(lab))
+
+
+async def _served_rows(lab: Lab) -> list[list[str]]:
+    checkpoint = await served.tiny_checkpoint()
+    results = {
+        policy: await served.trials(lab, checkpoint, policy, TARGET_S, _plans(lab))
+        for policy in POLICIES
+    }
+    return [
+        ["Tiny checkpoint, measured", load, policy.name, *results[policy][load].cells()]
+        for load in results[FIXED]
+        for policy in POLICIES
+    ]
+
+
+def _plans(lab: Lab) -> dict[str, Plan]:
+    alone = closed_loop(islice(lab.texts("steps alone"), lab.scaled(SERVED_ALONE)))
+    span_s = lab.scaled(SERVED_BURST_S)
+    burst = poisson(lab.texts("steps"), lab.random("steps"), SERVED_RATE, span_s, lead_in_s=0)
+    return {"one at a time": alone, f"burst: {len(burst.sessions)} in {span_s} s": burst}
+
+
+def _simulated_rows(lab: Lab) -> list[list[str]]:
+    return [
+        [f"Simulated {card.name}", load.name, policy.name, *_trial(lab, card, load, policy).cells()]
+        for card, loads in SIMULATED.items()
+        for load in loads
+        for policy in POLICIES
+    ]
+
+
+def _goals(lab: Lab) -> list[Goal]:
+    def gain(card: Card, load: Load) -> Goal:
+        ours, fixed = (_trial(lab, card, load, policy).on_time for policy in (ADAPTIVE, FIXED))
+        measure = f"On time against fixed 32 ({load.name}; {card.fixed_share:.0%} of a pass fixed)"
+        return Goal(f"Simulated {card.name}: {measure}", ours / max(fixed, 1), "at least", 1.5, "×")
+
+    share = 100 * simulated.later_share_of_ceiling(_play(lab, CURRENT, LIGHT, ADAPTIVE))
+    later = f"Simulated {CURRENT.name}: Later segments' share of their ceiling ({LIGHT.name})"
+    return [
+        gain(CURRENT, BURST),
+        gain(CURRENT, AT_ONCE),
+        *(gain(replace(CURRENT, fixed_share=other), BURST) for other in OTHER_FIXED_SHARES),
+        Goal(later, share, "at least", 90, "%"),
+    ]
+
+
+@cache
+def _trial(lab: Lab, card: Card, load: Load, policy: Policy) -> Trial:
+    return simulated.trial_of(card, _play(lab, card, load, policy))
+
+
+def _play(lab: Lab, card: Card, load: Load, policy: Policy) -> Sequence[Call]:
+    return simulated.play(card, load, policy, lab.random(f"steps {load.name}"))

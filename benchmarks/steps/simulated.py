@@ -1,0 +1,75 @@
+"""The real policy on a simulated clock, with costs worked out from a card's published speed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from statistics import fmean
+
+from benchmarks.steps.trial import Policy, Spoken, Trial
+from tests.scheduler.simulation import Call, FakeStepVoice, World
+from tts_service.errors import Reason
+
+PUBLISHED_PASSES = 17
+"""Both figures are for 16 steps. Decoding is taken to cost one pass more."""
+_REST_S = 300.0
+"""Between rounds, so that each finds the card idle."""
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    name: str
+    sentence_s: float
+    cost_s: float
+    """Of that sentence, alone at 16 steps."""
+    fixed_share: float
+    """The part of that which a batch pays only once. No published figure settles it."""
+    target_s: float
+    sentences_s: tuple[float, float]
+    """The shortest and the longest that it is offered."""
+
+    def voice(self) -> FakeStepVoice:
+        pass_s = self.cost_s / PUBLISHED_PASSES
+        fixed_s = self.fixed_share * pass_s
+        return FakeStepVoice(self.name, fixed_s, (pass_s - fixed_s) / self.sentence_s)
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """Rounds of `turns` turns, which arrive at random moments within `span_s`."""
+
+    name: str
+    turns: int
+    span_s: float
+    rounds: int
+
+
+def play(card: Card, load: Load, policy: Policy, random: Random) -> Sequence[Call]:
+    voice = card.voice()
+    calls = [
+        Call(
+            voice,
+            at=round_ * (load.span_s + _REST_S) + random.uniform(0, load.span_s),
+            sentences=[random.uniform(*card.sentences_s) for _ in range(random.randint(1, 4))],
+        )
+        for round_ in range(load.rounds)
+        for _ in range(load.turns)
+    ]
+    World(1, voice, first_audio_s=card.target_s, step_rules=policy.rules).run(calls)
+    return calls
+
+
+def trial_of(card: Card, calls: Sequence[Call]) -> Trial:
+    finished = [call for call in calls if call.outcome == "finished"]
+    return Trial(
+        card.target_s,
+        turns=len(calls),
+        refused=sum(call.outcome == Reason.OVERLOADED for call in calls),
+        spoken=[Spoken(c.first_sound, c.ended_at - c.at, bool(c.gaps)) for c in finished],
+        mean_steps=fmean(task.script.steps for call in finished for task in call.tasks),
+    )
+
+
+def later_share_of_ceiling(calls: Sequence[Call]) -> float:
+    """The mean over every segment but a turn's first."""
+    later = [task for call in calls for task in call.tasks[1:]]
+    return fmean(task.script.steps / task.steps.ceiling for task in later)
