@@ -101,9 +101,9 @@ class Figures:
 
 
 def _as_digits(numeral: regex.Match[str]) -> str:
-    """ "1½" is 1.5, and "10²" is 10 and 2."""
+    """A fraction adds to its digits, as in "1½". Any other numeral stands apart, as in "10²"."""
     digits, value = numeral[1], unicodedata.numeric(numeral[2], 0)
-    if value.is_integer():
+    if not value % 1:
         return f"{digits} {value:.0f} "
     return f" {round(int(digits or 0) + value, 2)} "
 
