@@ -23,7 +23,8 @@ from gateway_aio.errors import bad_field, not_ready, over_limit
 from gateway_aio.replay import ReplayedCall
 from gateway_aio.replicas import Replicas
 from gateway_aio.telemetry import RecordedCall, TurnRecord
-from onset._rpc import Metadata, StreamCall, channel_options
+from onset._rpc import Metadata, StreamCall
+from onset._security import Tls, open_channel
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -37,18 +38,24 @@ class Backend:
         self._channels = channels
         self._has_replicas = has_replicas
 
-    def open_turn(self, record: TurnRecord, config: pb.SynthesisConfig) -> RecordedCall:
+    def open_turn(
+        self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool = False
+    ) -> RecordedCall:
         headers = dict(record.metadata)
         if key := config.ordering.key:
             headers[ORDERING_HEADER] = quote(key[:_HASHED_KEY_CHARACTERS])
         # A pinned turn would only meet the same full replica again.
         reasons = ["NOT_READY"] if ORDERING_HEADER in headers else ["NOT_READY", "OVERLOADED"]
+        reasons = reasons if self._has_replicas else []
+        if follows_another:
+            # The turn before it may hold its key's last place, but is over before this is read.
+            reasons.append("OVER_QUOTA")
 
         def dial() -> StreamCall:
             record.opening_call()
             return self._channels().open_call(tuple(headers.items()))
 
-        call = ReplayedCall(dial, reasons if self._has_replicas else [], record.replaying)
+        call = ReplayedCall(dial, reasons, record.replaying)
         return RecordedCall(call, record)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
@@ -56,6 +63,14 @@ class Backend:
             self._channels().speech.ListVoices, pb.ListVoicesRequest(), metadata
         )
         return voices
+
+    async def create_token(
+        self, request: pb.CreateTokenRequest, metadata: Metadata
+    ) -> pb.CreateTokenResponse:
+        token: pb.CreateTokenResponse = await _unary(
+            self._channels().speech.CreateToken, request, metadata
+        )
+        return token
 
     async def require_ready(self) -> None:
         check = self._channels().health.Check
@@ -68,19 +83,19 @@ BACKEND = web.AppKey("backend", Backend)
 
 
 @asynccontextmanager
-async def connect(backend: Replicas | str) -> AsyncIterator[Backend]:
+async def connect(backend: Replicas | str, tls: Tls | None = None) -> AsyncIterator[Backend]:
     """Starts to connect at once, but does not wait: the service may not be up yet.
 
     A string is the gRPC target of the one service that there is, so nothing is replayed.
     """
 
-    def open_channel(target: str, options: Options) -> grpc.aio.Channel:
-        return grpc.aio.insecure_channel(target, (*channel_options(target), _NEVER_IDLE, *options))
+    def channel_to(target: str, options: Options) -> Any:
+        return open_channel(grpc.aio, target, tls, _NEVER_IDLE, *options)
 
     if isinstance(backend, Replicas):
-        connecting = to_replicas(backend, open_channel)
+        connecting = to_replicas(backend, channel_to)
     else:
-        connecting = to_one_service(backend, open_channel)
+        connecting = to_one_service(backend, channel_to)
     async with connecting as channels:
         yield Backend(channels, has_replicas=isinstance(backend, Replicas))
 

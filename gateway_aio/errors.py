@@ -34,6 +34,19 @@ def not_ready(message: str) -> OnsetError:
     return OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message)
 
 
+def stopping() -> OnsetError:
+    message = "the gateway is stopping; connect again"
+    return OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message, retry_after_s=0.0)
+
+
+def overloaded(message: str) -> OnsetError:
+    return OnsetError(StatusCode.RESOURCE_EXHAUSTED, "OVERLOADED", message, retry_after_s=1.0)
+
+
+def idle(message: str) -> OnsetError:
+    return OnsetError(StatusCode.DEADLINE_EXCEEDED, "IDLE", message)
+
+
 def http_status(error: OnsetError) -> HTTPStatus:
     return _HTTP_STATUS.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
 
@@ -53,4 +66,6 @@ def error_response(error: OnsetError, body: dict[str, Any]) -> web.Response:
     response = web.json_response(body, status=http_status(error))
     if error.retry_after_s is not None:
         response.headers["Retry-After"] = str(math.ceil(error.retry_after_s))
+    if error.code is StatusCode.UNAUTHENTICATED:
+        response.headers["WWW-Authenticate"] = "Bearer"
     return response

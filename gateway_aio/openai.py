@@ -8,8 +8,10 @@ from typing import Any
 from aiohttp import web
 
 from gateway_aio import wire
+from gateway_aio.access import refuse_bad_key
 from gateway_aio.backend import BACKEND, forwarded_metadata
 from gateway_aio.errors import bad_field, error_json, error_response, http_status
+from gateway_aio.limits import LIMITS, Limits
 from gateway_aio.relay import (
     EVENT_STREAM,
     AudioOnly,
@@ -50,7 +52,7 @@ _ERROR_TYPES = {
 async def speech(request: web.Request) -> web.StreamResponse:
     try:
         fields = await read_json(request)
-        turn = _to_turn(fields)
+        turn = _to_turn(fields, request.app[LIMITS])
         is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
         if turn.config.voice in STOCK_VOICES:
             loaded = await request.app[BACKEND].list_voices(forwarded_metadata(request.headers))
@@ -61,6 +63,10 @@ async def speech(request: web.Request) -> web.StreamResponse:
 
 
 async def models(request: web.Request) -> web.Response:
+    try:  # Clients try a key out on this route.
+        await refuse_bad_key(request.app[BACKEND], forwarded_metadata(request.headers))
+    except OnsetError as error:
+        return error_response(error, _error_json(error))
     data = [{"id": name, "object": "model", "created": 0, "owned_by": "onset"} for name in _MODELS]
     return web.json_response({"object": "list", "data": data})
 
@@ -77,12 +83,12 @@ def _language(voice: pb.Voice) -> str:
     return voice.languages[0].partition("-")[0] if voice.languages else ""
 
 
-def _to_turn(fields: Mapping[str, Any]) -> pb.SynthesizeRequest:
+def _to_turn(fields: Mapping[str, Any], limits: Limits) -> pb.SynthesizeRequest:
     wire.refuse_unknown(fields, _FIELDS)
     text, voice = fields.get("input"), fields.get("voice")
     if not isinstance(text, str):
         raise bad_field(f"input must be the text to speak, not {wire.quote(text)}")
-    check_text(text, "input")
+    check_text(text, "input", limits)
     config = {
         "voice": voice.get("id", voice) if isinstance(voice, dict) else voice,
         "speed": fields.get("speed"),

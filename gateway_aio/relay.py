@@ -8,9 +8,10 @@ from typing import Any, Protocol
 
 from aiohttp import HttpVersion11, web
 
-from gateway_aio import limits, tcp, wire
+from gateway_aio import tcp, wire
 from gateway_aio.backend import BACKEND, forwarded_metadata
-from gateway_aio.errors import bad_field, over_limit
+from gateway_aio.errors import bad_field, idle, over_limit
+from gateway_aio.limits import LIMITS, Limits
 from gateway_aio.telemetry import RecordedCall, TurnRecord, open_connection
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
@@ -57,19 +58,23 @@ def server_sent_event(body: dict[str, Any]) -> bytes:
 
 async def read_json(request: web.Request) -> dict[str, Any]:
     """Whatever the Content-Type, since `curl -d` claims to send a form."""
+    limits = request.app[LIMITS]
     try:
-        return wire.parse_object(await request.read())
+        async with asyncio.timeout(limits.silent_peer_s):
+            return wire.parse_object(await request.read())
+    except TimeoutError:
+        raise idle(f"the body did not arrive within {limits.silent_peer_s:g} s") from None
     except web.HTTPRequestEntityTooLarge:
-        raise over_limit(f"the body is larger than {limits.MESSAGE_BYTES:,} bytes") from None
+        raise over_limit(f"the body is larger than {limits.body_bytes:,} bytes") from None
 
 
-def check_text(text: str, field: str) -> None:
+def check_text(text: str, field: str, limits: Limits) -> None:
     if not text:
         raise bad_field(f"{field} is empty; give the text to speak")
-    if len(text) > limits.HTTP_TEXT_CHARACTERS:
+    if len(text) > limits.unary_characters:
         raise over_limit(
             f"{field} has {len(text):,} characters; the limit is "
-            f"{limits.HTTP_TEXT_CHARACTERS:,}, so stream longer text over /v1/stream"
+            f"{limits.unary_characters:,}, so stream longer text over /v1/stream"
         )
 
 
@@ -94,7 +99,7 @@ async def _relay(
             tcp.keep_backlog_short(request)
             try:
                 await response.prepare(request)
-                await _write(response, b"".join(map(framing.event, opening)))
+                await _write(request, response, b"".join(map(framing.event, opening)))
                 await _stream(request, response, events, framing)
             except (TimeoutError, ConnectionError):
                 tcp.reset(request)
@@ -134,15 +139,15 @@ async def _stream(
 ) -> None:
     try:
         async for event in events:
-            await _write(response, framing.event(event))
+            await _write(request, response, framing.event(event))
     except OnsetError as error:
-        await _write(response, framing.error(error))
+        await _write(request, response, framing.error(error))
         _break_off(request)
 
 
-async def _write(response: web.StreamResponse, data: bytes) -> None:
+async def _write(request: web.Request, response: web.StreamResponse, data: bytes) -> None:
     if data:
-        async with asyncio.timeout(limits.SILENT_PEER_S):
+        async with asyncio.timeout(request.app[LIMITS].silent_peer_s):
             await response.write(data)
 
 

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from gateway_aio import wire
 from gateway_aio.errors import error_json
+from gateway_aio.limits import LIMITS
 from gateway_aio.relay import (
     EVENT_STREAM,
     AudioOnly,
@@ -48,8 +49,9 @@ _EVENT_FRAMINGS = (
 
 
 async def synthesize(request: web.Request) -> web.StreamResponse:
-    turn = wire.to_message(await read_json(request), pb.SynthesizeRequest)
-    check_text(turn.text, "text")
+    limits = request.app[LIMITS]
+    turn = wire.to_message(await read_json(request), pb.SynthesizeRequest, limits)
+    check_text(turn.text, "text", limits)
     return await relay(request, turn, _framing(request.headers.get("Accept", "")))
 
 

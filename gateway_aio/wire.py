@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from gateway_aio import limits
 from gateway_aio.errors import bad_field, over_limit
+from gateway_aio.limits import DEFAULT_LIMITS, Limits
 
 M = TypeVar("M", bound=Message)
 
@@ -25,8 +25,10 @@ def parse_object(document: str | bytes) -> dict[str, Any]:
     return value
 
 
-def to_message(fields: Mapping[str, Any], message_type: type[M]) -> M:
-    spelled_out = _spell_out(fields, message_type.DESCRIPTOR, path="")
+def to_message(
+    fields: Mapping[str, Any], message_type: type[M], limits: Limits = DEFAULT_LIMITS
+) -> M:
+    spelled_out = _spell_out(fields, message_type.DESCRIPTOR, "", limits)
     try:
         return json_format.ParseDict(spelled_out, message_type())
     except (json_format.ParseError, OverflowError) as error:
@@ -54,31 +56,35 @@ def quote(value: object) -> str:
     return quoted if len(quoted) <= _QUOTED_CHARACTERS else quoted[:_QUOTED_CHARACTERS] + "..."
 
 
-def _spell_out(fields: Mapping[str, Any], descriptor: Any, path: str) -> dict[str, Any]:
+def _spell_out(
+    fields: Mapping[str, Any], descriptor: Any, path: str, limits: Limits
+) -> dict[str, Any]:
     """Writes enums in full, and names mistakes more plainly than protobuf's parser would."""
     known = descriptor.fields_by_name
     refuse_unknown(fields, [field.name for field in descriptor.fields], path)
     return {
-        name: (_list if known[name].is_repeated else _value)(value, known[name], path + name)
+        name: (_list if known[name].is_repeated else _value)(
+            value, known[name], path + name, limits
+        )
         for name, value in fields.items()
         if value is not None
     }
 
 
-def _list(items: Any, field: Any, path: str) -> list[Any]:
+def _list(items: Any, field: Any, path: str, limits: Limits) -> list[Any]:
     if not isinstance(items, list):
         raise bad_field(f"{path} must be a list, not {quote(items)}")
-    if len(items) > limits.LIST_ITEMS:
-        raise over_limit(f"{path} has {len(items):,} items; the limit is {limits.LIST_ITEMS:,}")
-    return [_value(item, field, path) for item in items]
+    if len(items) > (most := limits.pronunciations):  # A request has no other list.
+        raise over_limit(f"{path} has {len(items):,} items; the limit is {most:,}")
+    return [_value(item, field, path, limits) for item in items]
 
 
-def _value(value: Any, field: Any, path: str) -> Any:
+def _value(value: Any, field: Any, path: str, limits: Limits) -> Any:
     if field.enum_type:
         return _enum_name(value, field.enum_type, path)
     if field.message_type:
         _require(isinstance(value, dict), path, "an object", value)
-        return _spell_out(value, field.message_type, path + ".")
+        return _spell_out(value, field.message_type, path + ".", limits)
     if field.type == field.TYPE_STRING:
         _require(isinstance(value, str), path, "a string", value)
     elif field.type == field.TYPE_BOOL:

@@ -1,6 +1,6 @@
 // Wires the form to the socket, and one turn at a time to the player and the displays.
 
-import { Connection } from "./connection.js";
+import { Connection, bearer } from "./connection.js";
 import { EXAMPLES } from "./examples.js";
 import { Player } from "./player.js";
 import { Timeline } from "./timeline.js";
@@ -15,6 +15,7 @@ const REDRAW_MS = 33;
 const $ = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+let key = "";
 let turn = null;
 let timeline = new Timeline($("timeline"));
 
@@ -43,7 +44,7 @@ class Turn {
   }
 
   async send(config, pieces) {
-    await connection.open();
+    await connection.open(key);
     if (!this.isOn) return;
     this.#sentAt = performance.now();
     this.#redrawing = setInterval(() => this.#redraw(), REDRAW_MS);
@@ -138,11 +139,29 @@ function download() {
 
 async function fetchVoices() {
   for (;;) {
-    const answer = await fetch("v1/voices").then((response) => response.json()).catch(() => ({}));
-    if (answer.voices) return answer.voices;
-    $("status").textContent = "Waiting for the service…";
-    await sleep(RETRY_MS);
+    const answer = await fetch("v1/voices", { headers: bearer(key) })
+      .then((response) => response.json())
+      .catch(() => ({}));
+    if (answer.voices?.length) return answer.voices;
+    if (answer.voices || answer.error?.reason === "BAD_KEY") {
+      $("error").textContent = answer.voices ? "This key has no voice here." : key && "Wrong key.";
+      key = await askForKey();
+    } else {
+      $("status").textContent = "Waiting for the service…";
+      await sleep(RETRY_MS);
+    }
   }
+}
+
+// The key is kept in memory only.
+async function askForKey() {
+  $("status").textContent = "Waiting for a key";
+  $("key-form").hidden = false;
+  $("key").select();
+  await new Promise((resolve) => ($("key-form").onsubmit = resolve));
+  $("key-form").hidden = true;
+  $("error").textContent = "";
+  return $("key").value.trim();
 }
 
 async function offerVoices() {
@@ -154,7 +173,7 @@ async function offerVoices() {
     }
   }
   // Opened now, so that the first turn does not wait for it. A failure shows on speaking.
-  await connection.open().catch(() => {});
+  await connection.open(key).catch(() => {});
   $("speak").disabled = false;
   $("status").textContent = "Ready";
 }

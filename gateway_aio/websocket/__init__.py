@@ -6,6 +6,6 @@ conversation  the rules: which turn a message is for, and whose audio goes out
 turn          one turn's call to the service
 """
 
-from gateway_aio.websocket.connection import Sockets
+from gateway_aio.websocket.connection import stream
 
-__all__ = ["Sockets"]
+__all__ = ["stream"]

@@ -12,9 +12,10 @@ import asyncio
 from collections import deque
 from typing import Any, Protocol
 
-from gateway_aio import limits, wire
+from gateway_aio import wire
 from gateway_aio.backend import Backend
-from gateway_aio.errors import bad_field, error_json, over_limit
+from gateway_aio.errors import bad_field, error_json, over_limit, stopping
+from gateway_aio.limits import Limits
 from gateway_aio.websocket.messages import ClientMessage, parse_message
 from gateway_aio.websocket.turn import Turn
 from onset._rpc import Metadata
@@ -32,9 +33,17 @@ class Listener(Protocol):
 
 class Conversation:
     def __init__(
-        self, backend: Backend, metadata: Metadata, listener: Listener, tasks: asyncio.TaskGroup
+        self,
+        backend: Backend,
+        metadata: Metadata,
+        listener: Listener,
+        limits: Limits,
+        tasks: asyncio.TaskGroup,
     ) -> None:
+        self.heard_until = 0.0
+        """When a listener reaches the end of the last turn that was sent."""
         self._backend = backend
+        self._limits = limits
         self._metadata = metadata
         self._listener = listener
         self._tasks = tasks
@@ -43,11 +52,12 @@ class Conversation:
         self._queue: deque[Turn] = deque()
         self._open: Turn | None = None
         self._highest_number = -1
+        self._takes_turns = True
         self._speaker: asyncio.Task[None] | None = None
 
     async def receive(self, frame: str | bytes) -> None:
         try:
-            message = parse_message(frame)
+            message = parse_message(frame, self._limits)
             if message.cancel:
                 await self._cancel(message)
             if message.speaks:
@@ -59,6 +69,16 @@ class Conversation:
             self._take_playback(message)
         except OnsetError as error:
             await self._send_error(None, error)
+
+    async def wind_down(self) -> None:
+        """Fails each turn that is opened from now on, and returns when none is left."""
+        self._takes_turns = False
+        while self._speaker and not self._speaker.done():
+            await asyncio.wait([self._speaker])
+
+    def cut_off(self) -> None:
+        for turn in self._queue:
+            turn.fail(stopping())
 
     def close(self) -> None:
         self._drop_turns()
@@ -107,11 +127,14 @@ class Conversation:
         if self._open:
             self._open.add(pb.StreamSynthesizeRequest(end=True))
         self._highest_number = max(self._highest_number, 0) + 1 if number is None else number
-        turn = self._open = Turn(self._highest_number, self._take_config(), self._take_metadata())
-        if len(self._queue) < limits.QUEUED_TURNS:
+        config, metadata = self._take_config(), self._take_metadata()
+        turn = self._open = Turn(self._highest_number, config, metadata, self._limits)
+        if not self._takes_turns:
+            turn.fail(stopping())
+        if len(self._queue) < (most := self._limits.queued_turns):
             self._queue.append(turn)
         else:
-            error = over_limit(f"a socket is limited to {limits.QUEUED_TURNS} unfinished turns")
+            error = over_limit(f"a socket is limited to {most} unfinished turns")
             turn.fail(error)
             await self._send_error(turn.number, error)
         return turn
@@ -156,6 +179,7 @@ class Conversation:
             if turn not in self._queue:
                 continue  # `cancelled` was its ending.
             self._queue.popleft()
+            self.heard_until = turn.heard_until
             if self._queue:
                 self._queue[0].start(self._backend, not_before=turn.heard_until)
             await self._listener.send_event({"turn": turn.number, **ending})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gateway_aio import wire
 from gateway_aio.backend import metadata_entry
 from gateway_aio.errors import bad_field
+from gateway_aio.limits import DEFAULT_LIMITS, Limits
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -27,7 +28,7 @@ class ClientMessage:
         return bool(self.request.text) or self.request.flush or self.request.end
 
 
-def parse_message(frame: str | bytes) -> ClientMessage:
+def parse_message(frame: str | bytes, limits: Limits = DEFAULT_LIMITS) -> ClientMessage:
     """Raises only when it cannot tell which turn the message is for."""
     if not isinstance(frame, str):
         raise bad_field("expected JSON in a text frame, not a binary frame")
@@ -42,7 +43,7 @@ def parse_message(frame: str | bytes) -> ClientMessage:
             raise bad_field(f"cancel must be true or false, not {wire.quote(cancel)}")
         if traceparent is not None:
             metadata_entry("traceparent", traceparent)
-        request = wire.to_message(fields, pb.StreamSynthesizeRequest)
+        request = wire.to_message(fields, pb.StreamSynthesizeRequest, limits)
     except OnsetError as fault:
         # Keep only whether it had text, and whether that was the last.
         text = fields.get("text")

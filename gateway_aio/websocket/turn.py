@@ -5,9 +5,9 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 
-from gateway_aio import limits
 from gateway_aio.backend import Backend
 from gateway_aio.errors import over_limit
+from gateway_aio.limits import Limits
 from gateway_aio.telemetry import RecordedCall, TurnRecord
 from onset._rpc import Metadata
 from onset.errors import OnsetError
@@ -22,9 +22,12 @@ _LONGEST_DELAY_MS = 60_000
 class Turn:
     """Takes text at once and never waits, so that a cancel behind that text is always read."""
 
-    def __init__(self, number: int, config: pb.SynthesisConfig, metadata: Metadata) -> None:
+    def __init__(
+        self, number: int, config: pb.SynthesisConfig, metadata: Metadata, limits: Limits
+    ) -> None:
         self.number = number
         self._config = config
+        self._limits = limits
         self._record = TurnRecord("websocket", metadata)
         self._call: RecordedCall | None = None
         self._sender: asyncio.Task[None] | None = None
@@ -57,10 +60,10 @@ class Turn:
         self._unsent_characters += len(request.text)
         if not (self._unsent and _merge(self._unsent[-1], request)):
             self._unsent.append(request)
-        if self._unsent_characters > limits.UNSENT_CHARACTERS:
-            self.fail(over_limit(f"a turn is limited to {limits.UNSENT_CHARACTERS:,} characters"))
-        elif len(self._unsent) > limits.UNSENT_MESSAGES:
-            self.fail(over_limit(f"more than {limits.UNSENT_MESSAGES:,} flushes are waiting"))
+        if self._unsent_characters > (most := self._limits.turn_characters):
+            self.fail(over_limit(f"a turn is limited to {most:,} characters"))
+        elif len(self._unsent) > (most := self._limits.queued_flushes):
+            self.fail(over_limit(f"more than {most:,} flushes are waiting"))
         else:
             self._send_soon()
 
@@ -73,7 +76,7 @@ class Turn:
         config.CopyFrom(self._config)
         wait_ms = min(round((not_before - time.monotonic()) * 1000), _LONGEST_DELAY_MS)
         config.start_delay_ms = max(config.start_delay_ms, wait_ms)
-        self._call = backend.open_turn(self._record, config)
+        self._call = backend.open_turn(self._record, config, follows_another=not_before > 0)
         self._send_soon()
 
     async def events(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:

@@ -14,10 +14,15 @@ async def tap(server):
 
 
 @pytest.fixture
-async def gateway(tap, caplog):
+def limits():
+    return gateway_aio.Limits()
+
+
+@pytest.fixture
+async def gateway(tap, limits, caplog):
     """An HTTP session with a gateway of its own, in front of the tap. It must log no error."""
     async with (
-        gateway_aio.serving(tap.address, "127.0.0.1", 0) as port,
+        gateway_aio.serving(tap.address, "127.0.0.1", 0, gateway_aio.Settings(limits)) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session,
     ):
         yield session

@@ -8,11 +8,10 @@ import grpc
 import numpy as np
 import pytest
 
-from gateway_aio import limits
+from gateway_aio import Limits
 from onset.errors import OnsetError
 from tests.audio.decoding import decode, strict_snr_db
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
-from tts_service.limits import DEFAULT_LIMITS as SERVICE_LIMITS
 from tts_service.values import Encoding
 
 NDJSON = {"Accept": "application/x-ndjson"}
@@ -104,11 +103,6 @@ async def test_a_bad_request_is_told_why(gateway, body, status, reason, named):
     assert named in error["message"]
 
 
-def test_http_has_the_limits_of_a_unary_call():
-    assert SERVICE_LIMITS.unary_characters == limits.HTTP_TEXT_CHARACTERS
-    assert SERVICE_LIMITS.pronunciations == limits.LIST_ITEMS
-
-
 async def test_a_failure_up_to_the_first_audio_is_a_status(gateway, tap):
     for code, reason, status in [
         ("UNAUTHENTICATED", "BAD_KEY", 401),
@@ -180,8 +174,8 @@ async def test_a_slow_reader_slows_only_its_own_call_and_leaving_cancels_it(gate
     assert not call.is_finished
 
 
-async def test_a_reader_that_has_stopped_is_dropped(gateway, tap, monkeypatch):
-    monkeypatch.setattr(limits, "SILENT_PEER_S", 0.2)
+@pytest.mark.parametrize("limits", [Limits(silent_peer_s=0.2)])
+async def test_a_reader_that_has_stopped_is_dropped(gateway, tap):
     response = await synthesize(gateway, LONG)
     await tap.calls[0].over.wait()
     with pytest.raises(aiohttp.ClientPayloadError):

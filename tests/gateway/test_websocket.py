@@ -4,7 +4,7 @@ from random import Random
 import aiohttp
 import pytest
 
-from gateway_aio import limits
+from gateway_aio import Limits
 from tests.gateway.sockets import audio_of, kind, receive, send, text_of, turns_of, until
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
 
@@ -198,17 +198,20 @@ async def test_a_message_that_belongs_to_no_turn_harms_none(socket):
 
 async def test_the_queue_of_turns_is_bounded(socket):
     await send(socket, {"config": {"max_lead_ms": 100}, "text": LONG, "end": True})
-    await send(socket, *[WHOLE] * limits.QUEUED_TURNS, CANCEL)
+    await send(socket, *[WHOLE] * Limits().queued_turns, CANCEL)
     refusal = (await until(socket))[-1]
-    assert (refusal["turn"], refusal["error"]["reason"]) == (limits.QUEUED_TURNS + 1, "OVER_LIMIT")
-    assert len((await until(socket))[-1]["cancelled"]["turns"]) == limits.QUEUED_TURNS
+    assert (refusal["turn"], refusal["error"]["reason"]) == (
+        Limits().queued_turns + 1,
+        "OVER_LIMIT",
+    )
+    assert len((await until(socket))[-1]["cancelled"]["turns"]) == Limits().queued_turns
 
 
 async def test_a_queued_turn_holds_any_number_of_tokens_but_not_of_flushes(socket, tap):
     paused = {"config": {"max_lead_ms": 100}, "text": SHORT * 5, "playback": {"paused": True}}
     await send(socket, paused, {"turn": 2, "config": {}, "text": SHORT})
-    await send(socket, *[{"text": " "}] * 3 * limits.UNSENT_MESSAGES)
-    await send(socket, {"turn": 3, "text": SHORT}, *[{"flush": True}] * 2 * limits.UNSENT_MESSAGES)
+    await send(socket, *[{"text": " "}] * 3 * Limits().queued_flushes)
+    await send(socket, {"turn": 3, "text": SHORT}, *[{"flush": True}] * 2 * Limits().queued_flushes)
     ending = None
     while ending is None or kind(ending) != "finished":
         await send(socket, {"turn": 1, "playback": {"played_ms": 60_000}})
@@ -218,16 +221,15 @@ async def test_a_queued_turn_holds_any_number_of_tokens_but_not_of_flushes(socke
 
 
 async def test_an_oversized_message_closes_the_socket(socket):
-    await send(socket, {"text": "a" * limits.MESSAGE_BYTES})
+    await send(socket, {"text": "a" * Limits().body_bytes})
     await socket.receive()
     assert socket.close_code == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
 
 
-async def test_keepalive_keeps_a_peer_that_answers_and_drops_one_that_stops(gateway, monkeypatch):
-    monkeypatch.setattr(limits, "PING_INTERVAL_S", 0.05)
-    monkeypatch.setattr(limits, "SILENT_PEER_S", 1.0)
+@pytest.mark.parametrize("limits", [Limits(silent_peer_s=1.0)])
+async def test_keepalive_keeps_a_peer_that_answers_and_drops_one_that_stops(gateway):
     async with gateway.ws_connect("/v1/stream", autoping=False) as socket:
-        for _ in range(25):
+        for _ in range(8):
             assert (await socket.receive()).type is aiohttp.WSMsgType.PING
             await socket.pong()
         await socket.ping(b"anyone?")

@@ -24,6 +24,8 @@ from onset._bench.summary import summarize
 from onset._bench.targets import Endpoint, Failed, Target, connect
 from onset._bench.warm_up import warm_up
 from onset._rpc import DEFAULT_TARGET
+from onset._security import Tls
+from tts_service.cli.calling import api_key_option, tls_options
 
 # ONSET_VOICE and its like mean something else to `onset serve`.
 _SETTINGS = {"auto_envvar_prefix": "ONSET_BENCH", "show_default": True}
@@ -102,7 +104,8 @@ class _Levels:
 )
 @_option("--seed", type=int, help="Repeats a load. By default it is new, so that no cache has it.")
 @_option("--voice", metavar="NAME", help="By default the server's own, or alloy for OpenAI's API.")
-@_option("--key", metavar="KEY", help="Sent as a bearer token.")
+@api_key_option
+@tls_options("server")
 @_option("--model", default="tts-1", metavar="NAME", help="For OpenAI's API.")
 @_option(
     "--sample-rate",
@@ -125,7 +128,8 @@ def command(
     texts: TextIO | None,
     seed: int | None,
     voice: str | None,
-    key: str | None,
+    api_key: str | None,
+    server_tls: Tls | None,
     model: str,
     sample_rate: int,
     output: Path | None,
@@ -152,7 +156,9 @@ def command(
     _check_outputs(output, plot)
     seed = secrets.randbelow(10**6) if seed is None else seed
     workload = Workload(seed, _lines(texts), duration, tokens_per_second or 0.0, burst, duty)
-    endpoint = Endpoint(target, voice or "", key or "", model=model, sample_rate=sample_rate)
+    endpoint = Endpoint(
+        target, voice or "", api_key or "", model=model, sample_rate=sample_rate, tls=server_tls
+    )
     levels = _Levels(rate or ([] if sessions or p99_ms else [1.0]), sessions, p99_ms)
     load_name = "Turns a second" if levels.rates else "Sessions"
 

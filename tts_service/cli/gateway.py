@@ -6,16 +6,21 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import click
 
 import gateway_aio
-from gateway_aio import Replicas
+from gateway_aio import Lifecycle, Limits, Replicas, Settings
+from onset import Tls
+from tts_service.cli.calling import tls_options
 from tts_service.cli.lifecycle import (
     Stopping,
     Tier,
     explaining_bind_failure,
-    reachable,
+    own_url,
     run_until_stopped,
     stopping_options,
 )
+from tts_service.cli.limits import Setting, limit_option, with_settings
 from tts_service.cli.options import host_option, http_port_option, log_format_option, option
+from tts_service.cli.origins import origins_option
+from tts_service.cli.tls import ServerTls, gateway_tls_options
 
 
 def _replicas(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Replicas:
@@ -36,10 +41,22 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
 )
 @host_option
 @http_port_option
+@origins_option
+@gateway_tls_options
+@tls_options("backend")
+@limit_option(Limits())
 @stopping_options
 @log_format_option
 def command(
-    backend: Replicas, host: str, http_port: int, stopping: Stopping, log_format: str
+    backend: Replicas,
+    host: str,
+    http_port: int,
+    origins: Sequence[str],
+    tls: ServerTls | None,
+    backend_tls: Tls | None,
+    limit: Sequence[Setting],
+    stopping: Stopping,
+    log_format: str,
 ) -> None:
     """Run the gateway (HTTP, WebSocket and the playground) alone, in front of replicas.
 
@@ -50,14 +67,21 @@ def command(
       onset gateway --backend 127.0.0.1:50051,127.0.0.1:50052
       onset gateway --backend onset-speech:50051 --host 0.0.0.0
     """
-    run_until_stopped(_serving(backend, host, http_port), "onset-gateway", log_format, stopping)
+    limits = with_settings(Limits(), limit)
+    settings = Settings(limits, frozenset(origins), tls.http if tls else None, backend_tls)
+    serving = _serving(backend, host, http_port, settings)
+    run_until_stopped(serving, "onset-gateway", log_format, stopping)
 
 
 @asynccontextmanager
-async def _serving(backend: Replicas, host: str, port: int) -> AsyncIterator[Sequence[Tier]]:
+async def _serving(
+    backend: Replicas, host: str, port: int, settings: Settings
+) -> AsyncIterator[Sequence[Tier]]:
+    lifecycle = Lifecycle()
     async with AsyncExitStack() as stack:
         with explaining_bind_failure(host, port, "--http-port"):
-            port = await stack.enter_async_context(gateway_aio.serving(backend, host, port))
-        name = f"[{reachable(host)}]" if ":" in host else reachable(host)
-        click.echo(f"The gateway is listening on http://{name}:{port} for the service at {backend}")
-        yield []
+            gateway = gateway_aio.serving(backend, host, port, settings, lifecycle)
+            port = await stack.enter_async_context(gateway)
+        url = own_url(host, port, is_secure=bool(settings.tls))
+        click.echo(f"The gateway is listening on {url} for the service at {backend}")
+        yield [lifecycle]

@@ -19,7 +19,9 @@ from tts_service.errors import SetupError
 
 log = logging.getLogger("onset")
 
-_EXITING_S = 3.0
+_EXITING_S = 2.0
+_NOTICEABLE_S = 0.5
+_WAITING = "stopping once the running turns have ended; a second signal stops at once"
 
 
 class Tier(Protocol):
@@ -89,6 +91,11 @@ def reachable(host: str) -> str:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
 
+def own_url(host: str, port: int, is_secure: bool) -> str:
+    name = f"[{reachable(host)}]" if ":" in host else reachable(host)
+    return f"{'https' if is_secure else 'http'}://{name}:{port}"
+
+
 async def _serve(server: Server, stopping: Stopping) -> None:
     """Each signal cuts one wait short: for start-up, for a reason to stop, or for the turns."""
 
@@ -119,13 +126,15 @@ async def _until_cancelled(work: Awaitable[object]) -> None:
 async def _wind_down(tiers: Sequence[Tier], stopping: Stopping) -> None:
     for tier in tiers:
         await tier.withdraw()
-    log.info("stopping once the running turns have ended; a second signal stops at once")
-    await asyncio.sleep(stopping.stop_delay_s)
+    notice = asyncio.get_running_loop().call_later(_NOTICEABLE_S, log.info, _WAITING)
     try:
+        await asyncio.sleep(stopping.stop_delay_s)
         async with asyncio.timeout(stopping.grace_s):
             await asyncio.gather(*(tier.drain() for tier in tiers))
     except TimeoutError:
         log.warning("the grace period is over: turns that still run are cut off")
+    finally:
+        notice.cancel()
 
 
 def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:

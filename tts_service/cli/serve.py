@@ -15,7 +15,7 @@ from tts_service.cli.lifecycle import (
     Stopping,
     Tier,
     explaining_bind_failure,
-    reachable,
+    own_url,
     run_until_stopped,
     stopping_options,
 )
@@ -28,12 +28,12 @@ from tts_service.cli.options import (
     log_format_option,
     option,
 )
+from tts_service.cli.origins import origins_option
 from tts_service.cli.service import Service, ServiceSettings
 from tts_service.cli.tls import service_tls_options
 from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.limits import DEFAULT_LIMITS
-from tts_service.rpc.server import join_address
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepTable
 
@@ -115,14 +115,16 @@ class _VoiceSpec(click.types.StringParamType):
 @file_option(
     "--key-file", "API keys, in TOML. Changes apply within 2 s. Without it, anyone may call."
 )
+@origins_option
 @service_tls_options
-@limit_option(DEFAULT_LIMITS)
+@limit_option(DEFAULT_LIMITS, gateway_aio.Limits())
 @stopping_options
 @cache_dir_option
 @log_format_option
 @option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
 def command(
     http_port: int,
+    origins: Sequence[str],
     limit: Sequence[Setting],
     stopping: Stopping,
     log_format: str,
@@ -140,32 +142,45 @@ def command(
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """
     settings = ServiceSettings(limits=with_settings(DEFAULT_LIMITS, limit), **service_flags)
-    run_until_stopped(_serving(settings, http_port), "onset", log_format, stopping)
+    gateway_settings = gateway_aio.Settings(
+        limits=with_settings(gateway_aio.Limits(), limit),
+        origins=frozenset(origins),
+        tls=settings.tls.http if settings.tls else None,
+    )
+    serving = _serving(settings, gateway_settings, http_port)
+    run_until_stopped(serving, "onset", log_format, stopping)
 
 
 @asynccontextmanager
-async def _serving(settings: ServiceSettings, http_port: int) -> AsyncIterator[Sequence[Tier]]:
+async def _serving(
+    settings: ServiceSettings, gateway_settings: gateway_aio.Settings, http_port: int
+) -> AsyncIterator[Sequence[Tier]]:
     async with AsyncExitStack() as stack:
         # Both ports first: a busy one is reported before a download, and probes get an answer.
         service = await stack.enter_async_context(Service(settings))
-        with explaining_bind_failure(settings.host, http_port, "--http-port"):
-            gateway = gateway_aio.serving(service.address, settings.host, http_port)
+        host, endpoints = settings.host, service.endpoints
+        backend = await endpoints.open_socket()
+        lifecycle = gateway_aio.Lifecycle(lambda: endpoints.is_alive)
+        with explaining_bind_failure(host, http_port, "--http-port"):
+            gateway = gateway_aio.serving(backend, host, http_port, gateway_settings, lifecycle)
             http_port = await stack.enter_async_context(gateway)
         await service.prepare()
-        _announce(service, f"http://{join_address(reachable(settings.host), http_port)}")
-        yield [service.endpoints]
+        url = own_url(host, http_port, is_secure=bool(settings.tls))
+        _announce(service, url, is_open=not (settings.tls or settings.key_file))
+        yield [endpoints, lifecycle]
 
 
-def _announce(service: Service, url: str) -> None:
+def _announce(service: Service, url: str, is_open: bool) -> None:
     names = ", ".join(info.name for info in service.voices)
+    examples = f""", or try:
+  {_this_command()} say "Hello there." --server {service.address} -o hello.wav
+  grpcurl -plaintext {service.address} {SERVICE_NAME}/ListVoices"""
     click.echo(
         f"""\
 Onset is ready: gRPC on {service.address}, HTTP on {url}
 Voices: {names}. Slots: {service.slots} on {service.placement.device}.
 
-Open {url} for the playground, or try:
-  {_this_command()} say "Hello there." --server {service.address} -o hello.wav
-  grpcurl -plaintext {service.address} {SERVICE_NAME}/ListVoices"""
+Open {url} for the playground{examples if is_open else "."}"""
     )
 
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from tts_service.cli.calling import api_key_option, tls_options
 from tts_service.cli.options import cache_dir_option, option
 from tts_service.cli.voice_check import check
 from tts_service.engines.piper.catalogue import Listing, listings
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.errors import SetupError
+
+if TYPE_CHECKING:
+    from onset import Tls
 
 SHOWN_VARIANTS = 5
 
@@ -17,8 +22,11 @@ SHOWN_VARIANTS = 5
 @click.group(invoke_without_command=True)
 @option("--language", metavar="LANGUAGE", help="Only this one: de, pt-BR or French.")
 @option("--server", metavar="HOST:PORT", help="List what this gRPC server has loaded instead.")
-@click.pass_context
-def command(context: click.Context, language: str | None, server: str | None) -> None:
+@api_key_option
+@tls_options("server")
+def command(
+    language: str | None, server: str | None, api_key: str | None, server_tls: "Tls | None"
+) -> None:
     """List Piper's voices, and fetch them.
 
     \b
@@ -27,10 +35,10 @@ def command(context: click.Context, language: str | None, server: str | None) ->
       onset voices fetch de_DE-thorsten-medium
       onset voices --server 127.0.0.1:50051
     """
-    if context.invoked_subcommand:
+    if click.get_current_context().invoked_subcommand:
         return
     if server:
-        _list_loaded(server, language)
+        _list_loaded(server, api_key, server_tls, language)
     else:
         _list_catalogue(language)
 
@@ -70,10 +78,14 @@ def _notes(voice: Listing) -> str:
     return ", ".join(note for note, applies in notes.items() if applies)
 
 
-def _list_loaded(server: str, language: str | None) -> None:
+def _list_loaded(server: str, api_key: str | None, tls: "Tls | None", language: str | None) -> None:
     from onset import Client  # gRPC is slow to import, and only this needs it.
 
-    with Client(server, retries=0) as client:
+    try:
+        client = Client(server, api_key=api_key, tls=tls, retries=0)
+    except ValueError as error:
+        raise SetupError(f"--server: {error}") from None
+    with client:
         voices = client.voices()
     _print_table(
         ["VOICE", "LANGUAGE", "ENGINE", "RATE", "VARIANTS", ""],

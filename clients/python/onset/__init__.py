@@ -14,6 +14,7 @@ from onset._events import Audio, Event, Finished, Flushed, Segment, Speech, Star
 from onset._options import Options, Ordering, Pronunciation
 from onset._outbox import FLUSH, Token
 from onset._player import Played, Player
+from onset._security import Tls
 from onset._sync import Client, Turn
 from onset.errors import OnsetError
 
@@ -36,6 +37,7 @@ __all__ = [
     "Segment",
     "Speech",
     "Started",
+    "Tls",
     "Token",
     "Turn",
     "Voice",

@@ -22,7 +22,8 @@ from onset._gateway import is_gateway
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Token
 from onset._retry import Retries
-from onset._rpc import DEFAULT_TARGET, Metadata, StreamCall, channel_options, client_closed
+from onset._rpc import DEFAULT_TARGET, Metadata, StreamCall, client_closed
+from onset._security import Tls, key_metadata, open_channel, refuse_for_own_channel
 from onset._spans import unary_turn
 from onset._turn import BaseTurn
 from onset.errors import OnsetError
@@ -46,10 +47,12 @@ class AsyncTurn(BaseTurn):
     Its methods may be called from any task on its event loop.
     """
 
-    def __init__(self, open_call: OpenCall, text: Tokens, options: Options, retries: int) -> None:
+    def __init__(
+        self, open_call: OpenCall, text: Tokens, options: Options, retries: int, key: Metadata
+    ) -> None:
         if not isinstance(text, Iterable | AsyncIterable):
             raise TypeError(f"text is a str or an iterable of str, not {type(text).__name__}")
-        super().__init__(text, options, retries)
+        super().__init__(text, options, retries, key)
         self._open_call = open_call
         self._changed = asyncio.Event()
         self._dial()
@@ -134,15 +137,23 @@ class AsyncClient:
     Args:
         target: The server's gRPC address, or a channel of your own, which stays yours to close.
             An http:// or https:// URL goes through the gateway instead.
+        api_key: A key or a token, for a server that has keys.
+        tls: Without it, gRPC is not encrypted, and https:// trusts the public CAs.
         retries: How often to try again after a refusal for overload or a lost connection.
             Nothing is retried once audio has arrived.
     """
 
     def __init__(
-        self, target: str | grpc.aio.Channel = DEFAULT_TARGET, *, retries: int = 3
+        self,
+        target: str | grpc.aio.Channel = DEFAULT_TARGET,
+        *,
+        api_key: str | None = None,
+        tls: Tls | None = None,
+        retries: int = 3,
     ) -> None:
+        self._key = tuple(key_metadata(api_key))
         self._own_channel: grpc.aio.Channel | None = None
-        self._open_call, self._unary_stub = self._connect(target)
+        self._open_call, self._unary_stub = self._connect(target, tls)
         self._retries = retries
         self._turns: weakref.WeakSet[AsyncTurn] = weakref.WeakSet()
 
@@ -154,7 +165,7 @@ class AsyncClient:
 
     def stream(self, text: str | Tokens, **options: Unpack[Options]) -> AsyncTurn:
         """Starts to speak text, or tokens as they come, from a sync or an async iterable."""
-        turn = AsyncTurn(self._open_call, text, options, self._retries)
+        turn = AsyncTurn(self._open_call, text, options, self._retries, self._key)
         self._turns.add(turn)
         return turn
 
@@ -162,13 +173,13 @@ class AsyncClient:
         """Returns the whole turn at once."""
         request = pb.SynthesizeRequest(config=make_config(options), text=text)
         method = self._unary_stub.Synthesize
-        with unary_turn(make_metadata(request.config)) as metadata:
+        with unary_turn([*self._key, *make_metadata(request.config)]) as metadata:
             return read_speech(await self._unary(lambda: method(request, metadata=tuple(metadata))))
 
     async def voices(self) -> list[Voice]:
         """The voices that this client may use, the default first."""
-        method = self._unary_stub.ListVoices
-        return read_voices(await self._unary(lambda: method(pb.ListVoicesRequest())))
+        method, request = self._unary_stub.ListVoices, pb.ListVoicesRequest()
+        return read_voices(await self._unary(lambda: method(request, metadata=self._key)))
 
     async def close(self) -> None:
         """Fails the turns that are still open, and disconnects."""
@@ -177,14 +188,18 @@ class AsyncClient:
         if self._own_channel:
             await self._own_channel.close()
 
-    def _connect(self, target: str | grpc.aio.Channel) -> tuple[OpenCall, UnaryStub]:
+    def _connect(
+        self, target: str | grpc.aio.Channel, tls: Tls | None
+    ) -> tuple[OpenCall, UnaryStub]:
         if is_gateway(target):
             from onset._gateway.tasks import AsyncGatewayStub
 
-            gateway = AsyncGatewayStub(str(target))
+            gateway = AsyncGatewayStub(str(target), tls)
             return gateway.open_call, gateway
         if isinstance(target, str):
-            target = self._own_channel = grpc.aio.insecure_channel(target, channel_options(target))
+            target = self._own_channel = open_channel(grpc.aio, target, tls)
+        else:
+            refuse_for_own_channel(tls)
         stub = TextToSpeechServiceStub(target)
         return partial(StreamCall, stub), cast("TextToSpeechServiceAsyncStub", stub)
 

@@ -14,7 +14,8 @@ from onset._gateway import is_gateway
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Token
 from onset._retry import Retries
-from onset._rpc import DEFAULT_TARGET, channel_options, client_closed, cut_off
+from onset._rpc import DEFAULT_TARGET, Metadata, client_closed, cut_off
+from onset._security import Tls, key_metadata, open_channel, refuse_for_own_channel
 from onset._spans import unary_turn
 from onset._turn import BaseTurn
 from onset.errors import OnsetError
@@ -34,10 +35,12 @@ class Turn(BaseTurn):
     Its methods may be called from any thread.
     """
 
-    def __init__(self, stub: Stub, text: Iterable[Token], options: Options, retries: int) -> None:
+    def __init__(
+        self, stub: Stub, text: Iterable[Token], options: Options, retries: int, key: Metadata
+    ) -> None:
         if not isinstance(text, Iterable):
             raise TypeError("text is a str or an iterable of str; for async ones use AsyncClient")
-        super().__init__(text, options, retries)
+        super().__init__(text, options, retries, key)
         self._stub = stub
         self._changed = threading.Condition()
         self._attempt = 0
@@ -132,13 +135,23 @@ class Client:
     Args:
         target: The server's gRPC address, or a channel of your own, which stays yours to close.
             An http:// or https:// URL goes through the gateway instead.
+        api_key: A key or a token, for a server that has keys.
+        tls: Without it, gRPC is not encrypted, and https:// trusts the public CAs.
         retries: How often to try again after a refusal for overload or a lost connection.
             Nothing is retried once audio has arrived.
     """
 
-    def __init__(self, target: str | grpc.Channel = DEFAULT_TARGET, *, retries: int = 3) -> None:
+    def __init__(
+        self,
+        target: str | grpc.Channel = DEFAULT_TARGET,
+        *,
+        api_key: str | None = None,
+        tls: Tls | None = None,
+        retries: int = 3,
+    ) -> None:
+        self._key = tuple(key_metadata(api_key))
         self._own_channel: grpc.Channel | None = None
-        self._stub = self._connect(target)
+        self._stub = self._connect(target, tls)
         self._retries = retries
         self._turns: weakref.WeakSet[Turn] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -151,7 +164,7 @@ class Client:
 
     def stream(self, text: str | Iterable[Token], **options: Unpack[Options]) -> Turn:
         """Starts to speak text, or tokens as they come. A thread reads the tokens."""
-        turn = Turn(self._stub, text, options, self._retries)
+        turn = Turn(self._stub, text, options, self._retries, self._key)
         with self._lock:
             self._turns.add(turn)
         return turn
@@ -160,12 +173,13 @@ class Client:
         """Returns the whole turn at once."""
         request = pb.SynthesizeRequest(config=make_config(options), text=text)
         method = self._stub.Synthesize
-        with unary_turn(make_metadata(request.config)) as metadata:
+        with unary_turn([*self._key, *make_metadata(request.config)]) as metadata:
             return read_speech(self._unary(lambda: method(request, metadata=tuple(metadata))))
 
     def voices(self) -> list[Voice]:
         """The voices that this client may use, the default first."""
-        return read_voices(self._unary(lambda: self._stub.ListVoices(pb.ListVoicesRequest())))
+        method, request = self._stub.ListVoices, pb.ListVoicesRequest()
+        return read_voices(self._unary(lambda: method(request, metadata=self._key)))
 
     def close(self) -> None:
         """Fails the turns that are still open, and disconnects."""
@@ -175,13 +189,15 @@ class Client:
         if self._own_channel:
             self._own_channel.close()
 
-    def _connect(self, target: str | grpc.Channel) -> Stub:
+    def _connect(self, target: str | grpc.Channel, tls: Tls | None) -> Stub:
         if is_gateway(target):
             from onset._gateway.threads import GatewayStub
 
-            return GatewayStub(str(target))
+            return GatewayStub(str(target), tls)
         if isinstance(target, str):
-            target = self._own_channel = grpc.insecure_channel(target, channel_options(target))
+            target = self._own_channel = open_channel(grpc, target, tls)
+        else:
+            refuse_for_own_channel(tls)
         return TextToSpeechServiceStub(target)
 
     def _unary(self, call: Callable[[], Response]) -> Response:

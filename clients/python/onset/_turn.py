@@ -12,13 +12,14 @@ from onset._events import Event, Finished, Segment, Started, Word, read_event
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Outbox, Token
 from onset._retry import Retries
+from onset._rpc import Metadata
 from onset._spans import client_spans
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
 
 class BaseTurn(ABC):
-    def __init__(self, text: object, options: Options, retries: int) -> None:
+    def __init__(self, text: object, options: Options, retries: int, key: Metadata) -> None:
         self._outbox = Outbox(make_config(options))
         self._retries = Retries(retries)
         self._segments: list[Segment] = []
@@ -32,7 +33,7 @@ class BaseTurn(ABC):
             self._outbox.add(text)
             self._outbox.ended = True
         self._spans = client_spans()
-        self._metadata = self._spans.carried_by(make_metadata(self._outbox.config))
+        self._metadata = self._spans.carried_by([*key, *make_metadata(self._outbox.config)])
         self._has_player = False
         """If so, the turn's span lasts until the player has finished."""
 

@@ -13,6 +13,7 @@ import click
 
 import onset
 from tts_service.audio import resolve_sample_rate
+from tts_service.cli.calling import api_key_option, tls_options
 from tts_service.cli.options import Command, cache_dir_option, option
 from tts_service.cli.say import outputs, sources
 from tts_service.cli.say.speakers import open_speakers
@@ -78,6 +79,8 @@ _PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Pa
     metavar="ADDRESS",
     help="Use a running server, by its gRPC HOST:PORT or its URL, rather than start one.",
 )
+@api_key_option
+@tls_options("server")
 @cache_dir_option
 def command(
     words: tuple[str, ...],
@@ -94,6 +97,8 @@ def command(
     text_format: Literal["written", "verbatim", "ssml"] | None,
     trace: bool,
     server: str | None,
+    api_key: str | None,
+    server_tls: onset.Tls | None,
     cache_dir: Path,
 ) -> None:
     """Speak TEXT, a file, or whatever is piped in, as it arrives.
@@ -130,8 +135,10 @@ def command(
         if not server:
             from tts_service.cli.say.own_service import own_service  # Slow to import.
 
-            server = stack.enter_context(own_service(voice, cache_dir))
-        speak(stack.enter_context(_client(server)), options, source, sound, cues)
+            server, server_tls = stack.enter_context(own_service(voice, cache_dir)), None
+        speak(
+            stack.enter_context(_client(server, api_key, server_tls)), options, source, sound, cues
+        )
 
 
 def _check_paths(file: BinaryIO | None, output: Path | None, subtitles: Path | None) -> None:
@@ -190,8 +197,8 @@ def _telemetry(trace: bool) -> AbstractContextManager[None]:
     return exporting_telemetry("onset-say", Waterfall() if trace else None)
 
 
-def _client(server: str) -> onset.Client:
+def _client(server: str, api_key: str | None, tls: onset.Tls | None) -> onset.Client:
     try:
-        return onset.Client(server, retries=RETRIES)
+        return onset.Client(server, api_key=api_key, tls=tls, retries=RETRIES)
     except ValueError as error:
         raise SetupError(f"--server: {error}") from None

@@ -8,6 +8,7 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from onset._gateway import wire
 from onset._rpc import Metadata
+from onset._security import Tls
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -67,8 +68,8 @@ class AsyncGatewayCall:
 
 
 class AsyncGatewayStub:
-    def __init__(self, url: str) -> None:
-        self._address = wire.Address(url)
+    def __init__(self, url: str, tls: Tls | None) -> None:
+        self._address = wire.Address(url, tls)
 
     def open_call(self, metadata: Metadata) -> AsyncGatewayCall:
         return AsyncGatewayCall(self._address, metadata)

@@ -9,6 +9,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from onset._gateway import wire
 from onset._rpc import Metadata
+from onset._security import Tls
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -64,8 +65,8 @@ class GatewayCall:
 
 
 class GatewayStub:
-    def __init__(self, url: str) -> None:
-        self._address = wire.Address(url)
+    def __init__(self, url: str, tls: Tls | None) -> None:
+        self._address = wire.Address(url, tls)
 
     def StreamSynthesize(
         self, requests: Iterable[pb.StreamSynthesizeRequest], metadata: Metadata = ()

@@ -15,6 +15,7 @@ from grpc import StatusCode
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from onset._rpc import Metadata
+from onset._security import Tls, web_context
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -36,12 +37,16 @@ _PASSING_STATUSES = (429, 502, 503, 504)
 class Address:
     """A gateway's root URL, which may have a path, or that of its WebSocket."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, tls: Tls | None) -> None:
         parts = urlsplit(url)
         if not parts.hostname or parts.port == 0:
             raise ValueError(f"expected a URL such as http://127.0.0.1:8080, not {url}")
         path = parts.path.rstrip("/").removesuffix("/v1/stream").removesuffix("/v1")
-        self._after_scheme = f"{'s' * (parts.scheme in ('https', 'wss'))}://{parts.netloc}{path}/v1"
+        is_secure = parts.scheme in ("https", "wss")
+        if tls and not is_secure:
+            raise ValueError(f"TLS needs an https:// URL, not {url}")
+        self._context = web_context(tls or Tls()) if is_secure else None
+        self._after_scheme = f"{'s' * is_secure}://{parts.netloc}{path}/v1"
         self._is_local = parts.hostname in ("localhost", "::1") or parts.hostname.startswith("127.")
 
     def socket_settings(self, metadata: Metadata) -> dict[str, Any]:
@@ -50,6 +55,7 @@ class Address:
             "uri": f"ws{self._after_scheme}/stream",
             "additional_headers": list(metadata),
             "proxy": None if self._is_local else True,
+            "ssl": self._context,
             "compression": None,
             "max_size": None,
             "max_queue": 2,  # So that a slow reader slows its turn.
@@ -59,11 +65,16 @@ class Address:
         }
 
     def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
-        request = urllib.request.Request(f"http{self._after_scheme}/voices", headers=dict(metadata))
+        request = urllib.request.Request(f"http{self._after_scheme}/voices")
+        for name, value in metadata:
+            request.add_unredirected_header(name, value)  # A key must not follow a redirect.
         proxies = urllib.request.ProxyHandler({} if self._is_local else None)
+        opener = urllib.request.build_opener(
+            proxies, urllib.request.HTTPSHandler(context=self._context)
+        )
         with as_onset_errors():
             try:
-                with urllib.request.build_opener(proxies).open(request, timeout=_TIMEOUT_S) as page:
+                with opener.open(request, timeout=_TIMEOUT_S) as page:
                     return _message(json.load(page), pb.ListVoicesResponse())
             except HTTPError as refusal:
                 raise _refusal(refusal.code, refusal.read()) from None

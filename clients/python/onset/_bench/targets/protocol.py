@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from onset._bench.recording import Recording
+from onset._security import Tls, key_metadata
 
 Speak: TypeAlias = Callable[[Recording], Coroutine[Any, Any, None]]
 """Sends one turn and records all of its audio, or raises `Refused` or `Failed`."""
@@ -34,6 +35,7 @@ class Endpoint:
     model: str = "tts-1"
     """For OpenAI's API, as is `sample_rate`."""
     sample_rate: int = 24_000
+    tls: Tls | None = None
 
     @property
     def scheme(self) -> str:
@@ -42,7 +44,7 @@ class Endpoint:
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {self.key}"} if self.key else {}
+        return dict(key_metadata(self.key))
 
 
 @asynccontextmanager

@@ -8,7 +8,8 @@ import grpc
 
 from onset._bench.recording import Recording
 from onset._bench.targets.protocol import Endpoint, Failed, Refused, Target, meanwhile
-from onset._rpc import StreamCall, channel_options
+from onset._rpc import StreamCall
+from onset._security import Tls, open_channel
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
@@ -17,12 +18,8 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 @asynccontextmanager
 async def connect(endpoint: Endpoint) -> AsyncIterator[Target]:
     address = endpoint.address.rpartition("://")[2].rstrip("/")
-    options = channel_options(address)
-    if endpoint.scheme == "grpcs":
-        channel = grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(), options)
-    else:
-        channel = grpc.aio.insecure_channel(address, options)
-    async with channel:
+    tls = endpoint.tls or (Tls() if endpoint.scheme == "grpcs" else None)
+    async with open_channel(grpc.aio, address, tls) as channel:
         caller = _Caller(TextToSpeechServiceStub(channel), endpoint)
         yield lambda: nullcontext(caller.speak)
 

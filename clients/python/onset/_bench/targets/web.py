@@ -7,11 +7,15 @@ import aiohttp
 from yarl import URL
 
 from onset._bench.targets.protocol import Endpoint, Failed
+from onset._security import web_context
 
 
 def web_client(endpoint: Endpoint) -> aiohttp.ClientSession:
+    tls = endpoint.tls
+    if tls and (tls.server_name or endpoint.scheme not in ("https", "wss")):
+        raise Failed("TLS needs an https:// or wss:// URL that holds the certificate's name")
     # aiohttp's limit of 100 connections would quietly turn an open loop into a closed one.
-    connector = aiohttp.TCPConnector(limit=0)
+    connector = aiohttp.TCPConnector(limit=0, ssl=web_context(tls) if tls else True)
     timeout = aiohttp.ClientTimeout(total=None)
     return aiohttp.ClientSession(connector=connector, headers=endpoint.headers, timeout=timeout)
 
