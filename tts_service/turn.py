@@ -20,8 +20,7 @@ from tts_service.telemetry.report import TurnReport
 from tts_service.timings import now
 from tts_service.values import FlushPoint, TurnConfig
 
-_LONGEST_CHUNK_S = 1.0
-_LONGEST_PACED_CHUNK_S = 0.25
+_SHORTEST_CHUNK_S, _LONGEST_CHUNK_S = 0.25, 1.0
 _SHORTEST_LEAD_S = 0.1
 """A smaller `max_lead_ms` than this would leave no time to deliver the next chunk."""
 
@@ -140,8 +139,10 @@ class Turn:
             self._refresh()
 
     async def _speak(self, part: Part) -> AsyncIterator[Event]:
-        task, is_paced = part.task, self._config.max_lead_ms > 0
-        most = int(self._rate * (_LONGEST_PACED_CHUNK_S if is_paced else _LONGEST_CHUNK_S))
+        task = part.task
+        # A paced listener gets smaller chunks, since each can take it that far past its lead.
+        chunk_s = min(max(self._lane.terms.max_lead_s / 2, _SHORTEST_CHUNK_S), _LONGEST_CHUNK_S)
+        most = int(self._rate * chunk_s)
         await self._wait_for_audio(task)
         yield self._describe(part)
         while not task.is_sent:

@@ -19,6 +19,8 @@ MORE_SESSIONS = (6_400, 9_600, 12_800)
 P99_S = 0.1
 DURATION_S = 12.0
 PACED_LEAD_MS = 2_000
+PACED_DURATION_S = 40.0
+"""A paced turn stays open while it is heard, so their number takes a while to build up."""
 
 _FREE_SERVICE = Recipe(
     "Onset, free engine",
@@ -86,7 +88,8 @@ async def _trial(
 ) -> Trial:
     habit = Habit(DUTY, CHARACTERS_PER_S, lab.typical_characters())
     label = f"{sessions} sessions, {route}"
-    plan = held(lab.texts(label), lab.random(label), sessions, lab.scale * DURATION_S, habit)
+    duration_s = lab.scale * (PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S)
+    plan = held(lab.texts(label), lab.random(label), sessions, duration_s, habit)
     async with connect(endpoint) as target:
         before = service.cpu_s(), gateway.cpu_s()
         result = await lab.run(label, target, plan)
