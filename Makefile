@@ -8,7 +8,7 @@ GENERATOR := .tools/generator
 # Those frameworks, for the same reason, cannot share .venv.
 FRAMEWORKS := .tools/frameworks
 
-.PHONY: run test test-interop lint protos check-protos bench bench-gpu clean
+.PHONY: run test test-interop soak lint protos check-protos check-breaking bench bench-gpu clean
 
 run: $(VENV)/.installed
 	@$(BIN)/onset serve $(ARGS)
@@ -18,6 +18,9 @@ test: $(VENV)/.installed-dev
 
 test-interop: $(VENV)/.installed-dev $(FRAMEWORKS)/.installed
 	$(BIN)/pytest tests/interop $(ARGS)
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.soak $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -35,6 +38,13 @@ check-protos: $(GENERATOR)/.installed
 	rm -rf build/stubs && mkdir -p build/stubs
 	scripts/generate_stubs.sh $(GENERATOR) build/stubs
 	diff -r -x __init__.py -x __pycache__ build/stubs/onset/v1 clients/python/onset/v1
+
+# The first commit holds the first contract. A shallow clone would compare the contract with itself.
+check-breaking: $(VENV)/.installed-dev
+	@[ "$$(git rev-parse --is-shallow-repository)" = false ] || \
+	{ echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
+	$(BIN)/buf breaking protos \
+	--against ".git#ref=$$(git rev-list --max-parents=0 HEAD | tail -n 1),subdir=protos"
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
