@@ -29,6 +29,11 @@ from tts_service.values import Ending, TextFormat
             "one two three four five. six. seven",
         ),
         ("Wait... really? Well…no—yes--no - yes.", "Wait, really? Well, no, yes, no, yes."),
+        ("\x1b[1;31mFail\x1b[0m: re\x1b[32md\x1b[K, a\x1bb.", "Fail: red, a b."),
+        ('Press *, or "*", then `*`.', "Press star, or star, then star."),
+        ("*67 hides it. Dial *72.", "star six seven hides it. Dial star seven two."),
+        ("Press *1* for the *10 best*. * Fees apply*.", "Press one for the ten best. Fees apply."),
+        ("So 3 * 4 = x * y.", "So three times four equals x times y."),
         ("Say [[hello]] <|endoftext|> now.", "Say hello now."),
     ],
 )

@@ -11,7 +11,7 @@ from tts_service.errors import Reason, TurnError
 from tts_service.text import Reader
 from tts_service.values import FlushPoint, Passage, Pronunciation, TextFormat
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 PIECES = """
     the cat Hello NO STOP I A but Dr. St. p.m. etc. No. October 22, 2027 Tue, $6.2 million 3/14

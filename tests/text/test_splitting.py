@@ -44,6 +44,15 @@ def test_sentences_token_by_token(case):
         ("en", "(It is late.)|We left."),
         ("en", "Steps: 1. Open it.|2. Add water."),
         ("en", "Sure!|Let me look."),
+        ("en", "We are at 42 N. Main St.|Come in."),
+        ("en", "The answer is no.|5 people agreed.|Take bus no. 9."),
+        ("en", "Actually, no.|3 is enough."),
+        ("en", "You got an A.|Well done."),
+        ("en", "It is in the U.S.|Shipping is free."),
+        ("en", "A J. Good won the U.S. Open."),
+        ("en", "Solve for x.|5 is right."),
+        ("en", "Pick one: a. Tea.|b. Coffee."),
+        ("de", "Das sind z. B. 5 Euro.|Danke."),
         ("de", "Am 3. Oktober kam z.B. Dr. Müller.|Es war der 3.|Dann ging er."),
         ("fr", "Il dit : « Bonjour ! »|Puis M. Dupont part."),
         ("es", "¿Qué tal?|¡Bien, Sr. López!"),
@@ -84,6 +93,7 @@ def test_an_exclamation_waits_if_more_may_belong_to_it(text):
     [
         ("Of course, that works, and ", "Of course, that works,", Ending.CLAUSE),
         ("It comes to $5, due ", "It comes to $5,", Ending.CLAUSE),
+        ("Thank you, Maria, and ", "Thank you, Maria,", Ending.CLAUSE),
         ("One more thing—we ", "One more thing—", Ending.CLAUSE),
         ("I can look that up today but ", "I can look that up today", Ending.NONE),
     ],
@@ -100,6 +110,10 @@ def test_in_a_hurry_a_clause_is_enough(text, clause, ending):
 )
 def test_no_clause_is_too_short_or_cuts_a_figure(text):
     assert reader_with(text).read(hurry=True) is None
+
+
+def test_no_clause_ends_inside_an_address():
+    assert reader_with("We are on Elm Street, Portland, OR 97201 ").read(hurry=True) is None
 
 
 def test_a_complete_sentence_stays_whole_in_a_hurry():
@@ -155,6 +169,7 @@ def test_flush_ends_the_word_and_follows_its_speech():
         ("Come at 6 p.", "Come at", "m. today."),
         ("It was $6.2 mil", "It was", "lion."),
         ("Please ask Dr. Ch", "Please ask", "en."),
+        ("Ask Dr.", "Ask", " Chen."),
         ("Please ask Mrs.", "Please ask", " Chen."),
         ("Go to www.", "Go to", "example.com."),
         ("Go to https://example.", "Go to", "com."),

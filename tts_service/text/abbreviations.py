@@ -55,12 +55,20 @@ ORDINALS_TAKE_A_PERIOD = _words("cs da de et fi hr hu is lv nb nn no pl sk sl sr
 """Languages that write "3. Oktober"."""
 
 SENTENCE_OPENERS = _words(
-    "a after all also an and any are as at be because before both but by call can could did do does"
-    " don each every for from give go had has have he her here his how however i if in is it its"
-    " just keep let many maybe meanwhile most my next no not now of ok okay on once one only or"
-    " otherwise our please see she should since so some sorry still sure take tell thank thanks"
-    " that the their then there these they this those to today try turn use was we were what when"
-    " where which while who why will with would yes yet you your"
+    "a about according actually add additionally after again all already also alternatively"
+    " although always an and another any anything anyway are arrive as ask at be because before"
+    " both bring but by call can check choose click come could currently did didn do does doesn"
+    " don each either enjoy enter even every everyone everything expect feel finally find follow"
+    " for fortunately from further get give go got had has have he hello her here hi his how"
+    " however i if in instead is isn it its just keep later leave let look luckily make many maybe"
+    " me meanwhile most much must my need neither never next no nobody not nothing now of often ok"
+    " okay on once one only or orders other otherwise our overall perhaps please prices remember"
+    " say see send shall she shipping should since so some someone something sometimes soon sorry"
+    " start stay still stop such sure take tell than thank thanks that the their then there"
+    " therefore these they things this those though thus to today together tomorrow tonight try"
+    " turn unfortunately unless until use usually visit wait walk want was we welcome well were"
+    " what when where whether which while who why will with without would yes yesterday yet you"
+    " your"
     " der die das dann ich er sie es wir"
 )
 """English and German words that, capitalized, start a sentence and not a name."""
@@ -70,6 +78,11 @@ LABELS = _words(
     " appendix exhibit part size letter block lot platform answer point"
 )
 """English words after which a lone capital is a label and not an initial."""
+
+BEFORE_AN_ANSWER = _words("is was say says said answered replied voted or but oh well still just")
+"""English words after which "no." is the word, and does not stand for "number"."""
+
+COMPASS_POINTS = _words("n s e w")
 
 CALENDAR = _words(
     "mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday"

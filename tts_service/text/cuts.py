@@ -11,8 +11,10 @@ import regex
 
 from tts_service.text import abbreviations
 from tts_service.text.abbreviations import (
+    BEFORE_AN_ANSWER,
     CALENDAR,
     CLAUSE_OPENERS,
+    COMPASS_POINTS,
     JOINERS,
     LABELS,
     SENTENCE_OPENERS,
@@ -54,7 +56,11 @@ def may_go_on(token: Token) -> bool:
 
 def ends_clause(token: Token) -> Verdict:
     """Whether the words so far read the same without what follows: "October 22," does not."""
-    return has_pause(token) and (is_prose(token) or bool(has_unspaced(token.core)) or is_prose)
+    if not has_pause(token):
+        return False
+    if token.trail == "," and token.core[0].isupper():
+        return _leaves_address
+    return is_prose(token) or bool(has_unspaced(token.core)) or is_prose
 
 
 def opens_clause(token: Token, words_before: int) -> bool:
@@ -78,8 +84,7 @@ class SentenceEnds:
         stop = _STOP.search(token.trail)
         if not stop:
             return False
-        before = previous.core if previous else ""
-        if stop[0] == "." and (verdict := self._after_period(before, token.core)) is not True:
+        if stop[0] == "." and (verdict := self._after_period(previous, token.core)) is not True:
             return verdict
         is_part_of_name = token.substitute and token.substitute.own_mark
         if is_part_of_name or stop["closers"] or stop["marks"].endswith(".."):
@@ -87,15 +92,17 @@ class SentenceEnds:
             return _starts_afresh
         return True
 
-    def _after_period(self, before: str, core: str) -> Verdict:
+    def _after_period(self, previous: Token | None, core: str) -> Verdict:
+        before = previous.core if previous else ""
         written = core.rpartition(" ")[2]
         word = written.lower()
         after_figure = before[-1:].isdigit()
-        is_title = word == "dr" and not (before[:1].isupper() or before[:1].isdigit())
-        if word in self._known.leading or is_title:
+        if word in self._known.leading or (word == "dr" and not _may_name_street(before)):
             return False
+        if written == "no" and previous and (previous.trail or before.lower() in BEFORE_AN_ANSWER):
+            return _starts_afresh
         if len(word) == 1 and written.isupper():
-            is_label = before.lower() in LABELS or after_figure
+            is_label = before.lower() in LABELS or (after_figure and word not in COMPASS_POINTS)
             return _is_capitalized_word if is_label else _opens_sentence
         is_unit = after_figure and written in ("ms", "ft")
         if word in self._known.trailing or word.endswith(("a.m", "p.m")) or is_unit:
@@ -103,9 +110,20 @@ class SentenceEnds:
         is_ordinal = self.has_ordinals and word.isdecimal() and len(word) <= 2
         if word in self._known.naming or is_ordinal or _DOTTED.fullmatch(word):
             return _opens_sentence
-        if (len(word) == 1 and word.islower()) or _NO_VOWEL.fullmatch(written):
-            return _starts_afresh
-        return True
+        if len(word) == 1 and word.islower():
+            return _leaves_letters
+        return _starts_afresh if _NO_VOWEL.fullmatch(written) else True
+
+
+def _may_name_street(word: str) -> bool:
+    return (word[:1].isupper() or word[:1].isdigit()) and word.lower() not in SENTENCE_OPENERS
+
+
+def _leaves_address(following: Token) -> bool:
+    """A name and a comma may go on as in "Elm Street, Austin, TX"."""
+    word = following.core
+    is_no_name = word[0].islower() or _opens_sentence(following)
+    return word == "I" or (is_no_name and is_prose(following))
 
 
 def _starts_afresh(token: Token) -> bool:
@@ -113,9 +131,17 @@ def _starts_afresh(token: Token) -> bool:
     return not (token.core[0].islower() or token.core.startswith(("と", "って")))
 
 
+def _is_initial(token: Token) -> bool:
+    return len(token.core) == 1 and token.core.isalpha() and token.trail.startswith(".")
+
+
+def _leaves_letters(token: Token) -> bool:
+    """The first period of "z. B." is no stop."""
+    return _starts_afresh(token) and not _is_initial(token)
+
+
 def _is_capitalized_word(token: Token) -> bool:
-    is_initial = len(token.core) == 1 and token.trail.startswith(".")
-    return token.core[0].isupper() and not is_initial
+    return token.core[0].isupper() and not _is_initial(token)
 
 
 def _opens_sentence(token: Token) -> bool:

@@ -1,4 +1,4 @@
-"""Masks the Markdown and HTML that is more than a mark on a word, as the text arrives.
+"""Masks control characters, terminal colours, HTML and Markdown, as the text arrives.
 
 Emphasis, backticks and table bars need no state, so they are left to `words`.
 """
@@ -18,7 +18,7 @@ _ATTRIBUTES = r"(?:\ [a-z-]{1,20}=[^<>\n]{0,500}|\ ?/?)>"
 # Every construct has a bounded length and a definite last character, so more text cannot change
 # a match. `undecided` matches the start of each at the end of the text, which then waits.
 _MARKUP = regex.compile(
-    rf"""(?=[-<&\[\]【*+>\#`~\ •])(?:
+    rf"""(?=[-<&\[\]【*+>\#`~\ •\x1b])(?:
       (?<=[\r\n])(?:
           [ >]{{0,24}}+(?:
               (?:```|~~~)[`~]{{0,5}}\ ?(?P<language>[\w+\#.-]{{0,20}})\ ?(?=[\r\n])
@@ -41,18 +41,21 @@ _MARKUP = regex.compile(
     | (?P<block></?(?:{_BLOCK_TAGS}){_ATTRIBUTES})
     | </?(?:{_SPACED_TAGS}){_ATTRIBUTES} | <\|\w{{1,40}}\|>
     | (?P<inline>(?:</?(?:{_INLINE_TAGS}){_ATTRIBUTES})+)
+    | (?P<terminal>\x1b\[[\d;:?]{{0,40}}[a-z])
     | (?P<comment><!--)
     | (?P<entity>&(?:\#\d{{1,7}}|\#x[\da-f]{{1,6}}|[a-z][a-z\d]{{1,9}});)
     | (?P<undecided>(?:
           \](?:\([^\]\n]{{0,1202}})? | \[(?:\^\w{{0,20}}|\d{{1,2}}\]?)?
         | 【(?:[\d:]{{1,9}}(?:†[^【】\n]{{0,80}})?)?
         | </?[a-z\d-]{{0,10}}/? | </?(?:{_TAGS})\ (?:/|[a-z-]{{0,20}}(?:=[^<>\n]{{0,500}})?)
-        | <\|\w{{0,40}}\|? | <!-? | &\#?[a-z\d]{{0,10}}
+        | <\|\w{{0,40}}\|? | <!-? | &\#?[a-z\d]{{0,10}} | \x1b(?:\[[\d;:?]{{0,40}})?
       )\Z)
+    | \x1b
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )
 _PROSE_LANGUAGES = {"", "text", "txt", "plain", "plaintext", "markdown", "md"}
+_ESCAPE = "\x1b"
 _FENCE_END = regex.compile(r"```|~~~")
 _COMMENT_END = regex.compile(r"-->")
 _LINE_END = regex.compile(r"(?=[\r\n])")
@@ -66,6 +69,7 @@ class Markdown:
 
     def mask(self, more: str, *, final: bool = False) -> str:
         """Return the next stretch of masked text. `final` settles what is undecided."""
+        more = _ESCAPE.join(map(mask_controls, more.split(_ESCAPE)))
         # A last space decides every construct that can be decided, as the next word's would.
         text = self._previous + self._held + more + " " * final
         parts: list[str] = []
@@ -101,7 +105,7 @@ class Markdown:
         if match["entity"]:
             character = html.unescape(match[0])
             return mask_controls(character).ljust(size, REST) if len(character) == 1 else "&"
-        if match["inline"] or match["citation"]:
+        if match["inline"] or match["citation"] or match["terminal"]:
             return HIDDEN * size
         if match["comment"]:
             self._skip_to = _COMMENT_END

@@ -148,10 +148,10 @@ class Reader:
                 self._release()
 
     def _scan(self, text: str, *, final: bool = False) -> None:
-        if not self._ssml:
-            text = mask_controls(text)
         if self._markdown:
             text = self._markdown.mask(text, final=final)
+        elif not self._ssml:
+            text = mask_controls(text)
         if self._rewrites:
             text = mask_pictures(text)
         self._route(self._scanner.scan(text, final=final))

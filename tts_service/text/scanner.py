@@ -6,7 +6,7 @@ import regex
 
 from tts_service.text.characters import HEADING, HIDDEN, ITEM, PICTURE, REST, UNSPACED
 from tts_service.text.tokens import Boundary, Prosody, Token
-from tts_service.text.words import LONGEST, closers_length, parse_word, word_length
+from tts_service.text.words import LONGEST, closers_length, parse_star_key, parse_word, word_length
 from tts_service.values import Ending
 
 _GAP = regex.compile(rf"[ \r\n{HIDDEN}{REST}{PICTURE}{HEADING}{ITEM}\u200c\u200d]+")
@@ -42,7 +42,8 @@ class Scanner:
         self._line_feeds = 0
         self._symbols = 0
         """These two count from the last word."""
-        self._after_figure = False
+        self._previous = ""
+        """The core of the last token on this line."""
         self._may_be_enclosed = False
         self._in_spaced_quote = False
         self._stopped_early = False
@@ -98,26 +99,27 @@ class Scanner:
             is_paragraph = self._line_feeds > 1 or self._line == HEADING
             ending = Ending.PARAGRAPH if is_paragraph else Ending.SENTENCE
             found.append(Boundary(ending, adds_stop=True))
-            self._line = ""
-            self._after_figure = self._may_be_enclosed = self._in_spaced_quote = False
+            self._line = self._previous = ""
+            self._may_be_enclosed = self._in_spaced_quote = False
         self._line = HEADING if HEADING in lines[-1] else ITEM if ITEM in lines[-1] else self._line
         return found
 
     def _read_word(self, masked: str, offset: int) -> list[Token]:
-        token = parse_word(masked, offset, markdown=self._markdown)
+        key = parse_star_key(masked, offset, self._previous) if "*" in masked else None
+        token = key or parse_word(masked, offset, markdown=self._markdown)
         self._line_feeds = 0
         if not masked.isalnum():
             token = self._note_quotes(masked, token)
         if self._markdown and _is_emoticon(masked):
             token = replace(token, core="", trail="")
-        if _has_word(token.core):
+        if key or _has_word(token.core):
             self._symbols = 0
         else:
             self._symbols += 1
             if self._symbols > _MOST_SYMBOLS or masked == "«":
                 return []
             token = self._read_symbol(masked, token)
-        self._after_figure = _ends_figure(token.core) is not None
+        self._previous = token.core
         return [token if self.prosody == token.prosody else replace(token, prosody=self.prosody)]
 
     def _note_quotes(self, masked: str, token: Token) -> Token:
@@ -129,7 +131,8 @@ class Scanner:
         return token
 
     def _read_symbol(self, masked: str, token: Token) -> Token:
-        if self._after_figure and masked in ("-", "–", "*"):
+        is_product = masked == "*" and len(self._previous) == 1 and self._previous.isalpha()
+        if is_product or (masked in ("-", "–", "*") and _ends_figure(self._previous)):
             # The normalizer tells a range or a sum from a pause.
             start = token.outer_start
             return replace(token, core=masked, trail="", start=start, end=start + 1)

@@ -6,6 +6,7 @@ words whether it is spoken at once or as part of its sentence.
 """
 
 from dataclasses import replace
+from string import ascii_lowercase
 
 from tts_service.text import cuts
 from tts_service.text.characters import weight
@@ -40,7 +41,7 @@ class Splitter:
         clauses = self._cut_if_ended(token) if self.held else []
         self._last_numbers_item = self._numbers_an_item(token)
         if self._last_numbers_item:
-            self._item_number, self._in_item = int(token.core), True
+            self._item_number, self._in_item = _item_number(token), True
         self._starts_line = False
         self.held.append(token)
         self._weight += _weight(token)
@@ -77,11 +78,13 @@ class Splitter:
         return Ending.SENTENCE
 
     def _numbers_an_item(self, token: Token) -> bool:
-        if token.trail not in (".", ")") or not (token.core.isdecimal() and len(token.core) <= 2):
+        if not (number := _item_number(token)):
             return False
+        if self._starts_line and token.core.isdecimal():
+            return True
         previous = self._before(0)
-        is_in_turn = int(token.core) in (1, self._item_number + 1)
-        return self._starts_line or (is_in_turn and (not previous or previous.trail in (":", ";")))
+        is_in_turn = number in (1, self._item_number + 1)
+        return is_in_turn and (not previous or previous.trail in (":", ";"))
 
     def _before(self, count: int) -> Token | None:
         """The token of this sentence before the last `count` held."""
@@ -129,6 +132,15 @@ def _as_possessive(owner: Token, token: Token) -> Token | None:
     return replace(
         owner.followed_by(token), end=token.end, substitute=owner.substitute.possessive()
     )
+
+
+def _item_number(token: Token) -> int:
+    """Two for "2." and "b)". Zero if no list item starts so."""
+    if token.trail not in (".", ")"):
+        return 0
+    if token.core.isdecimal() and len(token.core) <= 2:
+        return int(token.core)
+    return ascii_lowercase.find(token.core) + 1 if len(token.core) == 1 else 0
 
 
 def _weight(token: Token) -> int:

@@ -37,8 +37,13 @@ _TRAILS = {
     False: regex.compile(rf"(?r)(?:(?:[{_EDGE}]|{_TRAIL}){REST}*)*+"),
     True: regex.compile(rf"(?r)(?:(?:[{_EDGE}{_MARKDOWN}~]|{_TRAIL}){REST}*)*+"),
 }
-_INNER_MARKDOWN = regex.compile(r"(?<!\d)\*+|\*+(?!\d)|`|~~|\\(?=\p{P})")
+_INNER_MARKDOWN = regex.compile(r"(?<![\d*])\*++|\*++(?!\d)|`|~~|\\(?=\p{P})")
 _OUTER_MARKDOWN = regex.compile(r"!\[|[*_`~\\\[\]<>]")
+
+_STAR_KEY = regex.compile(r"""(?:["“'‘`(]|\*\*)*\\?(\*(?:\d\d\d?#?)?)(?:["”'’`)]|\*\*)*[.,;:!?]?""")
+_BEFORE_STAR = regex.compile(r"(?i)(?:press|dial)(?:l?ing)?|tap|push|hit|enter|by|then|or|the")
+_BEFORE_STAR_CODE = regex.compile(r"(?i)(?:press|dial)(?:l?ing)?")
+_WELL_KNOWN_CODES = ("*67", "*69", "*82", "*611")
 
 
 def word_length(window: str) -> int | None:
@@ -55,6 +60,19 @@ def closers_length(masked: str) -> int:
     """How much of the text would have gone with the stop just before it."""
     run = _CLOSING_RUN.match(masked)
     return run.end() if run else 0
+
+
+def parse_star_key(masked: str, offset: int, before: str) -> Token | None:
+    """The token for a star that is a phone's key and no Markdown: "press *", "dial *67"."""
+    if not (match := _STAR_KEY.fullmatch(masked)):
+        return None
+    key, (start, end) = match[1], match.span(1)
+    # A figure needs the stronger cue, since "the *10 best*" opens an emphasis.
+    cue = _BEFORE_STAR if key == "*" else _BEFORE_STAR_CODE
+    if not (cue.fullmatch(before) or key in _WELL_KNOWN_CODES):
+        return None
+    trail = _OUTER_MARKDOWN.sub("", tidy(masked[end:]))
+    return Token("", key, trail, offset + start, offset + end, offset, offset + len(masked))
 
 
 def parse_word(masked: str, offset: int, *, markdown: bool) -> Token:

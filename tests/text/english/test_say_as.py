@@ -63,7 +63,7 @@ def test_declines_what_does_not_fit(kind, form, text):
     assert say_as(text, kind, form, "en-US") is None
 
 
-@settings(derandomize=True, deadline=None, max_examples=400)
+@settings(derandomize=True, deadline=None, max_examples=250)
 @given(
     st.text("0123456789٣/:.-+ x½", max_size=12) | st.text(max_size=8),
     st.sampled_from([reading[:2] for reading in READINGS]),

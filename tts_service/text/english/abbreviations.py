@@ -68,6 +68,8 @@ def versus(match: Match, token: Token) -> Said:
 def before_figure(match: Match, token: Token) -> Said:
     figure = token.next
     is_marked = token.trail == "." or (token.text == "No" and token.previous.text)
+    if token.lower == "no" and token.trail == "." and figure.text == "of":
+        return "number"
     if not grammar.has_digit(figure) or (token.lower in _ONLY_WITH_PERIOD and not is_marked):
         return None
     if token.text == "no" and grammar.is_plural(figure.next):

@@ -36,10 +36,12 @@ def labelled(match: Match, token: Token) -> Said:
     figure, label = token.text, _label(token)
     if not figure.isdecimal():
         return _spell(figure) if label in _PLACE_WORDS else None
+    if _is_flight(token):
+        return pairs(figure)
     if units.is_count(token) and label not in _SURE_LABELS:
         return None
     is_status = len(figure) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
-    if label in _PLACE_WORDS or is_status or _is_flight(token):
+    if label in _PLACE_WORDS or is_status:
         return pairs(figure)
     is_price = label in _PRICED and figure.endswith("00") and len(figure) < 5
     is_year = label in _TAILS and figure[:2] == "20" and _PRICED.isdisjoint(token.behind(5))

@@ -33,6 +33,7 @@ _VERBS_IN_S = words("""
     includes leaves looks makes marks means needs opens remains requires says seems ships shows
     sounds starts takes works
 """)
+_COUNTS = words("two three four five six seven eight nine ten several")
 _GIFT_CARDS = (["gift", "card"], ["gift", "cards"])
 _NOUNS_WITH_AMOUNTS = words("""
     bag balance bonus bottle budget cap charge copay coupon credit deductible deposit discount
@@ -79,6 +80,8 @@ def describes_noun(first: Token, last: Token) -> bool:
     """Whether an amount is used as an adjective, and so is singular: "a $25 credit"."""
     noun = last.next
     if noun.lower.removesuffix("s") in ("bill", "coin", "note") or last.ahead(2) in _GIFT_CARDS:
+        return True
+    if first.previous.lower in _COUNTS and is_plural(noun):
         return True
     opener = next((word for word in first.behind(3) if word in FUNCTION_WORDS), "")
     if noun.lower in FUNCTION_WORDS or opener not in DETERMINERS:

@@ -119,6 +119,9 @@ def _exact(amount: str, currency: Currency, as_adjective: bool) -> tuple[str, st
     cent_name = currency.cent if cents == "01" or as_adjective else currency.cents
     if not whole:
         return number(cents), cent_name
+    if len(whole) > 2 and not as_adjective:
+        # A long price takes one "and", which shows where the cents begin.
+        return number(whole).replace(" and ", " "), f"{name} and {number(cents)} {cent_name}"
     return number(whole), f"{name} {number(cents)} {cent_name}"
 
 

@@ -1,5 +1,6 @@
 """Counts, negatives, percentages, ratios and powers."""
 
+import re
 import unicodedata
 
 from tts_service.text.english import grammar, times, units
@@ -25,6 +26,18 @@ def plain(match: Match, token: Token) -> Said:
             as_adjective = token.previous.lower in grammar.DETERMINERS
             return join(number(amount), units.name(unit, singular=as_adjective or amount == "1"))
     return join(signed(sign, number(amount)), or_more and "plus")
+
+
+@rule(r"[1-9]\d{0,2}")
+def spaced(match: Match, token: Token) -> Said:
+    """Reads "1 500 000". Only a round last group tells it from a code or a list."""
+    groups = [token]
+    while len(groups) < 5 and re.fullmatch(r"\d{3}", groups[-1].next.text):
+        groups.append(groups[-1].next)
+    if len(groups) == 1 or groups[-1].text != "000":
+        return None
+    spoken = number("".join(group.text for group in groups))
+    return *spoken.rsplit(" ", 1), *[""] * (len(groups) - 2)
 
 
 @rule(r"\d+(?:,\d+)+")
@@ -84,7 +97,7 @@ def scientific(match: Match, token: Token) -> Said:
     return f"{signed(sign, number(mantissa))} times ten to the power of {scale}"
 
 
-@rule(r"([A-Za-z\d.]+)(?:\^(-?\w+)|(⁻?[⁰¹²³⁴-⁹]+))")
+@rule(r"([A-Za-z\d.]+)(?:(?:\^|\*\*)(-?\w+)|(⁻?[⁰¹²³⁴-⁹]+))")
 def power(match: Match, token: Token) -> Said:
     base, exponent = match[1], unicodedata.normalize("NFKC", match[2] or match[3])
     if match[3] and base.isalpha() and len(base) > 2:

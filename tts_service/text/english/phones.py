@@ -49,6 +49,19 @@ def extension(match: Match, token: Token) -> Said:
     )
 
 
+@rule(r"\*(\d{2,3})(#)?")
+def star_code(match: Match, token: Token) -> Said:
+    """Reads "*67"."""
+    return join("star", digits(match[1]), match[2] and ("hash" if token.day_first else "pound"))
+
+
+@rule(r"(?:[xX]{3,}-?)+(\d{4})")
+def masked_card(match: Match, token: Token) -> Said:
+    """Reads "xxxx-xxxx-4242"."""
+    is_said = token.previous.lower in ("ending", "in", "with")
+    return join("" if is_said else "ending in", digits(match[1]))
+
+
 @rule(r"1-8\d\d(?:-[A-Z\d]+)+")
 def vanity(match: Match, token: Token) -> Said:
     """Reads "1-800-FLOWERS"."""

@@ -22,7 +22,7 @@ _BEFORE_FIGURE = glossary(
 )
 _PAUSES = frozenset(",;:—–…!?()")
 _SILENT = frozenset("|~¬")
-_BEFORE_KEY = words("press dial the hit by")
+_BEFORE_KEY = words("press pressing dial dialing dialling hit tap push enter by then or the")
 
 
 @rule(any_of(_NAMES.keys() | {"*", "~"}))
@@ -31,13 +31,13 @@ def alone(match: Match, token: Token) -> Said:
     after_figure, before_figure = grammar.has_digit(left), grammar.has_digit(right)
     between_figures = after_figure and before_figure
     between_names = grammar.is_capitalized(left) and grammar.is_capitalized(right)
-    is_key = not before_figure and (left.lower in _BEFORE_KEY or right.lower == "key")
+    is_key = left.lower in _BEFORE_KEY or right.lower == "key"
     match token.text:
         case "*" if between_figures or is_in_equation(token):
             return "times"
         case "*" if is_key:
             return "star"
-        case "#" if is_key:
+        case "#" if is_key and not before_figure and right.lower != "of":
             return "hash" if token.day_first else "pound"
         case "#" if before_figure or left.text:
             return "number"

@@ -15,8 +15,10 @@ _NAMES = glossary("""
     jpg jpeg = jpeg, edu = E D U, usr = user, etc = E T C, faq = F A Q, docx = doc X, exe = E X E,
     www = W W W, env = E N V, aol = A O L, aws = A W S, irs = I R S, usps = U S P S, ups = U P S
 """)
-_SHORT_WORDS = words("co me my to go of on in is at by up we do be no or an hi py")
-_COUNTRY_CODES = words("in is at be no")
+_SHORT_WORDS = words(
+    "co me my to go of on in is at by up we do be no or an hi py it if as am so he em"
+)
+_COUNTRY_CODES = words("in is at be no it as am so")
 _HOST = r"[\w-]+(?:\.[\w-]+)*\.[A-Za-z][A-Za-z\d]{0,11}"
 
 
