@@ -48,6 +48,7 @@ class Feeder:
         self._cache = cache
         self._step_rules = step_rules
         self._has_retired = False
+        self._usual_pause_ms = 0
         self._reading = Stage()
 
     def top_up(self) -> None:
@@ -115,15 +116,12 @@ class Feeder:
         script, ready = self._look_up(script, counts) if passage.words else (script, _NO_SPEECH)
         if ready and steps:
             steps.reason = StepReason.CACHED
-        pause_ms = passage.pause_ms
-        if pause_ms is None:
-            pause_ms = _SENTENCE_PAUSES[passage.ending] * config.sentence_pause_ms
         task = Task(
             lane=lane,
             script=script,
             job=None if ready else lane.voice.start(script),
             characters=len(passage.text) / script.speed,
-            pause=pause_ms * lane.sample_rate // 1000,
+            pause=self._pause_ms(passage) * lane.sample_rate // 1000,
             submitted_at=now(),
             steps=steps,
         )
@@ -135,6 +133,14 @@ class Feeder:
             self._reading, task.submitted_at, task.synth, passage.text, was_cached
         )
         return Part(passage, task, timings)
+
+    def _pause_ms(self, passage: Passage) -> int:
+        given_ms, self._usual_pause_ms = self._usual_pause_ms, 0
+        if passage.pause_ms is None:
+            self._usual_pause_ms = _SENTENCE_PAUSES[passage.ending] * self._config.sentence_pause_ms
+            return self._usual_pause_ms
+        # A break that comes after its sentence has gone counts the pause which that was given.
+        return passage.pause_ms if passage.words else max(passage.pause_ms - given_ms, 0)
 
     def _look_up(self, script: Script, counts: Sequence[int]) -> tuple[Script, Piece | None]:
         for count in reversed(counts):

@@ -86,6 +86,16 @@ async def test_an_ssml_break_is_silence_of_its_length(stub):
     assert 900 <= went.start_ms - waited.end_ms < 1300
 
 
+async def test_a_break_that_comes_late_counts_the_pause_already_given(stub):
+    stream = await Stream.open(
+        stub, "<speak>Wait. ", sentence_pause_ms=300, idle_flush_ms=10, **SSML
+    )
+    await stream.read_until("segment")
+    await stream.send(text='<break time="900ms"/></speak>', end=True)
+    late = await stream.read_until("segment")
+    assert late.end_ms - late.start_ms == pytest.approx(600, abs=1)
+
+
 async def test_ssml_prosody_sets_volume_and_rate(stub):
     async def speak(attributes):
         text = f"<speak><prosody {attributes}>Mind the gap.</prosody></speak>"
