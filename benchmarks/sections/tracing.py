@@ -1,0 +1,108 @@
+"""What it costs to export every turn."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import islice
+from statistics import median
+
+from benchmarks import servers
+from benchmarks.findings import Findings, Goal
+from benchmarks.lab import Lab
+from benchmarks.servers import Recipe, Server
+from onset._bench.plans import closed_loop
+from onset._bench.summary import summarize
+from onset._bench.texts import sentence
+from onset._bench.warm_up import warm_up
+from tests.telemetry.receiver import receiving
+
+PAIRS = 60
+ROUNDS = 8
+WORDS = 5
+"""Tracing does the same before any first sound, so short texts give more pairs for the time."""
+TURNS_PER_CORE = 6
+CACHED_TURNS = 400
+CACHED_TEXT = "Thank you for calling. Your order has shipped. It should arrive on Friday."
+EXPORT_EVERY_MS = 500
+"""The default of 5 s would move most exports into the other server's time."""
+
+
+async def tracing(lab: Lab) -> Findings:
+    plain = servers.onset("--cache-mb", "64")
+    with receiving() as receiver:
+        variables = (
+            f"OTEL_EXPORTER_OTLP_ENDPOINT={receiver.grpc}",
+            f"OTEL_BSP_SCHEDULE_DELAY={EXPORT_EVERY_MS}",
+            "no_proxy=127.0.0.1",
+        )
+        async with (
+            servers.running(Recipe("Tracing off", plain.command)) as off,
+            servers.running(Recipe("Tracing on", ["env", *variables, *plain.command])) as on,
+        ):
+            for server in (off, on):
+                await warm_up(server.target, lab.texts("warm-up"))
+                await lab.run("uncached", server.target, closed_loop([CACHED_TEXT]))
+            await _last_export()
+            receiver.spans.clear()
+            sounds = await _first_sounds_ms(lab, [off, on])
+            speeds = await _audio_per_s(lab, [off, on])
+            await _last_export()
+            cpu_ms = [await _cached_cpu_ms(lab, server) for server in (off, on)]
+
+    turns = lab.scaled(PAIRS) + lab.scaled(ROUNDS) * TURNS_PER_CORE * lab.cores
+    turns += lab.scaled(CACHED_TURNS)
+    exported = sum(not span.parent_id for span in receiver.spans)
+    added_ms = median(traced - untraced for untraced, traced in zip(*sounds, strict=True))
+    losses = [100 * (1 - traced / untraced) for untraced, traced in zip(*speeds, strict=True)]
+    return Findings(
+        "Tracing",
+        f"Two servers take the same texts by turns: {len(sounds[0])} phrases while idle, and "
+        f"{len(losses)} closed loops. One exports by OTLP to a receiver on the same cores. Costs "
+        f"are median differences within a pair; for throughput they ran from {min(losses):.1f}% "
+        f"to {max(losses):.1f}%. A cached turn of three sentences shows the cost without the "
+        "model's noise.",
+        ["Server", "First sound p50, ms", "Audio seconds per second", "CPU a cached turn, ms"],
+        [
+            [server.name, f"{median(sound):.1f}", f"{median(speed):.1f}", f"{cpu:.1f}"]
+            for server, sound, speed, cpu in zip((off, on), sounds, speeds, cpu_ms, strict=True)
+        ],
+        [
+            Goal("Throughput lost", median(losses), "under", 3, "%"),
+            Goal("First sound added", added_ms, "under", 2, " ms"),
+            Goal("Turns exported", 100 * exported / turns, "at least", 100, "%"),
+        ],
+    )
+
+
+async def _last_export() -> None:
+    await asyncio.sleep(1.5 * EXPORT_EVERY_MS / 1000)
+
+
+async def _cached_cpu_ms(lab: Lab, server: Server) -> float:
+    count, before = lab.scaled(CACHED_TURNS), server.cpu_s()
+    await lab.run(f"cached, {server.name}", server.target, closed_loop([CACHED_TEXT] * count))
+    await _last_export()
+    return 1000 * (server.cpu_s() - before) / count
+
+
+async def _first_sounds_ms(lab: Lab, pair: Sequence[Server]) -> list[list[float]]:
+    random, times = lab.random("tracing"), {server.name: list[float]() for server in pair}
+    for _ in range(lab.scaled(PAIRS)):
+        text = " ".join(sentence(random).split()[:WORDS])
+        pair = pair[::-1]
+        for server in pair:
+            run = await lab.run(f"idle, {server.name}", server.target, closed_loop([text]))
+            times[server.name] += (1000 * each for each in summarize(run).first_sound.values)
+    return list(times.values())
+
+
+async def _audio_per_s(lab: Lab, pair: Sequence[Server]) -> list[list[float]]:
+    texts, speeds = lab.texts("tracing"), {server.name: list[float]() for server in pair}
+    for _ in range(lab.scaled(ROUNDS)):
+        batch = sorted(islice(texts, TURNS_PER_CORE * lab.cores), key=len, reverse=True)
+        pair = pair[::-1]
+        for server in pair:
+            plan = closed_loop(batch, clients=2 * lab.cores)
+            run = await lab.run(f"throughput, {server.name}", server.target, plan)
+            audio_s = sum(c.seconds for sample in run.samples for c in sample.timeline.chunks)
+            speeds[server.name].append(audio_s / run.duration_s)
+    return list(speeds.values())
