@@ -3,12 +3,10 @@
 import subprocess
 import sys
 
-import onnxruntime
 import pytest
 import torch
 
 from tests.engines.speaking import cache_for, model_path
-from tests.kokoro.folders import model_folder
 from tests.servers import ONSET
 from tts_service.engines import placement
 from tts_service.engines.placement import Placement, choose_placement
@@ -67,15 +65,6 @@ def test_asking_for_a_card_where_there_is_none_is_one_line():
     assert run.returncode == 1
     (line,) = run.stderr.splitlines()
     assert "Cannot use --device cuda: " in line
-
-
-def test_without_its_cuda_provider_kokoro_says_so_and_takes_cpu_slots(
-    tmp_path, monkeypatch, caplog
-):
-    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
-    spec = f"kokoro:{model_folder(tmp_path, 'af_heart')}"
-    assert load_voice(spec, tmp_path, Placement("cuda", "torch")).info.device == "cpu"
-    assert "onnxruntime-gpu" in caplog.text
 
 
 def test_a_vits_voice_does_not_run_on_a_card_through_onnx():

@@ -62,3 +62,12 @@ def test_nothing_that_the_buffers_held_before_is_heard():
             noise.fill(torch.nan)
     scripts = [script_of(text, seed=1) for text in TEXTS[:3]]
     assert_sound_alike(together(voice, scripts), scripts, voice_named("x_low"))
+
+
+def test_an_empty_place_in_a_batch_does_not_write_where_its_last_item_did():
+    scripts = [script_of(TEXTS[4], seed=seed) for seed in range(4)]
+    crowd = Crowd(batched("x_low"))
+    jobs = [crowd.join(script) for script in scripts]
+    for members in (jobs, jobs, jobs[3:], jobs[:3]):
+        crowd.advance(members)
+    assert_sound_alike(crowd.finish(), scripts, voice_named("x_low"))

@@ -12,6 +12,7 @@ from tts_service.engines.kokoro.cutting import cut
 from tts_service.engines.kokoro.files import MODEL
 from tts_service.engines.kokoro.graphs import GOALS, WAVEFORM
 from tts_service.engines.kokoro.tempo import retime
+from tts_service.engines.placement import Placement
 from tts_service.engines.registry import load_voice
 from tts_service.values import Saying
 
@@ -98,3 +99,9 @@ def test_retiming_changes_the_length_and_keeps_the_pitch(tempo):
     retimed = retime(tone, tempo, RATE)
     assert len(retimed) == pytest.approx(len(tone) / tempo, rel=0.05)
     assert np.abs(np.fft.rfft(retimed)).argmax() * RATE / len(retimed) == pytest.approx(200, abs=3)
+
+
+def test_without_its_cuda_provider_it_says_so_and_takes_cpu_slots(folder, monkeypatch, caplog):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    assert load_voice(f"kokoro:{folder}", folder, Placement("cuda", "torch")).info.device == "cpu"
+    assert "onnxruntime-gpu" in caplog.text

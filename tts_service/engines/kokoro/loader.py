@@ -60,12 +60,13 @@ def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
 @cache
 def _shared_graphs(model: Path, device: str) -> Graphs:
     """Voices in several languages hold the model's 300 MB once."""
-    if device == "cuda":
-        is_installed = CUDA in onnxruntime.get_available_providers()
-        if is_installed and (graphs := Graphs(model, CUDA)).device == device:
-            return graphs
-        log.warning("Kokoro runs on the CPU: on a card it needs a working onnxruntime-gpu.")
-    return Graphs(model, CPU)
+    if device == "cpu":
+        return Graphs(model, CPU)
+    is_installed = CUDA in onnxruntime.get_available_providers()
+    if is_installed and (graphs := Graphs(model, CUDA)).device == device:
+        return graphs
+    log.warning("Kokoro runs on the CPU: on a card it needs a working onnxruntime-gpu.")
+    return _shared_graphs(model, "cpu")
 
 
 def _language_of(speaker: str) -> Language:

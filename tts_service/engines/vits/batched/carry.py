@@ -6,6 +6,7 @@ what lies outside its stream. That is the padding which the network was trained 
 wipes out whatever the buffers held before: no state has to be cleared.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -78,7 +79,7 @@ class MaskedTails:
         self._used = 0
         # One mask for each rate, of which the windows take views: a mask each would double the
         # number of kernels. A tail reaches back at most twice as far as the output lags.
-        self._history = 2 * -(-survey.output.lag // survey.output.rate)
+        self._history = 2 * math.ceil(survey.output.lag / survey.output.rate)
         position = start[:, None] + torch.arange(-self._history, frames, device=tails.device)
         outside = (position < 0) | (position >= total[:, None])
         self._outside = {

@@ -1,5 +1,6 @@
 """Encodes texts and renders chunks in batches. Nothing here changes what it is given."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -116,7 +117,7 @@ class Renderer:
         silence = torch.zeros(1, SURVEY_FRAMES, channels, device=device)
         survey = Survey.of(partial(streams, silence, torch.tensor([0], device=device)))
         self.hop, self._lag = survey.output.rate, survey.output.lag
-        self.chunk_frames = 16 * -(-(self._lag + FIRST_FRAMES * self.hop) // (16 * self.hop))
+        self.chunk_frames = 16 * math.ceil((self._lag / self.hop + FIRST_FRAMES) / 16)
 
         largest = max(sizes.chunk_batches)
         count = largest + sizes.pool_bytes // (survey.width * WORD.itemsize)
