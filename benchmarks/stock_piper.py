@@ -62,6 +62,9 @@ class StockPiper:
     async def ListVoices(self, *_: Any) -> pb.ListVoicesResponse:
         return pb.ListVoicesResponse()
 
+    async def CreateToken(self, *_: Any) -> pb.CreateTokenResponse:
+        return pb.CreateTokenResponse()
+
     async def _say(self, sentence: str) -> bytes:
         return await asyncio.wrap_future(self._workers.submit(self._render, sentence))
 

@@ -29,7 +29,7 @@ def seconds_in(file):
 
 
 def test_shell_examples(server, tmp_path):
-    voices, _, spoken, _, words, error = (
+    voices, _, spoken, token, _, words, error = (
         subprocess.check_output(
             ["bash", "-eo", "pipefail", "-c", aimed_at(server, code)], cwd=tmp_path, text=True
         )
@@ -37,6 +37,7 @@ def test_shell_examples(server, tmp_path):
     )
     assert "en_US-john-medium" in voices
     assert "twelve dollars" in spoken
+    assert json.loads(token)["lifetime_s"] == 60
     assert [json.loads(line)["text"] for line in words.splitlines()] == ["Hello", "there"]
     assert json.loads(error) == json.loads(*blocks("json"))
     assert min(seconds_in(tmp_path / name) for name in ("unary.wav", "hello.mp3")) > 0.5

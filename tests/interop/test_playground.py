@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.servers import running_server
+
 QUIET_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -160,3 +162,20 @@ def test_nothing_overflows_a_phone(page):
     speak(page, "Hello " + "o" * 60 + ".")
     expect(page.locator("#transcript .heard").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_a_server_with_keys_asks_for_one(browser, tmp_path):
+    key = "0123456789abcdef"
+    (tmp_path / "keys").write_text(f'version = 1\n[keys.me]\nsecret = "{key}"')
+    with running_server("--key-file", tmp_path / "keys") as server, browser.new_page() as page:
+        page.goto(server.http)
+        field = page.get_by_label("needs an API key")
+        field.fill("wrong")
+        field.press("Enter")
+        expect(page.locator("#error")).to_have_text("Wrong key.")
+        field.fill(key)
+        field.press("Enter")
+        expect(field).to_be_hidden()
+        page.locator("#text").fill("Hi.")
+        page.locator("#speak").click()
+        expect(page.locator("#status")).to_have_text("Done")

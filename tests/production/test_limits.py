@@ -24,11 +24,12 @@ from tests.servers import running_server
 from tests.service.calls import Stream, failure_of, synthesize
 from tts_service.cli.main import onset
 from tts_service.limits import DEFAULT_LIMITS
+from tts_service.rpc.servicer import SERVICE_NAME
 
 LIMITS = (
     "unary_characters=70,turn_characters=90,message_bytes=2000,body_bytes=1500,name_characters=30,"
     "pronunciations=2,pronunciation_characters=8,ssml_depth=2,ssml_break_s=8,ssml_silence_s=12,"
-    "open_turns=7,connections=6,queued_turns=2,idle_s=1,stall_s=1.5,silent_peer_s=2"
+    "open_turns=8,connections=6,queued_turns=2,idle_s=1,stall_s=1.5,silent_peer_s=2"
 )
 SSML = {"text_format": "TEXT_FORMAT_SSML"}
 SILENCE = '<break time="8s"/>'
@@ -92,19 +93,27 @@ async def test_without_a_key_file_a_wide_address_gets_a_warning(server, caplog):
     assert "anyone who can reach 0.0.0.0" in warning
 
 
-async def test_open_turns(stub):
+async def fill_the_server(stub):
     streams = [
-        await Stream.open(stub, SILENCE, max_lead_ms=100, end=True, **SSML) for _ in range(7)
+        await Stream.open(stub, SILENCE, max_lead_ms=100, end=True, **SSML) for _ in range(8)
     ]
     for stream in streams:
         await stream.read_until("audio")
+    return streams
+
+
+async def test_open_turns(stub):
+    streams = await fill_the_server(stub)
     failure = await failure_of(synthesize(stub, "Hi."))
-    assert (failure.reason, "limit of 7 open turns" in failure.message) == ("OVERLOADED", True)
+    assert (failure.reason, "limit of 8 open turns" in failure.message) == ("OVERLOADED", True)
     streams[0].call.cancel()
     assert (await synthesize(stub, "Hi.")).audio
 
 
-async def test_no_caller_keeps_a_place_for_ever(server, stub):
+async def test_no_caller_keeps_a_place_for_ever(server, channel, stub):
+    # Called as a stream, so that nothing reads the response.
+    request = pb.SynthesizeRequest(text=SILENCE, config=SSML).SerializeToString()
+    unread_whole = channel.unary_stream(f"/{SERVICE_NAME}/Synthesize")(request)
     silent = Stream(stub)
     never_ended = await Stream.open(stub, " ")
     unread = await Stream.open(stub, SILENCE, end=True, **SSML)
@@ -138,6 +147,8 @@ async def test_no_caller_keeps_a_place_for_ever(server, stub):
 
     await eventually(is_empty)
     assert "stood still" in await last_words(unread)
+    await fill_the_server(stub)
+    unread_whole.cancel()
 
 
 async def test_a_slow_listener_is_not_a_stalled_one(stub):

@@ -26,7 +26,7 @@ _FIELDS = ("secret", "secret_sha256", "voices", "max_open_turns")
 class KeyFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._in_force: bytes | str = b""
+        self._last_tried: bytes | str = b""
 
     async def load(self) -> Keyring:
         """Raises SetupError."""
@@ -34,12 +34,12 @@ class KeyFile:
 
     async def changes(self) -> AsyncIterator[Keyring]:
         """Each new, sound state of the file. A broken one is logged, once."""
-        seen = self._in_force
+        seen = self._last_tried
         while True:
             await asyncio.sleep(POLL_S)
             before, seen = seen, await asyncio.to_thread(self._read)
             # Half a file can be valid, and grant more than the whole. So it must read alike twice.
-            if seen == before != self._in_force:
+            if seen == before != self._last_tried:
                 try:
                     keyring = await self._adopt(seen)
                 except SetupError as error:
@@ -58,7 +58,7 @@ class KeyFile:
         return content if len(content) <= _LARGEST_BYTES else "it is larger than 4 MiB"
 
     async def _adopt(self, content: bytes | str) -> Keyring:
-        self._in_force = problem = content
+        self._last_tried = problem = content
         if isinstance(content, bytes):
             try:
                 return await asyncio.to_thread(parse_keys, content)

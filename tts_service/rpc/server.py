@@ -1,5 +1,6 @@
 """The gRPC server: the speech service, health and reflection on one port."""
 
+import logging
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,6 +41,7 @@ class RpcServer:
     def __init__(self, servicer: TextToSpeech, limits: Limits) -> None:
         self._servicer = servicer
         self._is_alive = self._wants_calls = True
+        logging.getLogger("grpc._cython.cygrpc").addFilter(_is_news)
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(
             options=(
@@ -101,6 +103,11 @@ class RpcServer:
         is_ready = self._is_alive and self._wants_calls and bool(self._servicer.voices)
         for name, is_well in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
             await self._health.set(name, response.SERVING if is_well else response.NOT_SERVING)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """gRPC logs a traceback for each caller that leaves before its unary response is out."""
+    return not (record.exc_info and isinstance(record.exc_info[1], grpc.aio.InternalError))
 
 
 def join_address(host: str, port: int) -> str:

@@ -28,6 +28,7 @@ from tts_service.turn import Turn
 log = logging.getLogger(__name__)
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
+_HALF_CLOSE_S = 2.0
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 Requests: TypeAlias = AsyncIterator[pb.StreamSynthesizeRequest]
@@ -82,6 +83,9 @@ class TextToSpeech:
                         async for event in events:
                             async with _within(self._limits.stall_s, self._limits.stalled):
                                 await context.write(responses.stream_response(event))
+                    if "via" in _headers(context):
+                        # HAProxy drops what it has yet to pass on if the caller's side is open.
+                        await asyncio.wait([reading], timeout=_HALF_CLOSE_S)
                 finally:
                     reading.cancel()
 
