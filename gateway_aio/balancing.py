@@ -29,8 +29,8 @@ UNARY_TIMEOUT_S = 3.0
 _ROUND_ROBIN: dict[str, Any] = {"round_robin": {}}
 # The ring depends on the addresses alone, so every gateway sends a key to the same replica.
 _RING_HASH = {"ring_hash_experimental": {"requestHashHeader": ORDERING_HEADER}}
-_RETRY_LIST_VOICES = {
-    "name": [{"service": SERVICE_NAME, "method": "ListVoices"}],
+_RETRY_UNARY_CALLS = {
+    "name": [{"service": SERVICE_NAME, "method": name} for name in ("ListVoices", "CreateToken")],
     "retryPolicy": {
         "maxAttempts": 4,
         "initialBackoff": "0.05s",
@@ -43,19 +43,20 @@ _CONNECT_TIMEOUT_S = 2
 
 
 class Channels:
-    """One channel for any call, and one for calls that carry an ordering key."""
+    """One channel takes turns in rotation. The other goes by ordering key, or else by chance."""
 
     def __init__(self, spread: grpc.aio.Channel, pinned: grpc.aio.Channel) -> None:
         self._spread: Any = spread  # The generated stubs are typed for sync channels only.
         self._pinned: Any = pinned
-        self.speech: Any = TextToSpeechServiceStub(self._spread)
-        self.health: Any = HealthStub(self._spread)
-        self._pinned_speech: Any = TextToSpeechServiceStub(self._pinned)
+        self._turns: Any = TextToSpeechServiceStub(self._spread)
+        # Other calls stay out of the rotation: one before each turn would skip half the replicas.
+        self.speech: Any = TextToSpeechServiceStub(self._pinned)
+        self.health: Any = HealthStub(self._pinned)
         self._calls: WeakSet[StreamCall] = WeakSet()
         spread.get_state(try_to_connect=True)
 
     def open_call(self, metadata: Metadata) -> StreamCall:
-        stub = self._pinned_speech if ORDERING_HEADER in dict(metadata) else self.speech
+        stub = self.speech if ORDERING_HEADER in dict(metadata) else self._turns
         self._calls.add(call := StreamCall(stub, metadata))
         return call
 
@@ -147,7 +148,7 @@ class _Follower:
     def _options(self, policy: dict[str, Any]) -> Options:
         config: dict[str, Any] = {
             "loadBalancingConfig": [policy],
-            "methodConfig": [_RETRY_LIST_VOICES],
+            "methodConfig": [_RETRY_UNARY_CALLS],
         }
         # A lone address may be a proxy, where one draining replica would answer for them all.
         if len(self._addresses) > 1:
