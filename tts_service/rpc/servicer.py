@@ -182,7 +182,9 @@ async def _within(seconds: float, error: Callable[[], TurnError]) -> AsyncIterat
 
 def _when_done(context: Context, action: Callable[[], None]) -> None:
     """Once the status is out, or the call is lost."""
-    context.add_done_callback(lambda _: action())  # type: ignore[arg-type]
+    # gRPC keeps its callbacks, in a cycle, long after the call. This one lets go of the turn.
+    pending = [action]
+    context.add_done_callback(lambda _: pending.pop()())  # type: ignore[arg-type]
 
 
 def _let_go_after(seconds: float, context: Context) -> None:

@@ -96,6 +96,8 @@ class StreamCall:
                     return
                 finished = finished or response.HasField("finished")
                 yield response
+                if finished:
+                    await self.done_writing()  # Behind a proxy, the server waits for this.
         except grpc.RpcError as error:
             if not finished and not self._cancelled:
                 raise OnsetError.from_rpc_error(error) from None

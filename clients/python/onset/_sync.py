@@ -93,7 +93,8 @@ class Turn(BaseTurn):
 
     def _write(self, attempt: int) -> Iterator[pb.StreamSynthesizeRequest]:
         def stale() -> bool:
-            return self._over or self._attempt != attempt
+            # Once finished, close our side: behind a proxy, the server waits for that.
+            return self._over or self._finished or self._attempt != attempt
 
         while True:
             with self._changing():

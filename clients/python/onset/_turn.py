@@ -97,7 +97,9 @@ class BaseTurn(ABC):
         if not self._committed and isinstance(event, Started | Segment):
             return []
         self._committed = True
-        self._finished |= isinstance(event, Finished)
+        if isinstance(event, Finished):
+            with self._changing():
+                self._finished = True
         events, self._held = self._held, []
         self._segments += (event for event in events if isinstance(event, Segment))
         return events

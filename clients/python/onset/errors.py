@@ -44,11 +44,13 @@ class OnsetError(Exception):
         code, message = error.code(), error.details() or ""
         info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
         retry_after_s = None
-        for detail in _status(error).details:
+        status = _status(error)
+        for detail in status.details:
             if not detail.Unpack(info) and detail.Unpack(retry):
                 retry_after_s = retry.retry_delay.ToNanoseconds() / 1e9
         if info.reason:
-            return cls(code, info.reason, message, retry_after_s)
+            # A proxy that resets the stream adds its own words to `details()`.
+            return cls(code, info.reason, status.message or message, retry_after_s)
         if code in _LOST or message.startswith("Stream removed"):
             message = f"no connection to the speech service ({message})"
             return cls(grpc.StatusCode.UNAVAILABLE, "NOT_READY", message, retry_after_s)
