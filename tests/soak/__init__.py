@@ -1,0 +1,1 @@
+"""`make soak`: many mixed and badly behaved turns against one real server, which must not leak."""
