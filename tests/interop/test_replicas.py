@@ -25,14 +25,18 @@ class Cluster:
     async def each(self, metric):
         return [await replica.metric(metric) for replica in self.replicas]
 
-    async def until_all_take_turns(self):
-        before = await self.each("onset_turns_total")
 
-        async def all_have():
-            now = await self.each("onset_turns_total")
-            return all(n >= b + 2 for n, b in zip(now, before, strict=True))
+async def until_turns_end_on(*replicas):
+    """A few more on these replicas, taken together."""
 
-        await eventually(all_have)
+    async def total():
+        return sum([await replica.metric("onset_turns_total") for replica in replicas])
+
+    async def has_grown():
+        return await total() >= wanted
+
+    wanted = await total() + 4
+    await eventually(has_grown)
 
 
 @pytest.fixture(scope="module", params=["gateway", "haproxy"])
@@ -136,7 +140,8 @@ async def held_turns(client, cluster, opening):
 async def settle(client, cluster):
     """Until the balancer uses both replicas, and they are idle."""
     async with load(client):
-        await cluster.until_all_take_turns()
+        for replica in cluster.replicas:
+            await until_turns_end_on(replica)
 
     async def is_idle():
         return not any(await cluster.each("onset_turns_open"))
@@ -153,13 +158,13 @@ async def test_a_rolling_restart_loses_no_turn(cluster):
                 async with held_turns(client, cluster, opening) as (sounding, _):
                     restarted = asyncio.Event()
                     loading = tasks.create_task(load_until(restarted, client))
-                    await cluster.until_all_take_turns()
+                    await until_turns_end_on(*cluster.replicas)
                     stopping = tasks.create_task(asyncio.to_thread(replica.stop))
                     await asyncio.sleep(cluster.stop_delay_s + 1)
                     assert not stopping.done(), "it must wait for its turns"
                 assert await stopping == 0
                 await asyncio.to_thread(replica.start)
-                await cluster.until_all_take_turns()
+                await until_turns_end_on(replica)
                 restarted.set()
             assert all(heard.is_whole(opening + "we are back.") for heard in sounding)
             assert [heard for text, heard in loading.result() if not heard.is_whole(text)] == []
@@ -180,11 +185,11 @@ async def test_a_kill_loses_only_turns_that_had_begun_to_sound_there(cluster):
             held_turns(client, cluster, "And ") as (silent, _),
             load(client) as others,
         ):
-            await cluster.until_all_take_turns()
+            await until_turns_end_on(*cluster.replicas)
             victim.process.kill()
             await asyncio.to_thread(victim.stop)
             await asyncio.to_thread(victim.start)
-            await cluster.until_all_take_turns()
+            await until_turns_end_on(victim)
 
     assert all(heard.is_whole("And we are back.") for heard in silent)
     lost = [heard for heard in sounding if not heard.is_whole(opening + "we are back.")]
