@@ -14,7 +14,7 @@ run: $(VENV)/.installed
 	@$(BIN)/onset serve $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-interop: $(VENV)/.installed-dev $(FRAMEWORKS)/.installed
 	$(BIN)/pytest tests/interop $(ARGS)

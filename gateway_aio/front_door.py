@@ -6,7 +6,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gateway_aio import origins, tcp
+from gateway_aio import openai, origins, tcp
 from gateway_aio.errors import error_json, error_response, overloaded, stopping
 from gateway_aio.lifecycle import LIFECYCLE
 from gateway_aio.limits import LIMITS
@@ -25,7 +25,7 @@ def guard(app: web.Application, allowed: Collection[str], listens_on_loopback: b
             is_work = request.path.startswith("/v1/")
             return await (_take_on(request, handler) if is_work else handler(request))
         except OnsetError as error:
-            return error_response(error, error_json(error))
+            return _answer(request, error)
 
     async def add_cors(request: web.Request, response: web.StreamResponse) -> None:
         origins.add_cors(request, response, allowed)
@@ -37,15 +37,22 @@ def guard(app: web.Application, allowed: Collection[str], listens_on_loopback: b
 async def _take_on(request: web.Request, handler: Handler) -> web.StreamResponse:
     lifecycle, most = request.app[LIFECYCLE], request.app[LIMITS].connections
     if lifecycle.draining.is_set():
-        return _turn_away(stopping())
+        return _turn_away(request, stopping())
     if lifecycle.connections > most:
-        return _turn_away(overloaded(f"the gateway is at its limit of {most:,} connections"))
+        return _turn_away(
+            request, overloaded(f"the gateway is at its limit of {most:,} connections")
+        )
     with lifecycle.awaiting(cut_off=partial(_cut_off, request)):
         return await handler(request)
 
 
-def _turn_away(error: OnsetError) -> web.Response:
-    response = error_response(error, error_json(error))
+def _answer(request: web.Request, error: OnsetError) -> web.Response:
+    as_json = openai.openai_error_json if request.path in openai.ROUTES else error_json
+    return error_response(error, as_json(error))
+
+
+def _turn_away(request: web.Request, error: OnsetError) -> web.Response:
+    response = _answer(request, error)
     response.force_close()  # So that the next try can reach another gateway.
     return response
 

@@ -40,6 +40,7 @@ _ENCODINGS = {
 _SAMPLE_RATE = 24_000
 # Any model name is accepted. These are for clients that offer a choice from the list.
 _MODELS = ("onset", "tts-1", "tts-1-hd", "gpt-4o-mini-tts")
+ROUTES = ("/v1/audio/speech", "/v1/models")
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -59,14 +60,14 @@ async def speech(request: web.Request) -> web.StreamResponse:
             turn.config.voice = stand_in_for(turn.config.voice, loaded.voices)
         return await relay(request, turn, _Deltas(len(turn.text)) if is_sse else AudioOnly())
     except OnsetError as error:
-        return error_response(error, _error_json(error))
+        return error_response(error, openai_error_json(error))
 
 
 async def models(request: web.Request) -> web.Response:
     try:  # Clients try a key out on this route.
         await refuse_bad_key(request.app[BACKEND], forwarded_metadata(request.headers))
     except OnsetError as error:
-        return error_response(error, _error_json(error))
+        return error_response(error, openai_error_json(error))
     data = [{"id": name, "object": "model", "created": 0, "owned_by": "onset"} for name in _MODELS]
     return web.json_response({"object": "list", "data": data})
 
@@ -108,7 +109,7 @@ def _choice(fields: Mapping[str, Any], name: str, allowed: Collection[str]) -> s
     return value
 
 
-def _error_json(error: OnsetError) -> dict[str, Any]:
+def openai_error_json(error: OnsetError) -> dict[str, Any]:
     kind = _ERROR_TYPES.get(http_status(error), "invalid_request_error")
     ours = error_json(error)["error"]
     return {"error": {**ours, "type": kind, "param": None, "code": error.reason}}
@@ -133,4 +134,4 @@ class _Deltas:
         return b""
 
     def error(self, error: OnsetError) -> bytes:
-        return server_sent_event({"type": "error", **_error_json(error)})
+        return server_sent_event({"type": "error", **openai_error_json(error)})

@@ -66,6 +66,8 @@ async def read_json(request: web.Request) -> dict[str, Any]:
         raise idle(f"the body did not arrive within {limits.silent_peer_s:g} s") from None
     except web.HTTPRequestEntityTooLarge:
         raise over_limit(f"the body is larger than {limits.body_bytes:,} bytes") from None
+    except web.RequestPayloadError:
+        raise bad_field("the body is not in its Content-Encoding, or is cut short") from None
 
 
 def check_text(text: str, field: str, limits: Limits) -> None:

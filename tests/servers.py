@@ -36,7 +36,7 @@ def running_gateway(backend, *flags, env=None, stderr=None):
 
 @contextmanager
 def _running(command, first_line, env, stderr):
-    environment = {**os.environ, **(env or {})}
+    environment = {**os.environ, "ONSET_DEVICE": "cpu", **(env or {})}
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
     ) as process:

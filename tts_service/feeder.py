@@ -55,16 +55,17 @@ class Feeder:
         intake, lane = self._intake, self._lane
         self.next_timer = math.inf
         while self._has_room() and not intake.is_drained:
-            runway = math.inf if lane.terms.is_batch else lane.runway(now())
+            moment = now()  # Just one, or a timer could fall between reading and setting it.
+            runway = math.inf if lane.terms.is_batch else lane.runway(moment)
             with self._reading.timed():
-                item = intake.read(now(), runway)
+                item = intake.read(moment, runway)
             if item is not None:
                 self.queue.append(self._submit(item) if isinstance(item, Passage) else item)
             if not intake.is_preparing:
                 self._reading = Stage()
             if item is None:
-                is_shrinking = lane.listener.clock.is_running(now()) or not runway
-                self.next_timer = intake.next_timer(now(), runway if is_shrinking else math.inf)
+                is_shrinking = lane.listener.clock.is_running(moment) or not runway
+                self.next_timer = intake.next_timer(moment, runway if is_shrinking else math.inf)
                 break
         lane.held_characters = intake.unread / self._config.speed
         lane.last_text_at = -math.inf if intake.has_ended else intake.last_text_at
@@ -120,7 +121,8 @@ class Feeder:
             lane=lane,
             script=script,
             job=None if ready else lane.voice.start(script),
-            characters=len(passage.text) / script.speed,
+            # Silent markup foretells nothing.
+            characters=min(len(passage.text), len(passage.spoken_text)) / script.speed,
             pause=self._pause_ms(passage) * lane.sample_rate // 1000,
             submitted_at=now(),
             steps=steps,

@@ -52,7 +52,7 @@ class Intake:
         self._release_at = now + self._idle_flush_s
         self._hurry_from = now + (_BLOCK_GRACE_S if len(text) > _BLOCK_CHARACTERS else 0.0)
 
-    def flush(self) -> None:
+    def flush(self, now: float) -> None:
         if self.has_ended:
             raise TurnError(
                 Reason.BAD_FIELD, "flush came after end, which already releases all text"
@@ -60,6 +60,7 @@ class Intake:
         self._flushes += 1
         check_limit(self._flushes, self._most, "flushes in one turn")
         self._reader.flush()
+        self.last_text_at = now
 
     def end(self) -> None:
         if not self.has_ended:

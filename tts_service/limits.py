@@ -8,6 +8,7 @@ from tts_service.errors import Reason, TurnError
 @dataclass(frozen=True, slots=True)
 class Limits:
     unary_characters: int = 5_000
+    unary_audio_s: int = 1_800
     turn_characters: int = 100_000
     message_bytes: int = 4 * 2**20
     name_characters: int = 256

@@ -60,7 +60,7 @@ class Turn:
         self._changed.set()
 
     def flush(self) -> None:
-        self._intake.flush()
+        self._intake.flush(now())
         self._changed.set()
 
     def end(self) -> None:

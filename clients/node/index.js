@@ -46,8 +46,13 @@ export class OnsetError extends Error {
 
 export class Client {
   #stub;
+  #apiKey;
 
-  constructor(target = "127.0.0.1:50051", credentials = grpc.credentials.createInsecure()) {
+  constructor(
+    target = "127.0.0.1:50051",
+    { credentials = grpc.credentials.createInsecure(), apiKey } = {},
+  ) {
+    this.#apiKey = apiKey;
     this.#stub = new TextToSpeechService(target, credentials, {
       "grpc.max_receive_message_length": 256 * 2 ** 20,
     });
@@ -60,8 +65,9 @@ export class Client {
   async *stream(text, { signal, ...config } = {}) {
     signal?.throwIfAborted();
     const messages = Readable.from(requests(text, checked(config)));
-    const call = this.#stub.StreamSynthesize();
+    const call = this.#stub.StreamSynthesize(this.#metadata(config));
     let tokenError;
+    let finished = false;
     const cancel = () => call.cancel();
     signal?.addEventListener("abort", cancel);
     call.on("error", () => {}); // The loop below reports it, unless the caller has left.
@@ -73,8 +79,10 @@ export class Client {
     try {
       for await (const event of call) {
         signal?.throwIfAborted();
+        finished ||= Boolean(event.finished);
         yield event;
       }
+      if (!finished) throw new Error("the service closed the stream before the turn had finished");
     } catch (error) {
       signal?.throwIfAborted();
       throw tokenError ?? explained(error);
@@ -98,9 +106,17 @@ export class Client {
     this.#stub.close();
   }
 
+  #metadata({ ordering } = {}) {
+    const metadata = new grpc.Metadata();
+    if (this.#apiKey) metadata.set("authorization", `Bearer ${this.#apiKey}`);
+    if (ordering?.key) metadata.set("onset-ordering-key", encodeURIComponent(ordering.key));
+    return metadata;
+  }
+
   async #unary(method, request) {
+    const metadata = this.#metadata(request.config);
     try {
-      return await promisify(this.#stub[method]).call(this.#stub, request);
+      return await promisify(this.#stub[method]).call(this.#stub, request, metadata);
     } catch (error) {
       throw explained(error);
     }
@@ -108,9 +124,13 @@ export class Client {
 }
 
 async function* requests(text, config) {
+  if (typeof text === "string") {
+    yield { config, text: text.toWellFormed(), end: true };
+    return;
+  }
   yield { config };
   let held = "";
-  for await (const token of typeof text === "string" ? [text] : text) {
+  for await (const token of text) {
     if (token === FLUSH) {
       yield { flush: true };
     } else if (typeof token === "string") {

@@ -1,6 +1,7 @@
 """A WebSocket's frames, its keepalive and its closing."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -56,6 +57,9 @@ async def stream(request: web.Request) -> web.WebSocketResponse:
     return socket
 
 
+_FRAMES_AT_ONCE = 32
+
+
 class _Peer:
     """The far end. Whatever it sends or takes is a sign of life.
 
@@ -102,8 +106,12 @@ async def _converse(
     """Until the peer leaves, or the gateway is stopping and no turn is left."""
 
     async def listen() -> None:
+        count = itertools.count(1)
         async for frame in peer.frames():
             await conversation.receive(frame)
+            # Buffered frames come with no wait, and a burst of them would keep the loop.
+            if next(count) % _FRAMES_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
     async def wind_down() -> None:
         await draining.wait()

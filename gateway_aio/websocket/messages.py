@@ -48,7 +48,7 @@ def parse_message(frame: str | bytes, limits: Limits = DEFAULT_LIMITS) -> Client
         # Keep only whether it had text, and whether that was the last.
         text = fields.get("text")
         outline = pb.StreamSynthesizeRequest(
-            text="…" if text and isinstance(text, str) else "", end=fields.get("end") is True
+            text="" if text in (None, "") else "…", end=fields.get("end") is True
         )
         return ClientMessage(outline, turn, cancel is True, fault=fault)
     return ClientMessage(request, turn, cancel is True, traceparent)

@@ -60,7 +60,7 @@ def test_leading_silence_is_trimmed_to_just_before_the_sound():
     voice = voice_named(QUIET_START)
     take = speak(voice, "Please hold on.", seed=1)
     assert take.outline.length % 256, "nothing was trimmed"
-    assert 5 < np.argmax(np.abs(take.audio) > AUDIBLE) / 22.05 < 10
+    assert 1 < np.argmax(np.abs(take.audio) > AUDIBLE) / 22.05 < 3
 
 
 def test_chunks_start_small_and_grow_no_faster_than_the_audio_before_them():

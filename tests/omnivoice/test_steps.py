@@ -183,7 +183,7 @@ def test_nothing_to_say_is_a_moment_of_silence(cloned, text):
     np.testing.assert_array_equal(say(cloned, text), np.zeros(2400))
 
 
-@pytest.mark.parametrize(("sound", "kept"), [(5000, 192 + 5000 + 2400), (0, 2400)])
+@pytest.mark.parametrize(("sound", "kept"), [(5000, 48 + 5000 + 2400), (0, 2400)])
 def test_silence_around_the_speech_is_trimmed(cloned, monkeypatch, sound, kept):
     rendering = np.pad(np.full(sound, 0.1, np.float32), 9000)
     monkeypatch.setattr(cloned.model, "decode", lambda _: rendering)

@@ -90,3 +90,37 @@ def test_a_listener_of_a_clause_voice_leaves_room_for_those_of_a_light_one():
     light, heavy = cpu_voice(), FakeVoice("heavy", fixed_s=0, per_audio_s=0.7, chunks=(400,))
     calls = World(2, light, heavy).run([Call(heavy, 0, [4, 4]), Call(light, 0.1, [5])])
     assert {call.outcome for call in calls} == {"finished"}
+
+
+def test_turns_that_are_cut_short_do_not_make_a_voice_look_dear():
+    voice = cpu_voice()
+    world = World(2, voice)
+    world.run([Call(voice, n, [10], cancel_after=0.11) for n in range(60)])
+    calls = world.run([Call(voice, 60 + n / 10, [5]) for n in range(6)])
+    assert {call.outcome for call in calls} == {"finished"}
+
+
+def test_a_paused_stream_under_a_key_gives_up_its_share_too(voice):
+    paused = Call(voice, 0, [1, 1], text_delays=[0, 60], ordering=Ordering("k", 0))
+    _, call = World(1, voice).run([paused, Call(voice, 10, [20])])
+    assert call.outcome == "finished"
+
+
+def test_a_long_start_delay_does_not_skip_admission():
+    voice, terms = cpu_voice(), Terms(max_lead_s=1, start_delay_s=40)
+    calls = World(1, voice).run([Call(voice, 0, [10] * 4, terms=terms) for _ in range(40)])
+    assert 5 < sum(call.outcome == "finished" for call in calls) < 15
+
+
+def test_a_full_batch_queue_takes_the_index_that_it_waits_for():
+    voice, terms = cpu_voice(), Terms(is_batch=True)
+    order = [*range(1, BATCH_TURNS_PER_SLOT + 1), 0]
+    calls = [Call(voice, 0, [1], terms=terms, ordering=Ordering("k", index)) for index in order]
+    assert {call.outcome for call in World(1, voice).run(calls)} == {"finished"}
+
+
+def test_replies_that_have_been_heard_out_hold_no_share():
+    voice = cpu_voice()
+    replies = [Call(voice, n / 20, [0.1], ordering=Ordering(f"k{n}", 0)) for n in range(40)]
+    calls = World(1, voice).run([*replies, Call(voice, 2.1, [9]), Call(voice, 2.2, [9])])
+    assert {call.outcome for call in calls} == {"finished"}

@@ -61,3 +61,14 @@ def test_a_turn_with_a_start_delay_yields_to_one_that_is_awaited():
         [Call(voice, 0, [4], terms=Terms(start_delay_s=3)), Call(voice, 0.001, [2])]
     )
     assert awaited.ended_at < delayed.first_audio_at < 3
+
+
+def test_a_client_that_claims_to_have_played_everything_harms_nobody():
+    voice = cpu_voice()
+    world = World(1, voice)
+    (greedy,) = world.run([Call(voice, 0, [10] * 40)], until=0.2)
+    lane = world.lane_of(greedy)
+    for tick in range(20, 800):
+        world.at(tick / 100, lambda: lane.report(1e6, paused=False, now=world.now))
+    others = world.run([Call(voice, 1 + n, [6]) for n in range(4)])
+    assert all(call.gaps == 0 and call.first_sound < 0.2 for call in others)

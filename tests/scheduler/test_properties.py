@@ -62,6 +62,16 @@ def test_any_mix_of_calls(case):
     check_that_nothing_leaks(world)
 
 
+def test_a_device_counts_its_faults_until_a_pass_succeeds():
+    voice = cpu_voice()
+    world = World(1, voice)
+    device = world.policy.devices["cpu"]
+    world.run([Call(voice, 0, [1], is_poisoned=True)])
+    assert device.faults_in_a_row == 1
+    world.run([Call(voice, 5, [1])])
+    assert device.faults_in_a_row == 0
+
+
 def check_the_slot_bound(world):
     assert all(world.most_running[device] <= slots for device, slots in world.slots.items())
     one_at_a_time = [(run.started_at, end) for run, _, end in world.passes if run.voice.info.model]

@@ -70,3 +70,9 @@ async def test_a_bad_later_message_fails_its_stream(stub, messages, reason, name
     with pytest.raises(OnsetError, match=names) as caught:
         await stream.read_until("finished")
     assert caught.value.reason == reason
+
+
+async def test_pauses_cannot_make_a_unary_response_endless(stub):
+    failure = await failure_of(synthesize(stub, "Go.\n\n" * 900, sentence_pause_ms=5000))
+    assert failure.reason == "OVER_LIMIT"
+    assert "1,800" in failure.message

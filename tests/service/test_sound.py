@@ -25,6 +25,6 @@ async def test_streamed_audio_matches_stock_piper(name):
 
 @pytest.mark.parametrize("voice", ["en_US-ljspeech-medium", "en_US-john-medium"])
 async def test_whisper_understands_the_served_audio(stub, voice):
-    text = "Your table is ready by the window. Would you like to see the menu first?"
-    stream = await streamed(stub, text, voice=voice, seed=1, sample_rate_hz=16_000)
+    text = "Your table is ready by the window. Would you like something to drink first?"
+    stream = await streamed(stub, text, voice=voice, variation=0, sample_rate_hz=16_000)
     assert words_of(transcribe(samples_of(stream.audio))) == words_of(text)

@@ -91,12 +91,15 @@ class Endpoints:
         while True:
             await asyncio.sleep(min(self._stuck_s / 4, 1.0))
             stuck = self._scheduler.give_up_on_stuck(self._stuck_s)
-            if self.is_alive == (not stuck):
+            is_alive = not stuck and not self._scheduler.has_dead_device
+            if self.is_alive == is_alive:
                 continue
-            self.is_alive = not stuck
+            self.is_alive = is_alive
             if stuck:
                 log.error("a slot has been stuck for %g s, so liveness fails", self._stuck_s)
+            elif not is_alive:
+                log.error("every pass on a device fails, so liveness does too")
             else:
-                log.warning("no slot is stuck any more")
+                log.warning("the slots work again")
             for server in self._servers:
                 await server.set_alive(self.is_alive)

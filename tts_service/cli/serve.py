@@ -51,9 +51,10 @@ class _VoiceSpec(click.types.StringParamType):
     type=_VoiceSpec(),
     multiple=True,
     default=[DEFAULT_VOICE],
-    metavar="[NAME=]SOURCE",
-    help="A name from `onset voices`, or the path of a Piper .onnx file. Repeat it, or use commas "
-    "in the variable, to load several. The first is the default.",
+    metavar="[NAME=]SOURCE[#SPEAKER]",
+    help="A name from `onset voices`, the path of a Piper .onnx file, or kokoro:, mms: or "
+    "omnivoice: and a hub id or folder. Repeat it, or use commas in the variable, to load several. "
+    "The first is the default.",
 )
 @host_option
 @option(

@@ -51,7 +51,9 @@ class Whisper:
         library.logging.disable_progress_bar()
         try:
             self._processor = library.WhisperProcessor.from_pretrained(source)
-            self._model = library.WhisperForConditionalGeneration.from_pretrained(source)
+            self._model = library.WhisperForConditionalGeneration.from_pretrained(
+                source, use_safetensors=True
+            )
         except Exception as error:  # Its errors for a wrong model are of every kind.
             reason = str(error).strip().partition("\n")[0].rstrip(".")
             raise SetupError(f"Cannot load {source} as a Whisper model: {reason}.") from error

@@ -16,7 +16,8 @@ from onset.v1 import tts_pb2 as pb
 from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
-from tts_service.limits import Limits
+from tts_service.events import Event, Segment
+from tts_service.limits import Limits, check_limit
 from tts_service.rpc import requests, responses
 from tts_service.rpc.access import Access
 from tts_service.rpc.keys import Key
@@ -68,7 +69,7 @@ class TextToSpeech:
             with self._turn(request.config, call, unary=request) as turn:
                 turn.write(request.text)
                 turn.end()
-                events = [event async for event in turn.events()]
+                events = await _collect(turn, self._limits.unary_audio_s)
                 return await asyncio.to_thread(responses.unary_response, events)
 
     async def StreamSynthesize(self, incoming: Requests, context: Context) -> None:
@@ -84,6 +85,7 @@ class TextToSpeech:
                             async with _within(self._limits.stall_s, self._limits.stalled):
                                 await context.write(responses.stream_response(event))
                     if "via" in _headers(context):
+                        turn.close()
                         # HAProxy drops what it has yet to pass on if the caller's side is open.
                         await asyncio.wait([reading], timeout=_HALF_CLOSE_S)
                 finally:
@@ -192,6 +194,17 @@ def _let_go_after(seconds: float, context: Context) -> None:
     if task := asyncio.current_task():
         timer = task.get_loop().call_later(seconds, task.cancel)
         _when_done(context, timer.cancel)
+
+
+async def _collect(turn: Turn, most_audio_s: int) -> list[Event]:
+    """All of it is held in memory, and pauses can make hours of audio from little text."""
+    collected = []
+    async with aclosing(turn.events()) as events:
+        async for event in events:
+            if isinstance(event, Segment):
+                check_limit(event.end_ms // 1000, most_audio_s, "seconds in one Synthesize call")
+            collected.append(event)
+    return collected
 
 
 async def _read_on(incoming: Requests, turn: Turn) -> None:

@@ -24,6 +24,7 @@ SHARE_KEPT_S = 3.0
 """How long a listener keeps its share once its text, or its playback, has stopped."""
 PATIENCE = 4
 """A first sound that takes this many times its target is far too late."""
+LONGEST_DELAY_S = 8.0
 BATCH_TURNS_PER_SLOT = 32
 
 
@@ -49,6 +50,8 @@ class Demand:
 def wait_for_room(device: Device, lane: Lane, now: float) -> float:
     """Roughly how long until `lane` could be admitted. Zero: it can be now."""
     if lane.terms.is_batch:
+        if lane.has_floor and any(other.admitted for other in lane.listener.lanes.values()):
+            return 0.0  # Those that fill the queue may be waiting for this one.
         queued = sum(other.terms.is_batch for other in device.lanes)
         return math.inf if queued >= BATCH_TURNS_PER_SLOT * device.slots else 0.0
 
@@ -63,7 +66,8 @@ def wait_for_room(device: Device, lane: Lane, now: float) -> float:
     others += [
         _demand(device, [last], now)
         for listener, (last, _) in device.between_calls.items()
-        if listener not in lanes_of
+        # A reply that has played to its end with no further call is most likely over.
+        if listener not in lanes_of and listener.clock.is_running(now)
     ]
     shortfall = max(need - room for need, room in _budgets(device, lane, [own, *others]))
     return max(shortfall, _lateness(device, lane, now), 0.0)
@@ -109,13 +113,19 @@ def _demands(
 
 def _demand(device: Device, lanes: Sequence[Lane], now: float) -> Demand:
     listener = lanes[0].listener
-    more_may_come = listener.key or any(now - lane.last_text_at < SHARE_KEPT_S for lane in lanes)
-    lead = listener.clock.lead(now) + sum(lane.unsent_s for lane in lanes)
+    clock = listener.clock
+    more_may_come = any(now - lane.last_text_at < SHARE_KEPT_S for lane in lanes) or (
+        listener.key and clock.stopped_for(now) < SHARE_KEPT_S
+    )
+    lead = clock.lead(now) + sum(lane.unsent_s for lane in lanes)
+    if not clock.sent:
+        # One that has heard nothing yet cannot run dry, only lose patience. Nor may a long start
+        # delay hide it beyond every horizon.
+        lead = max(min(lead, LONGEST_DELAY_S), PATIENCE * device.first_audio_s)
     return Demand(
         model=lanes[0].costs,
         cost=max(lane.costs.per_audio_second.value * lane.terms.effort for lane in lanes),
-        # One that has heard nothing yet cannot run dry, only lose patience.
-        lead_s=lead if listener.clock.sent else max(lead, PATIENCE * device.first_audio_s),
+        lead_s=lead,
         remaining_s=math.inf if more_may_come else sum(lane.unmade_s for lane in lanes),
     )
 

@@ -1,5 +1,7 @@
 """Where a listener is in the audio that it has been sent."""
 
+FASTEST_PLAYBACK = 1.5
+
 
 class PlaybackClock:
     """Runs at one second per second, and never past the audio sent. All values are seconds."""
@@ -7,6 +9,9 @@ class PlaybackClock:
     def __init__(self, now: float) -> None:
         self.sent = 0.0
         self.paused = False
+        self.soonest_dry_at = now
+        """Whatever a client reports, no listener plays faster than this. One that claimed to would
+        always be the most urgent, at every other listener's expense."""
         # The listener is at `_position` at the time `_since`, which may lie in the future.
         self._position = 0.0
         self._since = now
@@ -28,6 +33,7 @@ class PlaybackClock:
     def send(self, seconds: float, now: float) -> None:
         self.resume_no_earlier_than(now)
         self.sent += seconds
+        self.soonest_dry_at = max(self.soonest_dry_at, now) + seconds / FASTEST_PLAYBACK
 
     def resume_no_earlier_than(self, moment: float) -> None:
         """Audio sent from here on is not played before `moment`."""
@@ -37,6 +43,8 @@ class PlaybackClock:
     def report(self, position: float, paused: bool, now: float) -> None:
         self._position, self._since, self.paused = min(position, self.sent), now, paused
 
-    def unpause(self, now: float) -> None:
+    def begin_turn(self, now: float) -> None:
+        """The turn before may have been cut off, and only its call could have ended a pause."""
+        self.soonest_dry_at = min(self.soonest_dry_at, now)
         if self.paused:
             self.report(self._position, paused=False, now=now)

@@ -7,6 +7,7 @@ from tts_service.engines.protocol import Quantum
 
 _MEMORY = 0.97
 """How much the past still weighs after each new measurement."""
+_MEMORY_OF_SEGMENTS = 0.9
 _OUTLIER = 4.0
 """One stall, such as a suspended process, counts as at most this many times the forecast."""
 
@@ -14,13 +15,14 @@ _OUTLIER = 4.0
 class Ratio:
     """A quotient of two sums in which recent terms weigh the most."""
 
-    def __init__(self, until_measured: float = 0.0) -> None:
+    def __init__(self, until_measured: float = 0.0, memory: float = _MEMORY) -> None:
+        self._memory = memory
         self.value = until_measured
         self._top = self._bottom = 0.0
 
     def add(self, top: float, bottom: float) -> None:
-        self._top = self._top * _MEMORY + top
-        self._bottom = self._bottom * _MEMORY + bottom
+        self._top = self._top * self._memory + top
+        self._bottom = self._bottom * self._memory + bottom
         if self._bottom > 0:
             self.value = self._top / self._bottom
 
@@ -57,7 +59,7 @@ class VoiceCosts:
         self._max_batch = max_batch
         self._by_kind: defaultdict[str, PassCost] = defaultdict(PassCost)
         self.per_pass = Ratio()
-        self.per_audio_second = Ratio()
+        self.per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
         """Slot seconds for a second of audio, with full passes and the fewest steps allowed."""
         self.audio_per_piece = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)

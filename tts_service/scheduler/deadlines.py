@@ -34,7 +34,9 @@ class Claim:
 
 def claims_of(listener: Listener, now: float) -> Iterator[Claim]:
     clock = listener.clock
-    dry_at = clock.dry_at(now)
+    dry_at = max(clock.dry_at(now), clock.soonest_dry_at)
+    # Pacing does follow the reports, wherever they put the listener.
+    reported_ahead_s = max(dry_at - max(clock.dry_at(now), now), 0.0)
     for task, ahead in listener.backlog():
         if ahead >= MAX_UNSENT_S:
             return
@@ -46,7 +48,7 @@ def claims_of(listener: Listener, now: float) -> Iterator[Claim]:
         needed_at = max(dry_at, now) + ahead if ahead else dry_at
         due = needed_at - work - MARGIN_S
         is_starting = task.made == 0 and due < task.submitted_at
-        allowed_at = due - lane.terms.max_lead_s
+        allowed_at = due - reported_ahead_s - lane.terms.max_lead_s
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
         yield Claim(

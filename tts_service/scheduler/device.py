@@ -35,6 +35,8 @@ class Device:
         """For listeners with an ordering key: the lane that closed last, and when. Oldest first."""
         self.passes: list[Pass] = []
         self.busy_s = 0.0
+        self.faults_in_a_row = 0
+        self.last_fault_at = -math.inf
         self.batch_owed_at = -math.inf
         self._looked_at = -math.inf
 

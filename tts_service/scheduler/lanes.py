@@ -65,8 +65,8 @@ class Task:
     synth: Synthesis = field(default_factory=Synthesis)
     needed_at: float = math.inf
     """When a playing listener needs the audio of the pass that is running."""
-    uncharged_s: float = 0.0
-    """What it has cost since its last audio, in the terms of `VoiceCosts.per_audio_second`."""
+    least_cost_s: float = 0.0
+    """What it has cost so far, in the terms of `VoiceCosts.per_audio_second`."""
 
     def __post_init__(self) -> None:
         self.upcoming = self.job.upcoming() if self.job else ()

@@ -85,8 +85,7 @@ def use_up(listener: Listener, index: int, now: float) -> None:
         listener.next_index += 1
     listener.floor_since = now
     listener.turn_start = listener.clock.sent
-    # Only the call that paused the clock could have restarted it.
-    listener.clock.unpause(now)
+    listener.clock.begin_turn(now)
 
 
 def gives_up_at(lane: Lane) -> float:

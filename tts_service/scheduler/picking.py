@@ -90,7 +90,8 @@ def _would_crowd_out(device: Device, claim: Claim, claims: Sequence[Claim], now:
     if device.slots > 1:
         return any(needs_short_passes(lane) for lane in device.lanes)
     # A single slot cannot be kept free, so those listeners first get the lead to sit it out.
-    return any(needs_short_passes(c.task.lane) and c.due < now + claim.cost for c in claims)
+    short = (c for c in claims if c.cost <= LONG_PASS_S and needs_short_passes(c.task.lane))
+    return any(other.due < now + claim.cost for other in short)
 
 
 def _gather(

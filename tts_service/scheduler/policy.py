@@ -108,12 +108,15 @@ class Policy:
             task.running = False
             task.lane.listener.stir()
             task.synth.add_pass(began_at, ended_at, run.slot, len(run.tasks))
+            task.runs_alone = isinstance(outcome, Exception)
         if isinstance(outcome, Exception):
-            for task in run.tasks:
-                task.runs_alone = True
             if len(run.tasks) == 1:
                 run.tasks[0].fail(outcome)
+                if not isinstance(outcome, TurnError):
+                    device.faults_in_a_row += 1
+                    device.last_fault_at = ended_at
             return
+        device.faults_in_a_row = 0
 
         # Costs are those of one slot, about which a wide pass says nothing.
         costs = run.tasks[0].lane.costs
@@ -136,10 +139,13 @@ def _learn(task: Task, piece: Piece, seconds: float) -> None:
     costs, rate = task.lane.costs, task.lane.sample_rate
     if task.steps and task.upcoming[0].kind == STEP:
         seconds *= task.steps.floor / task.script.steps
-    task.uncharged_s += seconds
-    if len(piece.samples):
-        costs.per_audio_second.add(task.uncharged_s, len(piece.samples) / rate)
-        costs.audio_per_piece.add(len(piece.samples) / rate, 1)
-        task.uncharged_s = 0.0
+    task.least_cost_s += seconds
     if piece.outline is not None and task.characters:
         costs.audio_per_character.add(piece.outline.length / rate, task.characters)
+    if len(piece.samples):
+        costs.audio_per_piece.add(len(piece.samples) / rate, 1)
+        outline = piece.outline or task.outline
+        # Only whole segments count. A first chunk carries the cost of all its sentence's text, so
+        # a run of turns that are cut short would make the voice look ten times as dear.
+        if outline and task.made + len(piece.samples) == outline.length:
+            costs.per_audio_second.add(task.least_cost_s, outline.length / rate)

@@ -22,6 +22,8 @@ from tts_service.timings import now
 from tts_service.values import Ordering
 
 _LAST_PASS_S = 1.0
+_FAULTS_OF_A_DEAD_DEVICE = 20
+_DEAD_FOR_S = 120.0
 _SLOT_NICENESS = 5
 
 
@@ -76,6 +78,16 @@ class Scheduler:
                 )
                 task.lane.wake()
         return len(stuck)
+
+    @property
+    def has_dead_device(self) -> bool:
+        """Whether every pass fails, as after a fault that takes a GPU's context with it."""
+        # It lapses, because a replica that is not ready gets no pass with which to clear its name.
+        return any(
+            device.faults_in_a_row >= _FAULTS_OF_A_DEAD_DEVICE
+            and now() - device.last_fault_at < _DEAD_FOR_S
+            for device in self._policy.devices.values()
+        )
 
     async def stop(self) -> None:
         """Start nothing more, and give the passes that are running a moment to end."""

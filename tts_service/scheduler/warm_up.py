@@ -9,6 +9,8 @@ from tts_service.scheduler.lanes import StepReason, Steps, Task, Terms
 from tts_service.scheduler.slots import Scheduler
 from tts_service.timings import now
 
+_MOST_COMPANY = 8
+
 
 async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
     script = voice.sample_script
@@ -16,9 +18,13 @@ async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
     await asyncio.to_thread(_run_unmeasured, voice, script)
     # Two lengths tell the fixed part of a pass from the part that grows. Batch work is never
     # given a second slot, so it shows what one slot can do.
-    short = replace(script, sayings=script.sayings[:2])
-    await _run_measured(scheduler, voice, short, Terms(is_batch=True))
-    await _run_measured(scheduler, voice, script, Terms(is_batch=True))
+    short, batch = replace(script, sayings=script.sayings[:2]), Terms(is_batch=True)
+    await _run_measured(scheduler, voice, short, batch)
+    await _run_measured(scheduler, voice, script, batch)
+    if (company := min(voice.info.max_batch, _MOST_COMPANY)) > 1:
+        # Without this, a burst on a cold server would be judged as if batching saved nothing.
+        runs = (_run_measured(scheduler, voice, short, batch) for _ in range(company))
+        await asyncio.gather(*runs)
     if hasattr(voice, "advance_wide"):
         await _run_measured(scheduler, voice, script, Terms())
 

@@ -18,6 +18,8 @@ PAD = "$"
 
 
 class KokoroTokenizer:
+    takes_ipa = True
+
     def __init__(self, vocabulary: Mapping[str, int], language: Language) -> None:
         self._ids = {symbol: number for symbol, number in vocabulary.items() if symbol != PAD}
         self._transcriber = EspeakTranscriber(language.espeak_voice)

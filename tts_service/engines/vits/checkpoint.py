@@ -1,5 +1,7 @@
 """From a checkpoint, whatever its format, to a voice that is ready to serve."""
 
+import errno
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -103,5 +105,8 @@ def _prepare(checkpoint: Checkpoint, folder: Path) -> None:
     )
     if child.returncode:
         last_words = child.stderr.strip().rpartition("\n")[2].rstrip(".")
+        for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(number) in last_words:  # The cache's fault, not the model's.
+                raise OSError(number, os.strerror(number))
         reason = last_words if child.returncode == 1 else f"exit status {child.returncode}"
         raise SetupError(f"Cannot prepare the model {checkpoint.model}: {reason}.")

@@ -123,7 +123,11 @@ class Graphs:
         self._decoder = _Graph(folder / "decoder.onnx")
 
     def encode(self, ids: Integers, noise: Floats, speaker: int) -> Prior:
-        inputs = {"ids": ids[None], "noise": noise[None], "speaker": np.array([speaker])}
+        inputs: dict[str, NDArray[Any]] = {
+            "ids": ids[None],
+            "noise": noise[None],
+            "speaker": np.array([speaker]),
+        }
         return Prior(*(output[0] for output in self._encoder.run(inputs)))
 
     def flow(self, speaker: int) -> Stream:

@@ -123,7 +123,8 @@ def _token_ends(durations: Floats, speed: float) -> Integers:
     """
 
     def ends(stretch: float) -> Integers:
-        return np.ceil(durations * np.float32(stretch)).astype(np.int64).clip(min=1).cumsum()
+        frames: Integers = np.ceil(durations * np.float32(stretch)).astype(np.int64)
+        return frames.clip(min=1).cumsum()
 
     natural = ends(1.0)
     if speed == 1:
@@ -132,7 +133,8 @@ def _token_ends(durations: Floats, speed: float) -> Integers:
     longest = 4 / speed
     step = bisect_left(range(_STRETCHES), wanted, key=lambda n: ends(longest * n / _STRETCHES)[-1])
     fitted = ends(longest * step / _STRETCHES)
-    return np.rint(fitted * (wanted / int(fitted[-1]))).astype(np.int64)
+    exact: Integers = np.rint(fitted * (wanted / int(fitted[-1]))).astype(np.int64)
+    return exact
 
 
 def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
