@@ -4,7 +4,17 @@ from collections.abc import Awaitable, Callable
 
 from benchmarks.findings import Findings
 from benchmarks.lab import Lab
-from benchmarks.sections import alone, capacity, footprint, load, overhead, savings, steps, tracing
+from benchmarks.sections import (
+    alone,
+    capacity,
+    footprint,
+    load,
+    overhead,
+    profile,
+    savings,
+    steps,
+    tracing,
+)
 
 SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "idle": alone.idle,
@@ -19,6 +29,7 @@ SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
     "sessions": capacity.sessions,
     "length": alone.length,
     "curve": capacity.curve,
+    "profile": profile.profile,
     "overhead": overhead.overhead,
     "steps": steps.steps,
     "tracing": tracing.tracing,

@@ -153,9 +153,10 @@ async def test_closing_cancels_the_call(socket, tap):
         ([{"config": {"encoding": "ogg"}, "text": "Lost"}], "BAD_FIELD"),
         ([{"text": "Lost"}, {"text": " words", "pitch": 2}], "BAD_FIELD"),
         ([{"text": "Lost"}, {"text": " words", "config": {}}], "BAD_FIELD"),
+        ([{"text": "Lost"}, {"text": 42}], "BAD_FIELD"),
         ([{"text": "a " * 50_001}], "OVER_LIMIT"),
     ],
-    ids=["refused", "bad config", "unknown field", "second config", "too long"],
+    ids=["refused", "bad config", "unknown field", "second config", "not text", "too long"],
 )
 async def test_a_failed_turn_drops_its_text_up_to_its_end(socket, opening, reason):
     await send(socket, *opening)

@@ -9,6 +9,9 @@ from tts_service.values import Samples
 
 AUDIBLE = 0.004
 """-48 dBFS: over the voices' own hiss, and under a soft "f" or "h"."""
+EDGE_S = 0.015
+AUDIBLE_AT_THE_EDGE = 0.03
+"""A decoder's first frame lies against zero padding, and rustles at up to -30 dBFS."""
 LEAD_IN_S = 0.002
 """Kept before the first audible sample, so that a sound which swells is not cut into."""
 LONGEST_TRIM_S = 0.5
@@ -45,7 +48,10 @@ class Trimmer:
 
 def leading_silence(opening: Samples, most: int, sample_rate: int) -> int | None:
     """How many samples to drop, up to `most`, or None if that depends on audio still to come."""
-    audible = np.flatnonzero(np.abs(opening[:most]) > AUDIBLE)
+    is_audible = np.abs(opening[:most]) > AUDIBLE
+    edge = min(round(EDGE_S * sample_rate), most)
+    is_audible[:edge] = np.abs(opening[:edge]) > AUDIBLE_AT_THE_EDGE
+    audible = np.flatnonzero(is_audible)
     if not len(audible) and len(opening) < most:
         return None
     onset = int(audible[0]) if len(audible) else most
