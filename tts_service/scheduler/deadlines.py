@@ -37,12 +37,16 @@ def claims_of(listener: Listener, now: float) -> Iterator[Claim]:
     dry_at = max(clock.dry_at(now), clock.soonest_dry_at)
     # Pacing does follow the reports, wherever they put the listener.
     reported_ahead_s = max(dry_at - max(clock.dry_at(now), now), 0.0)
+    spoken_for = None
     for task, ahead in listener.backlog():
         if ahead >= MAX_UNSENT_S:
             return
-        if task.running or not task.upcoming:
-            continue
         lane = task.lane
+        if task.running or not task.upcoming or lane is spoken_for:
+            continue
+        # Without batches or steps to plan, a lane's later tasks matter only once this one runs.
+        if lane.voice.info.max_batch == 1 and not task.steps:
+            spoken_for = lane
         work = lane.costs.work_seconds(task.upcoming)
         # A listener that is dry now keeps the time at which it ran dry, and with it its place.
         needed_at = max(dry_at, now) + ahead if ahead else dry_at
@@ -55,7 +59,7 @@ def claims_of(listener: Listener, now: float) -> Iterator[Claim]:
             task=task,
             due=task.submitted_at + START_DEADLINE_S if is_starting else due,
             is_starting=is_starting,
-            cost=lane.costs.work_seconds(task.upcoming[:1]),
+            cost=lane.costs.work_seconds(task.upcoming[:1]) if len(task.upcoming) > 1 else work,
             work=work,
             allowed_at=allowed_at,
         )

@@ -53,9 +53,9 @@ def take(device: Device, now: float) -> Pass | None:
         *batch[owed:],
     ]
 
-    slack = list(zip(listening, _slacks(device, listening, now), strict=True))
     for leader in preferred:
-        if all(leader.cost <= spare for other, spare in slack if other.due < leader.due):
+        due_before = [claim for claim in listening if claim.due < leader.due]
+        if all(leader.cost <= spare for spare in _slacks(device, due_before, now)):
             members = _gather(device, leader, preferred, listening, now)
             for claim in members:
                 _settle_steps(device, claim, listening, now)

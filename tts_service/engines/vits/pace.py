@@ -13,7 +13,7 @@ from typing import Self
 from tts_service.engines.vits.graphs import Layout, StreamLayout
 
 FIRST_FRAMES = 10
-QUANTUM_FLOPS = 2_500_000_000
+QUANTUM_FLOPS = 3_900_000_000
 FEWEST_STEADY_FRAMES = 10
 MOST_STEADY_FRAMES = 256
 
