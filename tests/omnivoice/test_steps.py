@@ -190,7 +190,7 @@ def test_silence_around_the_speech_is_trimmed(cloned, monkeypatch, sound, kept):
     voice = replace(cloned, styles={"": replace(cloned.styles[""], gain=2.0)})
     samples = say(voice, "Hello.")
     assert len(samples) == kept
-    np.testing.assert_allclose(samples[192 : 192 + sound], 0.2)
+    np.testing.assert_allclose(samples[48 : 48 + sound], 0.2)
 
 
 def test_voices_and_styles_differ_but_share_a_level(cloned, built_in):
