@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -13,6 +14,7 @@ from tts_service.engines.vits.graphs import Layout, StreamLayout
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.network.carry import Tails
 from tts_service.engines.vits.network.layers import Conv, Linear
+from tts_service.engines.vits.winograd import tile_convolutions
 
 OPSET = 20
 EXAMPLE_FRAMES = 64
@@ -103,11 +105,13 @@ def _counting_flops(module: nn.Module) -> Iterator[list[int]]:
 def _write(
     module: nn.Module, path: Path, inputs: Mapping[str, Tensor], outputs: Sequence[str]
 ) -> None:
+    tiled = deepcopy(module)
+    tile_convolutions(tiled)
     over_time = [name for name, example in inputs.items() if example.dim() > 1] + list(outputs)
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter is deprecated, but takes a second where its successor takes many.
         torch.onnx.export(
-            module.eval(),
+            tiled.eval(),
             tuple(inputs.values()),
             path,
             input_names=list(inputs),

@@ -145,5 +145,7 @@ def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.inter_op_num_threads = 1
     # Memory plans are kept for each shape seen, and segments come in every length.
     options.enable_mem_pattern = False
+    # The default order cuts the tails last, and so keeps every window alive for the whole pass.
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -14,7 +14,7 @@ from tts_service.engines.vits.calibration import Calibration
 from tts_service.engines.vits.graphs import Layout
 from tts_service.errors import SetupError
 
-FORMAT = 4
+FORMAT = 5
 """Raise this with any change to the network, its export or its calibration."""
 
 
