@@ -25,6 +25,8 @@ class Intake:
         """The text has ended, and all of it has been read."""
         self.is_preparing = False
         """The last `read` stopped short, to let other turns run."""
+        self.first_text_at = math.inf
+        """Blanks do not count: some clients send one just to open a stream."""
         self.last_text_at = now
         # A voice that speaks any language, asked for none, is taken to be reading English.
         language = config.language or "en-US"
@@ -48,6 +50,8 @@ class Intake:
         self._characters += len(text)
         check_limit(self._characters, self._most, "characters in one turn")
         self._reader.write(text)
+        if text.strip():
+            self.first_text_at = min(self.first_text_at, now)
         self.last_text_at = now
         self._release_at = now + self._idle_flush_s
         self._hurry_from = now + (_BLOCK_GRACE_S if len(text) > _BLOCK_CHARACTERS else 0.0)

@@ -23,6 +23,9 @@ from tts_service.values import FlushPoint, TurnConfig
 _SHORTEST_CHUNK_S, _LONGEST_CHUNK_S = 0.25, 1.0
 _SHORTEST_LEAD_S = 0.1
 """A smaller `max_lead_ms` than this would leave no time to deliver the next chunk."""
+_ADMISSION_WAIT_S = 0.015
+"""A text is judged by its length if its end is right behind it. Tokens are not kept waiting for
+their first clause, so that a refused turn can go elsewhere while that is still being written."""
 
 
 class Turn:
@@ -87,8 +90,9 @@ class Turn:
             self._scheduler.close(self._lane, may_retry=self._was_refused)
 
     async def events(self) -> AsyncGenerator[Event]:
-        await self._wait_for_text()
+        await self._wait_for_text(patience_s=_ADMISSION_WAIT_S)
         self._admit()
+        await self._wait_for_text()
         await self._wait_for_the_floor()
         config, report = self._config, self._report
         report.started()
@@ -110,18 +114,19 @@ class Turn:
             compute_ms=1000 * report.compute_s,
         )
 
-    async def _wait_for_text(self) -> Part | FlushPoint | None:
-        """The next thing to send, or None once the text has ended."""
+    async def _wait_for_text(self, patience_s: float = math.inf) -> Part | FlushPoint | None:
+        """The next thing to send. None once the text has ended, or `patience_s` after it began."""
         while True:
             self._refresh()
             if self._feeder.queue:
                 return self._feeder.queue[0]
-            if self._intake.is_drained:
+            gives_up_at = self._intake.first_text_at + patience_s
+            if self._intake.is_drained or now() >= gives_up_at:
                 return None
             quiet_since = max(self._intake.last_text_at, self._lane.listener.clock.dry_at(now()))
             if now() >= (idle_at := quiet_since + self._limits.idle_s):
                 raise self._limits.idle()
-            await self._wait_for_the_caller(until=idle_at)
+            await self._wait_for_the_caller(until=min(idle_at, gives_up_at))
 
     def _admit(self) -> None:
         try:

@@ -10,6 +10,7 @@ from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from onset._rpc import CHANNEL_OPTIONS
+from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.service.calls import SENTENCE, Stream, failure_of, streamed, synthesize
@@ -177,6 +178,36 @@ async def test_overload_is_refused_with_a_delay_but_not_a_cached_prompt(stub, mo
     monkeypatch.undo()
     assert (await synthesize(stub, "Hello.", **first_of_a_reply)).audio
     admitted.call.cancel()
+
+
+async def test_tokens_are_refused_without_waiting_for_their_first_clause(stub, monkeypatch):
+    monkeypatch.setattr(admission, "UTILIZATION", 0.0)
+    admitted = await Stream.open(stub, BOOK, end=True, max_lead_ms=500)
+    await admitted.read_until("audio")
+
+    refused = await Stream.open(stub, "I", idle_flush_ms=0)
+    with pytest.raises(OnsetError) as failure:
+        await refused.read_until("started")
+    assert failure.value.reason == "OVERLOADED"
+    admitted.call.cancel()
+
+
+@pytest.mark.parametrize(("opening", "is_counted"), [("", False), (" ", False), ("I", True)])
+async def test_a_stream_takes_its_share_with_its_first_token(
+    stub, monkeypatch, opening, is_counted
+):
+    monkeypatch.setattr(admission, "UTILIZATION", 0.0)
+    monkeypatch.setattr(admission, "SHARE_KEPT_S", 60.0)
+    first = await Stream.open(stub, opening, idle_flush_ms=0)
+    await asyncio.sleep(0.5)
+
+    if is_counted:
+        assert (await failure_of(synthesize(stub, "Hello."))).reason == "OVERLOADED"
+    else:
+        assert (await synthesize(stub, "Hello.")).audio
+    await first.send(text=" see.", end=True)
+    await first.read_until("finished")
+    assert first.kinds[:2] == ["started", "segment"]
 
 
 async def test_a_missing_index_fails_the_waiting_call(stub, monkeypatch):

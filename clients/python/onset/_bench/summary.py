@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from onset._bench.plans import Turn
 from onset._bench.runner import Run
-from onset._bench.timeline import Outcome, latency, listen
+from onset._bench.timeline import Outcome, listen
 
 LATE_S = 0.01
 """A generator that is this late on one tick in a hundred adds noticeably to the tail."""
@@ -99,7 +99,7 @@ def summarize(run: Run, only: Callable[[Turn], bool] = lambda _: True) -> Summar
         enough_audio=Spread(turn.enough_audio_s for turn in heard),
         jitter=Spread(turn.jitter_s for turn in heard),
         gap=Spread(gap for turn in heard for gap in turn.gaps_s),
-        refusal=Spread(latency(t, t.ended) for t in refused),
+        refusal=Spread(t.ended for t in refused),
         turns_per_s=len(timelines) / run.duration_s,
         audio_per_s=delivered_s / run.duration_s,
         own_delay=Spread(run.delays_s),

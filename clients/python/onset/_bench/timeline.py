@@ -43,7 +43,7 @@ class Timeline:
     chunks: Sequence[Chunk]
     ended: float
     speakable_at: float = 0.0
-    """When the first clause had been sent whole. Every latency counts from here."""
+    """When the first clause had been sent whole. Every wait for audio counts from here."""
     leading_silence_s: float = 0.0
     error: str = ""
 
@@ -67,9 +67,9 @@ def listen(timeline: Timeline) -> Heard:
     start = _gapless_start(chunks)
     gaps, text_silences = _silences(chunks)
     return Heard(
-        first_byte_s=latency(timeline, chunks[0].arrived),
-        first_sound_s=latency(timeline, start + timeline.leading_silence_s),
-        enough_audio_s=latency(timeline, _arrival_of(ENOUGH_AUDIO_S, chunks)),
+        first_byte_s=_latency(timeline, chunks[0].arrived),
+        first_sound_s=_latency(timeline, start + timeline.leading_silence_s),
+        enough_audio_s=_latency(timeline, _arrival_of(ENOUGH_AUDIO_S, chunks)),
         jitter_s=start - chunks[0].arrived,
         gaps_s=gaps,
         text_silences_s=text_silences,
@@ -77,7 +77,7 @@ def listen(timeline: Timeline) -> Heard:
     )
 
 
-def latency(timeline: Timeline, moment: float) -> float:
+def _latency(timeline: Timeline, moment: float) -> float:
     """A server that answers before the first clause is whole scores zero."""
     return max(0.0, moment - timeline.speakable_at)
 
