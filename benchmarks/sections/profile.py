@@ -52,7 +52,8 @@ async def profile(lab: Lab) -> Findings:
         "Where the time goes",
         f"One thread, in process, with no server. The decoder reaches {reached:.0f} GFLOP/s, which "
         f"is {reached / peak:.0%} of the {peak:.0f} that this core reaches in the best of several "
-        "fp32 matrix products.",
+        "fp32 matrix products. That counts the arithmetic of plain convolutions, some of which "
+        "Winograd's method saves.",
         ["Stage", "ms per audio second", "Share"],
         [
             [name, f"{1000 * seconds[kind] / audio_s:.1f}", f"{seconds[kind] / total:.1%}"]

@@ -16,8 +16,20 @@ from onset._bench.targets.protocol import meanwhile
 
 CANCELS = 8
 SETTLE_S = 0.75
-PROMPT = "Thank you for calling. How can I help you today?"
-REPEATS = 50
+PROMPTS = (
+    "Thank you for calling. How can I help you today?",
+    "Please hold while I check that for you.",
+    "Sorry, I did not catch that. Could you say it again?",
+    "Hello! Welcome to the help line.",
+    "One moment, please.",
+    "Is there anything else I can do for you?",
+    "For billing, say billing.",
+    "Goodbye, and have a nice day.",
+    "Sure, I can do that.",
+    "The line is busy.",
+)
+"""Several, because first sound includes however much of a soft opening is under its threshold."""
+REPEATS = 5
 
 
 async def cancel(lab: Lab) -> Findings:
@@ -52,13 +64,13 @@ async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
 
 async def cache(lab: Lab) -> Findings:
     async with servers.running(servers.onset("--cache-mb", "64")) as server:
-        await lab.run("uncached", server.target, closed_loop([PROMPT]))
-        (run,) = await lab.one_by_one("cached", [server], [PROMPT] * lab.scaled(REPEATS))
+        await lab.run("uncached", server.target, closed_loop(PROMPTS))
+        (run,) = await lab.one_by_one("cached", [server], PROMPTS * lab.scaled(REPEATS))
     summary = summarize(run)
     spreads = summary.first_byte, summary.first_sound
     return Findings(
         "A cached prompt",
-        f"Two sentences, {summary.turns} times, with the cache on. Times are in ms.",
+        f"{len(PROMPTS)} prompts in {summary.turns} turns, with the cache on. Times are in ms.",
         ["Server", "First byte p50", "p95", "First sound p50", "p95"],
         [[server.name, *(percentile_cell(spread, p) for spread in spreads for p in (50, 95))]],
         [Goal("First sound p50", ms(summary.first_sound.percentile(50)), "under", 10, " ms")],

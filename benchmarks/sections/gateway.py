@@ -1,4 +1,4 @@
-"""`python -m benchmarks.gateway`: what the gateway adds to first sound, and to memory."""
+"""What the gateway inside `onset serve` adds to first sound, and to memory."""
 
 import resource
 from collections.abc import Awaitable, Callable
@@ -8,17 +8,15 @@ from statistics import median
 from time import perf_counter
 
 import aiohttp
-import click
 import grpc
-import psutil
-import uvloop
 
-from benchmarks import machine
+from benchmarks import servers
 from benchmarks.findings import Findings, Goal
+from benchmarks.lab import Lab
+from benchmarks.servers import Server
 from onset._rpc import StreamCall, channel_options
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
-from tests.servers import Server, running_server
 
 _TEXT = "Hello there."
 _SEED = 1
@@ -31,31 +29,27 @@ FirstSound = Callable[[], Awaitable[float]]
 """Speaks one turn to its end, and returns the time at which its first audio came."""
 
 
-@click.command()
-def main() -> None:
-    """Measure the gateway inside `onset serve`. It takes about half a minute."""
-    click.echo(machine.describe())
-    with running_server() as server:
-        cached = uvloop.run(_first_sounds(server, _CACHED_ROUNDS))
-        added_mb = uvloop.run(_idle_sockets_mb(server))
-    with running_server("--cache-mb", 0) as server:
-        uncached = uvloop.run(_first_sounds(server, _UNCACHED_ROUNDS))
+async def gateway(lab: Lab) -> Findings:
+    cached_rounds, uncached_rounds = lab.scaled(_CACHED_ROUNDS), lab.scaled(_UNCACHED_ROUNDS)
+    async with servers.running(servers.onset("--cache-mb", "64")) as server:
+        cached = await _first_sounds(server, cached_rounds)
+        added_mb = await _idle_sockets_mb(server)
+    uncached = await _first_sounds(await lab.ours(), uncached_rounds)
 
     goals = [
         Goal(f"{route} adds, {kind}", _added(times, route), "under", 3, " ms")
         for kind, times in (("synthesized", uncached), ("cached", cached))
         for route in ("WebSocket", "HTTP")
     ]
-    findings = Findings(
+    return Findings(
         "The gateway",
         f"One short turn at a time on warm connections, by each route in rotation: "
-        f"{_UNCACHED_ROUNDS} rounds synthesized, and {_CACHED_ROUNDS} from the cache, which takes "
+        f"{uncached_rounds} rounds synthesized, and {cached_rounds} from the cache, which takes "
         "the model's noise out. What a route adds is the median difference within a round.",
         ["Median first sound, ms", "Synthesized", "Cached"],
         [[r, f"{median(uncached[r]):.1f}", f"{median(cached[r]):.1f}"] for r in cached],
         [*goals, Goal(f"{_SOCKETS:,} idle WebSockets add", added_mb, "under", 300, " MB")],
     )
-    click.echo("\n" + findings.markdown())
 
 
 def _added(times: dict[str, list[float]], route: str) -> float:
@@ -109,8 +103,7 @@ async def _by_http(http: aiohttp.ClientSession) -> float:
 async def _idle_sockets_mb(server: Server) -> float:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * _SOCKETS), hard))
-    process = psutil.Process(server.process.pid)
-    before = process.memory_info().rss
+    before = server.resident_mb()
     async with AsyncExitStack() as stack:
         unlimited = aiohttp.TCPConnector(limit=0)
         http = await stack.enter_async_context(
@@ -119,9 +112,4 @@ async def _idle_sockets_mb(server: Server) -> float:
         for _ in range(_SOCKETS):
             socket = await stack.enter_async_context(http.ws_connect("/v1/stream"))
         await _by_websocket(socket)
-        added: int = process.memory_info().rss - before
-    return added / 1e6
-
-
-if __name__ == "__main__":
-    main(prog_name="python -m benchmarks.gateway")
+        return server.resident_mb() - before
