@@ -6,7 +6,8 @@ set -eu
 
 [ "$(uname -s)" = Linux ] || exit 0
 nvidia-smi -L 2>/dev/null | grep -q GPU && exit 0
-"$1/bin/pip" config list | grep -Eq 'index-url|find-links|no-index' && exit 0
+# Not `grep -q`: pip prints an error if its reader leaves early.
+"$1/bin/pip" config list | grep -E 'index-url|find-links|no-index' >/dev/null && exit 0
 
 # Its dependencies come from PyPI with the rest.
 "$1/bin/pip" install -q --no-deps -c constraints.txt torch \
