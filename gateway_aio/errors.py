@@ -47,7 +47,17 @@ def idle(message: str) -> OnsetError:
     return OnsetError(StatusCode.DEADLINE_EXCEEDED, "IDLE", message)
 
 
+def unknown_route(message: str) -> OnsetError:
+    return OnsetError(StatusCode.NOT_FOUND, "UNKNOWN_ROUTE", message)
+
+
+def wrong_method(message: str) -> OnsetError:
+    return OnsetError(StatusCode.UNIMPLEMENTED, "WRONG_METHOD", message)
+
+
 def http_status(error: OnsetError) -> HTTPStatus:
+    if error.reason == "WRONG_METHOD":  # No gRPC code means this.
+        return HTTPStatus.METHOD_NOT_ALLOWED
     return _HTTP_STATUS.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 

@@ -7,9 +7,17 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from gateway_aio import openai, origins, tcp
-from gateway_aio.errors import error_json, error_response, overloaded, stopping
+from gateway_aio.errors import (
+    error_json,
+    error_response,
+    overloaded,
+    stopping,
+    unknown_route,
+    wrong_method,
+)
 from gateway_aio.lifecycle import LIFECYCLE
 from gateway_aio.limits import LIMITS
+from gateway_aio.wire import quote
 from onset.errors import OnsetError
 
 
@@ -26,6 +34,10 @@ def guard(app: web.Application, allowed: Collection[str], listens_on_loopback: b
             return await (_take_on(request, handler) if is_work else handler(request))
         except OnsetError as error:
             return _answer(request, error)
+        except web.HTTPNotFound:
+            return _no_such_route(request)
+        except web.HTTPMethodNotAllowed as refusal:
+            return _no_such_method(request, refusal.allowed_methods)
 
     async def add_cors(request: web.Request, response: web.StreamResponse) -> None:
         origins.add_cors(request, response, allowed)
@@ -47,8 +59,23 @@ async def _take_on(request: web.Request, handler: Handler) -> web.StreamResponse
 
 
 def _answer(request: web.Request, error: OnsetError) -> web.Response:
-    as_json = openai.openai_error_json if request.path in openai.ROUTES else error_json
-    return error_response(error, as_json(error))
+    is_openai = request.path.startswith(openai.ROUTE_PREFIXES)
+    return error_response(error, (openai.openai_error_json if is_openai else error_json)(error))
+
+
+def _no_such_route(request: web.Request) -> web.Response:
+    paths = (resource.canonical for resource in request.app.router.resources())
+    routes = ", ".join(path for path in paths if path.startswith("/v1/"))
+    message = f"there is no route {quote(request.path)}; the API has {routes}"
+    return _answer(request, unknown_route(message))
+
+
+def _no_such_method(request: web.Request, methods: Collection[str]) -> web.Response:
+    allowed = ", ".join(sorted(methods))
+    message = f"{quote(request.path)} does not take {request.method}; allowed: {allowed}"
+    response = _answer(request, wrong_method(message))
+    response.headers["Allow"] = allowed
+    return response
 
 
 def _turn_away(request: web.Request, error: OnsetError) -> web.Response:

@@ -10,7 +10,7 @@ from aiohttp import web
 from gateway_aio import wire
 from gateway_aio.access import refuse_bad_key
 from gateway_aio.backend import BACKEND, forwarded_metadata
-from gateway_aio.errors import bad_field, error_json, error_response, http_status
+from gateway_aio.errors import bad_field, error_json, http_status
 from gateway_aio.limits import LIMITS, Limits
 from gateway_aio.relay import (
     EVENT_STREAM,
@@ -40,7 +40,8 @@ _ENCODINGS = {
 _SAMPLE_RATE = 24_000
 # Any model name is accepted. These are for clients that offer a choice from the list.
 _MODELS = ("onset", "tts-1", "tts-1-hd", "gpt-4o-mini-tts")
-ROUTES = ("/v1/audio/speech", "/v1/models")
+# Errors here have OpenAI's shape, even on routes that only OpenAI has.
+ROUTE_PREFIXES = ("/v1/audio/", "/v1/models")
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -51,23 +52,18 @@ _ERROR_TYPES = {
 
 
 async def speech(request: web.Request) -> web.StreamResponse:
-    try:
-        fields = await read_json(request)
-        turn = _to_turn(fields, request.app[LIMITS])
-        is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
-        if turn.config.voice in STOCK_VOICES:
-            loaded = await request.app[BACKEND].list_voices(forwarded_metadata(request.headers))
-            turn.config.voice = stand_in_for(turn.config.voice, loaded.voices)
-        return await relay(request, turn, _Deltas(len(turn.text)) if is_sse else AudioOnly())
-    except OnsetError as error:
-        return error_response(error, openai_error_json(error))
+    fields = await read_json(request)
+    turn = _to_turn(fields, request.app[LIMITS])
+    is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
+    if turn.config.voice in STOCK_VOICES:
+        loaded = await request.app[BACKEND].list_voices(forwarded_metadata(request.headers))
+        turn.config.voice = stand_in_for(turn.config.voice, loaded.voices)
+    return await relay(request, turn, _Deltas(len(turn.text)) if is_sse else AudioOnly())
 
 
 async def models(request: web.Request) -> web.Response:
-    try:  # Clients try a key out on this route.
-        await refuse_bad_key(request.app[BACKEND], forwarded_metadata(request.headers))
-    except OnsetError as error:
-        return error_response(error, openai_error_json(error))
+    # Clients try a key out on this route.
+    await refuse_bad_key(request.app[BACKEND], forwarded_metadata(request.headers))
     data = [{"id": name, "object": "model", "created": 0, "owned_by": "onset"} for name in _MODELS]
     return web.json_response({"object": "list", "data": data})
 

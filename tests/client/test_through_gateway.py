@@ -94,5 +94,5 @@ async def test_a_gateway_that_is_down_is_not_ready(connect):
 async def test_a_wrong_path_is_named(connect, server):
     client = connect(f"{server.http}/elsewhere")
     for call in (client.synthesize(TEXT), client.voices()):
-        with pytest.raises(onset.OnsetError, match=r"not an Onset gateway.*404"):
+        with pytest.raises(onset.OnsetError, match=r"no route \"/elsewhere/v1/"):
             await call

@@ -103,6 +103,31 @@ async def test_a_bad_request_is_told_why(gateway, body, status, reason, named):
     assert named in error["message"]
 
 
+async def test_a_body_that_cannot_be_decoded_is_a_bad_field(gateway):
+    headers = {"Content-Encoding": "gzip"}
+    response = await gateway.post("/v1/synthesize", json={"text": SHORT}, headers=headers)
+    error = (await response.json())["error"]
+    assert (response.status, error["reason"]) == (400, "BAD_FIELD")
+    assert "Content-Encoding" in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "reason", "named", "allow"),
+    [
+        ("POST", "/v1/speak", 404, "UNKNOWN_ROUTE", "/v1/synthesize", None),
+        ("POST", "/audio/speech", 404, "UNKNOWN_ROUTE", "/v1/audio/speech", None),
+        ("GET", "/v1/synthesize", 405, "WRONG_METHOD", "allowed: POST", "POST"),
+    ],
+)
+async def test_a_wrong_route_is_told_why(gateway, method, path, status, reason, named, allow):
+    response = await gateway.request(method, path)
+    error = (await response.json())["error"]
+    assert (response.status, error["reason"]) == (status, reason)
+    assert response.headers.get("Allow") == allow
+    assert set(error) == {"code", "reason", "message"}
+    assert named in error["message"]
+
+
 async def test_a_failure_up_to_the_first_audio_is_a_status(gateway, tap):
     for code, reason, status in [
         ("UNAUTHENTICATED", "BAD_KEY", 401),

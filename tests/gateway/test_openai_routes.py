@@ -86,3 +86,18 @@ async def test_errors_have_openais_shape(gateway, fields, status, code, named):
     assert (response.status, error["code"]) == (status, code)
     assert (error["type"], error["param"]) == ("invalid_request_error", None)
     assert named in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "origin", "code", "kind"),
+    [
+        ("POST", "/v1/audio/speech", "https://example.com", "ORIGIN_FORBIDDEN", "permission_error"),
+        ("GET", "/v1/audio/speech", None, "WRONG_METHOD", "invalid_request_error"),
+        ("POST", "/v1/audio/transcriptions", None, "UNKNOWN_ROUTE", "invalid_request_error"),
+        ("GET", "/v1/models/tts-1", None, "UNKNOWN_ROUTE", "invalid_request_error"),
+    ],
+)
+async def test_errors_from_before_the_route_have_it_too(gateway, method, path, origin, code, kind):
+    response = await gateway.request(method, path, headers={"Origin": origin} if origin else {})
+    error = (await response.json())["error"]
+    assert (error["code"], error["type"], error["param"]) == (code, kind, None)
