@@ -8,10 +8,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/url"
+	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"onset/onsetv1"
@@ -23,11 +26,16 @@ type Event = onsetv1.StreamSynthesizeResponse
 // Config has a default for every field, and may be nil.
 type Config = onsetv1.SynthesisConfig
 
+// WithKey makes the calls under ctx send an API key or a token, whether by Speak or by the stubs.
+func WithKey(ctx context.Context, key string) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+strings.TrimSpace(key))
+}
+
 // Speak says the tokens as they come, until the channel is closed, and passes each event to handle.
 // It returns nil once the whole turn has arrived. To interrupt it, cancel ctx or return an error
 // from handle. It then stops reading tokens, so their sender should watch ctx too.
 func Speak(ctx context.Context, conn grpc.ClientConnInterface, config *Config, tokens <-chan string, handle func(*Event) error) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(withOrderingHeader(ctx, config))
 	defer cancel()
 	stream, err := onsetv1.NewTextToSpeechServiceClient(conn).StreamSynthesize(ctx)
 	if err != nil {
@@ -51,6 +59,16 @@ func Speak(ctx context.Context, conn grpc.ClientConnInterface, config *Config, t
 			return nil
 		}
 	}
+}
+
+// withOrderingHeader lets a balancer send the turns that share an ordering key to one replica.
+func withOrderingHeader(ctx context.Context, config *Config) context.Context {
+	key := config.GetOrdering().GetKey()
+	if key == "" {
+		return ctx
+	}
+	escaped := strings.ReplaceAll(url.QueryEscape(key), "+", "%20")
+	return metadata.AppendToOutgoingContext(ctx, "onset-ordering-key", escaped)
 }
 
 // send leaves errors to the reader, which gets the call's real status.

@@ -109,7 +109,7 @@ export class Client {
   #metadata({ ordering } = {}) {
     const metadata = new grpc.Metadata();
     if (this.#apiKey) metadata.set("authorization", `Bearer ${this.#apiKey}`);
-    if (ordering?.key) metadata.set("onset-ordering-key", encodeURIComponent(ordering.key));
+    if (ordering?.key) metadata.set("onset-ordering-key", percentEncoded(ordering.key));
     return metadata;
   }
 
@@ -159,5 +159,12 @@ function checked(config) {
   });
   return Object.fromEntries(entries);
 }
+
+/** Escapes just what the other clients do, since a balancer hashes the result. */
+const percentEncoded = (key) =>
+  encodeURIComponent(key).replace(
+    /[!'()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
 
 const explained = (error) => (error.metadata ? new OnsetError(error) : error);

@@ -12,6 +12,8 @@ import pytest
 import onset
 from tests.client.scripted import (
     AUDIO,
+    ORDERING_HEADER,
+    ORDERING_KEY,
     SEGMENT,
     STARTED,
     Response,
@@ -162,5 +164,5 @@ async def test_closing_the_client_fails_an_open_turn(connect):
 
 async def test_an_ordering_key_is_also_a_header(connect):
     with scripted_server(Script()) as server:
-        await kinds(connect(server.address).stream("Hi.", ordering=onset.Ordering("reply é", 0)))
-    assert server.calls[0].metadata["onset-ordering-key"] == "reply%20%C3%A9"
+        await kinds(connect(server.address).stream("Hi.", ordering=onset.Ordering(ORDERING_KEY, 0)))
+    assert server.calls[0].metadata["onset-ordering-key"] == ORDERING_HEADER

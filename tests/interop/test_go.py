@@ -11,6 +11,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from onset.v1 import tts_pb2
 from tests.audio.decoding import decode
 from tests.client.docs import ROOT, aimed_at, blocks
+from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, Script, scripted_server
 from tts_service.values import Encoding
 
 DEBIAN_GOPATH = "/usr/share/gocode"
@@ -68,6 +69,19 @@ def test_the_example_in_the_docs(build, server):
     (code,) = blocks("go")
     audio = subprocess.check_output([build("example", aimed_at(server, code))])
     assert len(decode(Encoding.MP3, audio, 8000)) > 4000
+
+
+def test_it_sends_the_key_and_the_ordering_header(build):
+    (code,) = blocks("go")
+    code = code.replace("context.Background()", 'onset.WithKey(context.Background(), "secret")')
+    code = code.replace(
+        "Config{", f'Config{{Ordering: &onsetv1.Ordering{{Key: "{ORDERING_KEY}"}}, '
+    )
+    with scripted_server(Script()) as server:
+        program = build("keyed", code.replace("127.0.0.1:50051", server.address))
+        subprocess.run([program], capture_output=True, check=True)
+    sent = server.calls[0].metadata
+    assert (sent["authorization"], sent["onset-ordering-key"]) == ("Bearer secret", ORDERING_HEADER)
 
 
 def test_the_stubs_match_the_contract(build):

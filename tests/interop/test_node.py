@@ -9,7 +9,7 @@ import pytest
 import onset
 from tests.audio.decoding import decode
 from tests.client.docs import ROOT, aimed_at, blocks
-from tests.client.scripted import overloaded, scripted_server
+from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, Script, overloaded, scripted_server
 from tts_service.values import Encoding
 
 TEXT = "Node 😀 gets the whole of its audio. Every byte."
@@ -100,3 +100,16 @@ def test_a_refusal_tells_when_to_retry(project):
     body = "return all(client.stream(text)).catch((error) => [error.reason, error.retryAfterMs]);"
     with scripted_server(overloaded(retry_ms=1250)) as server:
         assert result(project, server.address, body) == ["OVERLOADED", 1250]
+
+
+def test_both_kinds_of_call_send_the_key_and_the_ordering_header(project):
+    with scripted_server(Script()) as server:
+        body = f"""const keyed = new Client("{server.address}", {{ apiKey: "secret" }});
+            const config = {{ ordering: {{ key: "{ORDERING_KEY}" }} }};
+            await all(keyed.stream(text, config));
+            await keyed.synthesize(text, config);
+            keyed.close();
+            return null;"""
+        result(project, server.address, body)
+    sent = [(c.metadata["authorization"], c.metadata["onset-ordering-key"]) for c in server.calls]
+    assert sent == [("Bearer secret", ORDERING_HEADER)] * 2

@@ -85,7 +85,7 @@ def make_config(options: Options) -> pb.SynthesisConfig:
 def make_metadata(config: pb.SynthesisConfig) -> Metadata:
     """The header by which a balancer sends ordered turns to one replica."""
     key = config.ordering.key
-    return (("onset-ordering-key", quote(key)),) if key else ()
+    return (("onset-ordering-key", quote(key, safe="")),) if key else ()
 
 
 def _field(name: str, value: Any) -> Any:

@@ -1,4 +1,5 @@
 // Say speaks its arguments, sent one by one as tokens, and writes WAV to standard output.
+// It sends the key in ONSET_API_KEY, if there is one.
 package main
 
 import (
@@ -29,8 +30,12 @@ func main() {
 	for _, word := range flag.Args() {
 		tokens = append(tokens, word+" ")
 	}
+	ctx := context.Background()
+	if key := os.Getenv("ONSET_API_KEY"); key != "" {
+		ctx = onset.WithKey(ctx, key)
+	}
 	config := &onset.Config{Voice: *voice, Encoding: onsetv1.AudioEncoding_AUDIO_ENCODING_WAV}
-	err = onset.Speak(context.Background(), conn, config, onset.Text(tokens...), func(event *onset.Event) error {
+	err = onset.Speak(ctx, conn, config, onset.Text(tokens...), func(event *onset.Event) error {
 		if finished := event.GetFinished(); finished != nil {
 			log.Printf("%d ms of audio", finished.AudioMs)
 		}
