@@ -77,6 +77,16 @@ def test_an_index_far_ahead_is_over_the_limit():
     assert far.outcome == "OVER_LIMIT"
 
 
+def test_one_callers_flood_of_keys_leaves_anothers_alone(monkeypatch):
+    monkeypatch.setattr(ordering, "MAX_KEYS", 4)
+    keys = OrderingKeys()
+    quiet = keys.listener_for(Ordering("reply", 0, owner="quiet"), now=0)
+    for n in range(20):
+        keys.listener_for(Ordering(f"reply {n}", 0, owner="busy"), now=1)
+    assert len(keys) == 4
+    assert keys.listener_for(Ordering("reply", 1, owner="quiet"), now=2) is quiet
+
+
 def test_the_number_of_keys_is_bounded_and_live_ones_are_kept(monkeypatch):
     monkeypatch.setattr(ordering, "MAX_KEYS", 3)
     keys = OrderingKeys()

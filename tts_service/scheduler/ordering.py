@@ -5,7 +5,7 @@ it is used up, however it ended. A call that was refused for now leaves its inde
 """
 
 import math
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 
 from tts_service.errors import Reason, TurnError
 from tts_service.scheduler.lanes import Lane, Listener
@@ -21,6 +21,7 @@ class OrderingKeys:
     def __init__(self) -> None:
         # By owner and key. Least recently used first, each with the time of that use.
         self._keys: OrderedDict[tuple[str, str], tuple[Listener, float]] = OrderedDict()
+        self._keys_held: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -34,6 +35,7 @@ class OrderingKeys:
         else:
             self._make_room()
             listener = Listener(now, key, owner)
+            self._keys_held[owner] += 1
         self.touch(listener, now)
 
         if index < listener.next_index or index in listener.lanes or index in listener.ended_early:
@@ -63,17 +65,24 @@ class OrderingKeys:
             if listener.lanes:
                 self.touch(listener, now)
             else:
-                del self._keys[listener.owner, listener.key]
+                self._forget(listener)
 
     def _make_room(self) -> None:
         if len(self._keys) < MAX_KEYS:
             return
-        idle = (key for key, (listener, _) in self._keys.items() if not listener.lanes)
-        if (oldest := next(idle, None)) is None:
-            raise TurnError(
-                Reason.OVERLOADED, f"all {MAX_KEYS} ordering keys are in use", retry_after_s=1.0
-            )
-        del self._keys[oldest]
+        # From whoever holds the most, so that one caller's flood cannot reset another's count.
+        for owner, _ in self._keys_held.most_common():
+            for listener, _used_at in self._keys.values():
+                if listener.owner == owner and not listener.lanes:
+                    self._forget(listener)
+                    return
+        raise TurnError(
+            Reason.OVERLOADED, f"all {MAX_KEYS} ordering keys are in use", retry_after_s=1.0
+        )
+
+    def _forget(self, listener: Listener) -> None:
+        del self._keys[listener.owner, listener.key]
+        self._keys_held -= Counter([listener.owner])
 
 
 def use_up(listener: Listener, index: int, now: float) -> None:
