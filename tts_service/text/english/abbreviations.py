@@ -40,7 +40,14 @@ _ANYWHERE = glossary("""
     him/her = him or her, aka = A K A, asap = A S A P, fyi = F Y I, Rx = prescription,
     YoY = year over year, QoQ = quarter over quarter, MoM = month over month,
     WWI = World War One, WWII = World War Two, IoT = I O T, SaaS = sass, TL;DR = T L D R,
-    M-F M–F = Monday to Friday
+    M-F M–F = Monday to Friday, Blvd = Boulevard, Mtn = Mountain, ea = each,
+    mgmt Mgmt = management, pkgs = packages, Mfg mfg = manufacturing, hwy = highway,
+    y/o = year old, btw = by the way,
+    km/h = kilometers per hour, Ctrl = Control, Cmd = Command, Esc = Escape, Fn = Function
+""")
+_BEFORE_WORD = glossary("""
+    est Est = estimated, min Min = minimum, max = maximum, temp Temp = temperature, dr = doctor,
+    Assoc = Associate, dep Dep = departs, arr Arr = arrives
 """)
 
 
@@ -82,6 +89,12 @@ def before_figure(match: Match, token: Token) -> Said:
 @rule(any_of(_ANYWHERE), Period.EITHER)
 def anywhere(match: Match, token: Token) -> Said:
     return None if token.text == "Co" and token.trail[:1] != "." else _ANYWHERE[token.text]
+
+
+@rule(any_of(_BEFORE_WORD), Period.ABBREVIATION)
+def with_period(match: Match, token: Token) -> Said:
+    """Reads short forms that only a period in mid-sentence tells from words: "est. total"."""
+    return _BEFORE_WORD[token.text] if token.trail == "." and token.next.text else None
 
 
 @rule(r"[A-Z]", Period.ABBREVIATION)

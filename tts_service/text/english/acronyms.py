@@ -25,13 +25,14 @@ _SHORT_WORDS = words("""
     you yum zap zen zip zoo
 """)
 _SPELLED = words("""
-    aarp aclu asap aspca ieee ucla uefi usaa usaf uscis usda usps uuid ymca ywca
+    aarp aclu asap aspca eeoc emea ieee imei imho nyse
+    ucla uefi usaa usaf uscis usda usps uuid ymca ywca
 """)
 _ALSO_INITIALS = words("US IT")
 _INITIALS_AFTER_ARTICLE = words("WHO SAT ACT")
 _SAID_OTHERWISE = glossary("""
     OK = okay, AAA = triple A, JPEG JPG = jay peg, WIFI = wifi, HVAC = H vac, IBAN = eye ban,
-    JSON = json, MPEG = M peg, HMM = hmm
+    JSON = json, MPEG = M peg, HMM = hmm, CPAP = C pap, NSAID = N sed, OLED = O led
 """)
 _FIRST_CONSONANTS = """
     [^aeiou] | [bcfgps]l | [bcdfgptw]r | [cgprstw]h | s[ckmnpqtw] | [dt]w | [gk]n | ps | s[cpt][rl]

@@ -74,6 +74,8 @@ def _is_street(token: Token) -> bool:
     name = token.previous
     if _ORDINAL.fullmatch(name.text):
         return True
+    if name.lower in ("mount", "mt", "port", "fort", "lake") and grammar.is_capitalized(token.next):
+        return False
     if not _is_name(name):
         return token.text == "Hwy"
     is_numbered = any(map(str.isdecimal, token.behind(3)))

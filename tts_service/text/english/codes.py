@@ -23,8 +23,9 @@ _LINKS = words("is was in with number no num # are now will be it's")
 _RUN = re.compile(r"\d+|[A-Za-z]+")
 _PLACE_WORDS = words("""
     room rm suite ste apt apartment unit flight gate seat row route highway hwy interstate bus box
-    platform terminal form boeing
+    platform terminal form boeing port rtx gtx
 """)
+_SAVINGS = words("plan plans account accounts savings")
 _STATUS = words("error status http")
 _SURE_LABELS = words("code ending flight pin room")
 """After these, a figure is no count even before a plural."""
@@ -36,7 +37,7 @@ def labelled(match: Match, token: Token) -> Said:
     figure, label = token.text, _label(token)
     if not figure.isdecimal():
         return _spell(figure) if label in _PLACE_WORDS else None
-    if _is_flight(token):
+    if _is_flight(token) or (figure in ("457", "529") and token.next.lower in _SAVINGS):
         return pairs(figure)
     if units.is_count(token) and label not in _SURE_LABELS:
         return None

@@ -24,11 +24,12 @@ _MONTH_NAMES = tuple(dict.fromkeys(_SHORT_MONTHS.values()))
 _ALSO_WORDS = words("jan mar may march jun mon wed weds sat sun")
 _DATE_CUES = WEEKDAYS.keys() | words("""
     on by due until till since before after from through thru starting effective dated date
-    deadline expires ends starts begins birthday tomorrow today
+    deadline expires ends starts begins birthday tomorrow today ships shipped arrives arriving
+    renews departs departing returning delivered available closed payment
 """)
 _DATED_THINGS = words("""
-    appointment book booked booking check date delivery flight meeting moved reservation
-    rescheduled schedule scheduled set visit
+    appointment book booked booking check date dates delivery flight meeting moved reservation
+    rescheduled schedule scheduled set stay trip visit
 """)
 _CHANGES = words(
     "cut decrease decreased divide fell increase increased multiply reduce reduced rose"
@@ -96,6 +97,9 @@ def month_and_year(match: Match, token: Token) -> Said:
 def day_and_month(match: Match, token: Token) -> Said:
     first, second = int(match[1]), int(match[2])
     if token.text == "24/7" or token.next.lower == "of" or units.is_measure(token.next):
+        return None
+    far_end = token.next.next if token.next.lower in grammar.RANGE_LINKS else token
+    if fractions.is_division(token) or units.is_measure(far_end.next):
         return None
     is_padded = match[1].startswith("0") or match[2].startswith("0")
     if is_padded or _is_cued_as_date(token):

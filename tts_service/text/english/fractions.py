@@ -1,5 +1,6 @@
 """Figures around a slash that are not dates: fractions, scores and sayings such as "24/7"."""
 
+import re
 import unicodedata
 
 from tts_service.text.english import grammar, spelling, units
@@ -42,6 +43,10 @@ def is_score(token: Token) -> bool:
     return token.previous.lower in _PROGRESS_WORDS or not _SCORE_WORDS.isdisjoint(near)
 
 
+def is_division(token: Token) -> bool:
+    return not grammar.OPERATORS.isdisjoint((token.previous.text, token.next.text))
+
+
 @rule(any_of(_IDIOMS))
 def idiom(match: Match, token: Token) -> Said:
     return _IDIOMS[token.text]
@@ -57,6 +62,7 @@ def score(match: Match, token: Token) -> Said:
     if units.is_measure(token.next) or token.next.lower == "of":
         return None
     usual_scale = match[2] in ("5", "10", "100") and ("." in match[1] or match[1] == match[2])
+    usual_scale |= match[2] == "10" and grammar.is_plural(token.next)
     return f"{top} out of {bottom}" if usual_scale or is_score(token) else None
 
 
@@ -72,17 +78,21 @@ def vulgar(match: Match, token: Token) -> Said:
         return Split([match[4], match[5].replace("/", "⁄")])
     before, after = match[1], match[3].removeprefix("-")
     dash = before[-1:] if before[-1:] in grammar.DASHES and before[:-1] else ""
-    return Split([before.removesuffix(dash), dash, unicodedata.normalize("NFKC", match[2]), after])
+    rest = ["–", match[3][1:]] if re.match(r"[-–][\d¼-¾]", match[3]) else [after]
+    return Split([before.removesuffix(dash), dash, unicodedata.normalize("NFKC", match[2]), *rest])
 
 
 def _in_context(top: int, bottom: int, token: Token) -> str:
+    if top > bottom and is_division(token):
+        return f"{cardinal(top)} divided by {cardinal(bottom)}"
     if top > bottom > 10:
         return f"{cardinal(top)} over {cardinal(bottom)}"
     has_inch_mark = units.has_mark(token, '"')
     if token.previous.text.isdecimal():
         return join(after_whole(top, bottom), "inches" if has_inch_mark else "")
     spoken, inch = spell(top, bottom), "inch" if has_inch_mark else ""
-    if token.previous.lower in ("a", "an") and bottom <= 16:
+    is_hyphenated = token.next.is_glued and token.next.text in ("inch", "mile", "pound", "cup")
+    if (is_hyphenated or token.previous.lower in ("a", "an")) and bottom <= 16:
         return join(spoken.removeprefix("one ").removesuffix("s"), inch)
     if top < bottom and (inch or units.is_singular_measure(token.next)):
         article = "an" if inch or token.next.lower.startswith(("in", "o", "h", "ac")) else "a"

@@ -36,9 +36,10 @@ _VERBS_IN_S = words("""
 _COUNTS = words("two three four five six seven eight nine ten several")
 _GIFT_CARDS = (["gift", "card"], ["gift", "cards"])
 _NOUNS_WITH_AMOUNTS = words("""
-    bag balance bonus bottle budget cap charge copay coupon credit deductible deposit discount
-    donation dose fare fee fine gift limit loan minimum offer order payment penalty plan prize
-    purchase rebate refund surcharge tablet ticket tip transfer voucher withdrawal
+    adapter bag balance battery bonus bottle budget cable cap capsule charge charger container copay
+    coupon credit deal deductible deposit discount donation dose drive fare fee fine fund gift limit
+    loan membership minimum offer order payment penalty pill plan prize purchase rebate refund
+    retainer subscription surcharge tablet ticket timer tip transfer voucher withdrawal
 """)
 
 
@@ -82,6 +83,10 @@ def describes_noun(first: Token, last: Token) -> bool:
     if noun.lower.removesuffix("s") in ("bill", "coin", "note") or last.ahead(2) in _GIFT_CARDS:
         return True
     if first.previous.lower in _COUNTS and is_plural(noun):
+        return True
+    if first.previous.lower == "one" and could_be_noun(noun):
+        return True
+    if first.previous.lower in ("a", "an") and noun.lower.endswith(("ed", "er", "ly")):
         return True
     opener = next((word for word in first.behind(3) if word in FUNCTION_WORDS), "")
     if noun.lower in FUNCTION_WORDS or opener not in DETERMINERS:

@@ -21,6 +21,7 @@ _SHAPES = re.compile(
     """,
     re.VERBOSE,
 )
+_YEAR_OR_SUM = re.compile(r"(?:19|20)\d\d|[1-9]\d*0")
 _MOST_TOKENS = 6
 _CALLING = words("call calling called dial dialing dialling text ring phone contact press")
 
@@ -75,6 +76,9 @@ def vanity(match: Match, token: Token) -> Said:
 def service(match: Match, token: Token) -> Said:
     """Reads "911", and any number that is there to be dialled."""
     is_dialled = token.text == "911" or token.previous.lower in _CALLING
+    is_dialled |= token.previous.lower == "to" and token.behind(3)[2] == "text"
+    is_dialled |= token.previous.lower == "or" and token.behind(3)[2] in _CALLING
+    is_dialled |= token.previous.lower in ("enter", "type") and not _YEAR_OR_SUM.fullmatch(match[0])
     return grouped(token.text) if is_dialled and not units.is_count(token) else None
 
 

@@ -4,13 +4,14 @@ import re
 
 from tts_service.text.english import dates, symbols, units
 from tts_service.text.english.money import CURRENCY
-from tts_service.text.english.rule import Match, Said, Split, any_of, rule
+from tts_service.text.english.rule import Match, Said, Split, any_of, rule, words
 from tts_service.text.english.spelling import NUMBER
-from tts_service.text.english.times import MERIDIEM
+from tts_service.text.english.times import MERIDIEM, has_meridiem
 from tts_service.text.english.tokens import Token
 
 _END = rf"(?:[-−]?{CURRENCY}?\.?\d[\d.,:/]*[^\d\s–-]{{0,12}}|{MERIDIEM}\.?|noon|midnight)"
 _NAME = f"(?i:{any_of(dates.WEEKDAYS | dates.MONTHS)})"
+_LABELS = words("option step day week plan tier level item phase part room")
 _PRICE = re.compile(rf"({CURRENCY})({NUMBER})")
 
 
@@ -22,6 +23,12 @@ def figures(match: Match, token: Token) -> Said:
         end = end if re.match(CURRENCY, end) else price[1] + end
         start = start if re.search(r"\.\d\d$", start) else price[2]
     return Split([start.removesuffix("."), "–", end])
+
+
+@rule(r"(\d+)[-–](\d+-[a-z]{3,}(?:-[a-z]+)*)")
+def before_unit(match: Match, token: Token) -> Said:
+    """Reads "18-24-year-olds"."""
+    return Split([match[1], "–", match[2]])
 
 
 @rule(rf"(?=[A-Z])(?:({_NAME})\.?[-–]({_NAME})|([A-Z]+)–([A-Z]+)|(A)-(Z))")
@@ -36,9 +43,21 @@ def dash(match: Match, token: Token) -> Said:
     start, end = token.previous, token.next
     if not token.is_glued and symbols.is_in_equation(token):
         return "minus"
-    if not (token.is_glued or (_is_end(start) and _is_end(end))):
+    if not (token.is_glued or _is_spaced_range(start, end)):
         return ""
     return "and" if "between" in token.behind(3)[1:] else "to"
+
+
+def _is_spaced_range(start: Token, end: Token) -> bool:
+    """In "Option 1 - $50" and "May 5 - 3 PM", the dash only parts a label from its value."""
+    if not (_is_end(start) and _is_end(end)):
+        return False
+    label = start.previous.lower
+    if start.text.isdecimal() and re.match(CURRENCY, end.text):
+        return False
+    if label in dates.MONTHS:
+        return not (has_meridiem(end) or re.search(rf":|\d{MERIDIEM}", end.text))
+    return label not in _LABELS or not start.text.isdecimal()
 
 
 def _is_end(token: Token) -> bool:

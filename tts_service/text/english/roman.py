@@ -19,6 +19,11 @@ _REGNAL_NAMES = words("""
     ferdinand francis frederick george gregory henry innocent ivan james john leo louis mary
     napoleon nicholas paul peter philip pius ramesses ramses richard robert thomas wilhelm william
 """)
+_BEFORE_A_RULER = words("under of by when after before until") | {""}
+_AFTER_A_RULER = words("was is had has became took won lost led built ruled reigned died and in")
+_AFTER_INTRAVENOUS = words("""
+    access antibiotics bag drip fluid fluids infusion injection line medication push therapy
+""")
 _ALSO_LETTERS = words("I V X XX XXX")
 
 
@@ -54,7 +59,10 @@ def _is_number(written: str, token: Token) -> bool:
         # "Part D" and "Class C" are letters.
         return len(written) > 1 or _is_small(written)
     if written in ("IV", "VI"):
-        return grammar.is_capitalized(previous) and not grammar.could_be_noun(token.next)
+        # A sentence's first word has its capital anyway.
+        may_be_verb = previous.before.is_edge and grammar.could_be_noun(token.next)
+        is_drip = may_be_verb or token.next.lower in _AFTER_INTRAVENOUS
+        return grammar.is_capitalized(previous) and not is_drip
     is_year = len(written) > 4 and written.startswith("M")
     return is_year or (_is_small(written) and written not in _ALSO_LETTERS)
 
@@ -69,7 +77,10 @@ def _is_one(token: Token) -> bool:
     if label.trail:
         return False
     if label.lower not in _NUMBERED:
-        return label.previous.lower in _RULERS or token.next.lower in ("", "of")
+        following = token.next.lower
+        acts = following in _AFTER_A_RULER or following.endswith("ed")
+        is_subject = label.previous.lower in _BEFORE_A_RULER and acts and following != "need"
+        return is_subject or label.previous.lower in _RULERS or following in ("", "of")
     if label.text.istitle():
         return label.lower not in ("mark", "book")
     return label.previous.lower not in grammar.DETERMINERS and label.lower in _NUMBERED_IN_PROSE

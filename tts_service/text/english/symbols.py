@@ -6,7 +6,7 @@ from itertools import groupby
 
 from tts_service.text.english import grammar, units
 from tts_service.text.english.rule import Match, Said, Split, any_of, glossary, rule, words
-from tts_service.text.english.spelling import NUMBER, digits, join, number
+from tts_service.text.english.spelling import NUMBER, digits, join, letters, number
 from tts_service.text.english.tokens import Token
 
 _NAMES = glossary(r"""
@@ -22,6 +22,9 @@ _BEFORE_FIGURE = glossary(
 )
 _PAUSES = frozenset(",;:—–…!?()")
 _SILENT = frozenset("|~¬")
+_SIZED = words("""
+    resolution size sized measures dimensions screen display paper photo print room pan sheet grid
+""")
 _BEFORE_KEY = words("press pressing dial dialing dialling hit tap push enter by then or the")
 
 
@@ -58,11 +61,27 @@ def alone(match: Match, token: Token) -> Said:
 
 @rule(r"[x×]")
 def times_or_by(match: Match, token: Token) -> Said:
-    left, right = token.previous, token.next
+    has_length_mark = token.before.trail in ("'", '"')
+    left, right = token.before if has_length_mark else token.previous, token.next
     if not ((grammar.has_digit(left) or units.is_unit(left)) and grammar.has_digit(right)):
         return None
-    is_size = token.is_glued or units.is_measure(right.next) or units.is_unit(left)
-    return "by" if is_size and not is_in_equation(token) else "times"
+    is_measured = has_length_mark or any(map(units.is_length, [left, *right.onward(4)]))
+    is_named_size = not _SIZED.isdisjoint(token.behind(5) + token.ahead(2))
+    is_size = token.is_glued or is_measured or is_named_size
+    has_result = not {"=", "equals"}.isdisjoint(token.behind(4) + token.ahead(4))
+    return "by" if is_size and not has_result else "times"
+
+
+@rule(r"(AB|[A-DO])([+−])?")
+def signed_letter(match: Match, token: Token) -> Said:
+    """Reads the blood type "O-" and the grade "B+"."""
+    if not (match[2] or token.trail.startswith("-")):
+        return None
+    near = token.behind(6) + token.ahead(2)
+    if match[1] in ("O", "AB") or "blood" in near:
+        return join(letters(match[1]), "positive" if match[2] == "+" else "negative")
+    is_grade = match[2] != "+" and token.previous.lower in ("a", "an")
+    return f"{match[1]} minus" if is_grade else None
 
 
 @rule(rf"{NUMBER}(?:[x×]{NUMBER})+[a-z]{{0,3}}")

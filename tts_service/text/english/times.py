@@ -24,6 +24,15 @@ def glued_meridiem(match: Match, token: Token) -> Said:
     return Split(match.groups())
 
 
+@rule(r"(00?):([0-5]\d)")
+def countdown(match: Match, token: Token) -> Said:
+    """Reads "0:45 left", but leaves "at 0:45" and "00:45" to the clock."""
+    is_clock = match[1] == "00" or match[2] == "00" or token.previous.lower == "at"
+    if token.next.lower not in ("left", "remaining") and (is_clock or has_meridiem(token)):
+        return None
+    return _count(int(match[2]), "second")
+
+
 @rule(CLOCK.pattern)
 def clock(match: Match, token: Token) -> Said:
     hour, following = int(match[1]), token.next

@@ -12,15 +12,16 @@ _NAMES = glossary("""
     nm = nanometer, µm μm = micrometer, mm = millimeter, cm = centimeter, m = meter,
     km Km KM kms = kilometer, in = inch, ft = foot, yd yds = yard, mi = mile,
     sqft = square foot, sqm = square meter, ha = hectare,
-    mcg µg μg = microgram, mg = milligram, g = gram, kg Kg KG kgs = kilogram, oz = ounce,
-    lb lbs = pound, ml mL = milliliter, dl dL = deciliter, l L = liter, cc = C C,
-    tsp = teaspoon, tbsp Tbsp tbs = tablespoon, qt = quart, gal = gallon,
+    mcg µg μg = microgram, mg MG = milligram, g = gram, kg Kg KG kgs = kilogram, oz OZ = ounce,
+    lb lbs LB LBS = pound, ml mL = milliliter, dl dL = deciliter, l L = liter, cc = C C,
+    tsp Tsp = teaspoon, tbsp Tbsp TBSP tbs = tablespoon, qt = quart, gal = gallon,
     IU = international unit, mmol = millimole, mol = mole, cal = calorie, kcal = kilocalorie,
     ns = nanosecond, µs μs = microsecond, ms = millisecond, s sec secs = second,
-    min mins = minute, h hr hrs = hour, d = day, wk wks = week, mo mos = month, yr yrs = year,
+    min mins Min Mins = minute, h hr hrs Hr Hrs = hour, d = day, wk wks = week, mo mos = month,
+    yr yrs = year,
     mph MPH = mile* per hour, kph kmh = kilometer* per hour, mpg MPG = mile* per gallon,
     rpm = revolution* per minute, bpm BPM = beat* per minute, fps FPS = frame* per second,
-    wpm = word* per minute, ppm = part* per million, psi = pound* per square inch,
+    wpm = word* per minute, ppm = part* per million, psi PSI = pound* per square inch,
     kB KB kb = kilobyte, MB mb = megabyte, GB gb = gigabyte, TB tb = terabyte, PB = petabyte,
     KiB = kibibyte, MiB = mebibyte, GiB = gibibyte, Mb = megabit, Gb = gigabit,
     kbps Kbps = kilobit* per second, Mbps mbps = megabit* per second,
@@ -32,12 +33,15 @@ _NAMES = glossary("""
     kWh kwh = kilowatt hour, MWh = megawatt hour, kJ = kilojoule, hp = horsepower,
     Nm = newton meter, kPa = kilopascal, hPa = hectopascal, mmHg = millimeter* of mercury,
     ° º = degree, °F ºF ℉ F = degree* Fahrenheit, °C ºC ℃ C = degree* Celsius,
-    s² = second squared, pt pts = point, pc pcs = piece
+    s² = second squared, pt pts = point, pc pcs = piece, bp bps = basis point, doz = dozen,
+    mEq = milliequivalent, dpi DPI = dot* per inch, kt kts = knot
 """)
 _IRREGULAR = glossary("inch = inches, foot = feet")
 _POWERS = glossary("² 2 sq = square, ³ 3 cu = cubic, fl = fluid")
 _LENGTHS = words("mm cm m km in ft yd mi")
+_LENGTH_WORDS = words("inch inches foot feet meter meters centimeters px pixels")
 _TIMES = words("s sec min h hr d wk mo yr second minute hour day night week month year")
+_SHARED_AMONG = words("person adult child guest room user seat serving unit")
 _MEASURES = words("""
     cup teaspoon tablespoon pound ounce inch foot mile gallon pint quart liter litre acre hour stick
 """)
@@ -45,11 +49,13 @@ _PLURAL_MEASURES = {_IRREGULAR.get(measure, measure + "s") for measure in _MEASU
 _SIZES = words("x × by tall long wide high deep thick of")
 _WEATHER = words("""
     temperature temperatures temp high highs low lows oven preheat bake heat fever outside weather
+    feels sunny cloudy roast internal thermostat
 """)
+_DATA_WORDS = words("speed baud modem serial bitrate bandwidth connection")
 _LONGEST_QUOTATION = 60
 
 _UNIT = rf"(?:{any_of(_LENGTHS)}[²³23]|{any_of(_NAMES)})"
-_QUANTITY = re.compile(rf"\W*{NUMBER}(?:[-–]\W?{NUMBER})?(?:{_UNIT}|[kKMx%€])?")
+_QUANTITY = re.compile(rf"\W*{NUMBER}(?:[-–]\W?{NUMBER})?(?:{_UNIT}|[kKMx%€¢])?")
 _UNIT_TOKEN = re.compile(rf"{_UNIT}(?:/.+)?")
 
 
@@ -59,7 +65,7 @@ def name(written: str, singular: bool) -> str | None:
         return join(_POWERS[written[-1]], name(written[:-1], singular))
     if (spoken := _NAMES.get(written)) is None:
         return None
-    if singular or spoken.endswith(("hertz", "horsepower", "C")):
+    if singular or spoken.endswith(("hertz", "horsepower", "dozen", "C")):
         return spoken.replace("*", "")
     if "*" in spoken:
         return spoken.replace("*", "s")
@@ -69,10 +75,17 @@ def name(written: str, singular: bool) -> str | None:
 
 def is_unit(token: Token) -> bool:
     if token.text == "in":
+        if token.next.is_glued and token.next.text.isdecimal():
+            return False  # "2-in-1"
         return token.is_glued or token.trail[:1] in (".", ",", ")") or token.next.lower in _SIZES
     if token.text in ("F", "C"):
         return not _WEATHER.isdisjoint(token.behind(6) + token.ahead(1))
     return token.text in ("sq", "cu", "fl") or _UNIT_TOKEN.fullmatch(token.text) is not None
+
+
+def is_length(token: Token) -> bool:
+    written = token.text.lstrip("0123456789.")
+    return written in _LENGTH_WORDS or (written in _LENGTHS and (written != "in" or is_unit(token)))
 
 
 def is_measure(token: Token) -> bool:
@@ -125,6 +138,8 @@ def unit(match: Match, token: Token) -> Said:
         return (_POWERS[token.text], noun) if noun else _POWERS[token.text]
     if token.text in ("°", "º") and token.next.text in ("F", "C"):
         return "degrees", _NAMES[token.next.text].split()[-1]
+    if token.text == "bps" and not _DATA_WORDS.isdisjoint(token.behind(6) + token.ahead(2)):
+        return "bits per second"
     in_time = amount.previous.lower in ("h", "in", "every", "took") or token.next.lower == "ago"
     means_minutes = token.text == "m" and token.is_glued and in_time
     return name("min" if means_minutes else token.text, is_singular(amount, token))
@@ -156,12 +171,13 @@ def height(match: Match, token: Token) -> Said:
     return f"{cardinal(int(match[1]))} foot {number(match[2])}"
 
 
-@rule(r"([^/]*)((?:/(?:100k?m[lL]?|100g|1[kKM]|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
+@rule(r"([^/]*)((?:/(?:\d+k?m[lL]|100k?m|100g|1[kKM]|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
 def rate(match: Match, token: Token) -> Said:
     """Reads the slash in "$9/mo", "5 mg/kg" and "60 km/h" as "per"."""
     top, bottoms = match[1], match[2].split("/")[1:]
     follows_figure = grammar.has_digit(token.previous) or token.previous.lower in grammar.SCALES
     per_unit = bottoms[-1] in _TIMES or name(bottoms[-1], singular=True) is not None
-    if _QUANTITY.fullmatch(top) or (follows_figure and (per_unit or not top)):
+    is_share = bottoms[-1] in _SHARED_AMONG
+    if _QUANTITY.fullmatch(top) or (follows_figure and (per_unit or is_share or not top)):
         return Split([top, *(piece for bottom in bottoms for piece in ("per", bottom))])
     return None

@@ -51,6 +51,15 @@ def handle(match: Match, token: Token) -> Said:
     return join("at" if match[1] == "@" else "hashtag", spell(match[2]))
 
 
+@rule(r"(--)([a-z][a-z-]+)|(-)([A-Za-z]{1,2})")
+def option(match: Match, token: Token) -> Said:
+    """Reads a command's "--force" and "-m"."""
+    dashes, name = filter(None, match.groups())
+    if not token.previous.text or token.is_glued:
+        return None
+    return join(spell(dashes), letters(name) if dashes == "-" else spell(name))
+
+
 def spell(address: str) -> str:
     spoken = []
     for run in re.finditer(r"\d+|[A-Za-z]+|[^\W\d_A-Za-z]+|.", address):

@@ -8,6 +8,7 @@ from tts_service.text.english.spelling import cardinal, join, pairs, plural
 from tts_service.text.english.tokens import Token
 
 _YEAR_CUES = words("in since year circa early mid late spring summer fall autumn winter fiscal fy")
+_TIME_PREPOSITIONS = words("by from to until through before after during")
 _VERBS_OF_AMOUNT = words("is are was were have has had")
 _DECADE_CUES = words(
     "the my your his her their our early mid late low high upper lower and or to –"
@@ -26,10 +27,18 @@ def year(match: Match, token: Token) -> Said:
     near = token.behind(2)
     recent = 1900 < value < 2040
     cued = previous in _YEAR_CUES or "year" in near or any(word in dates.MONTHS for word in near)
+    # "By 2030 prices rise" counts no prices, where "by 2000 points" does count.
+    cued |= recent and value % 50 != 0 and previous in _TIME_PREPOSITIONS
     if cued or (recent and previous in grammar.DETERMINERS):
         return spelling.year(value)
     is_figure = previous in _VERBS_OF_AMOUNT or grammar.is_in_sum(token)
     return None if units.is_count(token) or (is_figure and not recent) else spelling.year(value)
+
+
+@rule(r"0\d")
+def short(match: Match, token: Token) -> Said:
+    """Reads "'09"."""
+    return dates.spell_year(token.text) if token.lead == "'" and "'" not in token.trail else None
 
 
 @rule(r"(\d{1,3}0)'?s|(\d{1,3}0)")
