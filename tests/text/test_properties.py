@@ -18,6 +18,7 @@ PIECES = """
     1. 2. (415) 555-0163 5'11" -8 % www.example.com/a?b=c a@b.org New York SQL 's
     予約 完了 。 ！ 、 「 」 है । « » ** * _ ` ~~ # - > [ ] ](http://x.y/z) ![ [1] [^a] [x] | <|end|>
     <b> </b> <br> <!-- --> &amp; &nbsp; &#10; &quot; & < [[ ]] ``` ```py
+    $ $$ $x \\( \\) \\[ \\] \\pi \\frac{1}{2} \\ ^ { }
     🎉 👍🏽 … ... — -- “ ” " ' ( ) . , ! ? : ; = \0 \u200b \u200d \ud800 \u0301
 """
 FRAGMENTS = [
@@ -162,7 +163,26 @@ def test_any_pronunciation_is_safe(written, spoken, ipa):
 
 
 @pytest.mark.parametrize(
-    "unit", ["*", "* ", "[", "](", "7", "7 ", "a", "a ", "好", "🎉", ". ", "\n", "<b>", "&", "A. "]
+    "unit",
+    [
+        "* ",
+        "7 ",
+        "a ",
+        ". ",
+        "\n",
+        "A. ",
+        "$",
+        "*",
+        "[",
+        "](",
+        "7",
+        "a",
+        "好",
+        "🎉",
+        "<b>",
+        "&",
+        "\\(",
+    ],
 )
 def test_endless_runs_come_out_in_bounded_passages(unit):
     text = f"Start {unit * 1500} end."

@@ -24,7 +24,10 @@ def _language(leading: str, trailing: str) -> Abbreviations:
 
 
 ENGLISH = Abbreviations(
-    leading=_words("mr mrs mx messrs mme mlle prof e.g i.e eg ie vs cf viz approx incl excl attn"),
+    leading=_words(
+        "mr mrs mx messrs mme mlle sra srta prof e.g i.e eg ie vs cf viz approx incl excl attn p.s"
+        " a.k.a"
+    ),
     naming=_words(
         "dr drs st ms mt ft gen gov sen rep rev hon pres capt col lt sgt maj cpl adm cmdr det supt"
         " fr v asst assoc dept univ"
@@ -35,14 +38,16 @@ ENGLISH = Abbreviations(
         " jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thur thurs fri sat"
         " sun ave blvd rd ln hwy apt ste rm fl bldg oz lb lbs in yd mi gal qt pt tsp tbsp sq cu hr"
         " hrs mo mos yr yrs wk doz ea acct amt appt govt intl natl orig esp resp ibid op cit dist"
-        " div inst admin calif fla mass ill"
+        " div inst admin calif fla mass ill mfg dep arr exp ver pkg qty rte secs wks"
     ),
 )
 BY_LANGUAGE = {
     "en": ENGLISH,
+    "ar": _language("د أ", ""),
     "de": _language("hr fr z.b bzw ca ggf inkl evtl vgl sog d.h u.a zzgl", "usw nr str abs mio"),
     "es": _language("sr sra srta dra lic ing av avda ej aprox ee", "ud uds núm pág uu"),
     "fr": _language("m mm mme mlle cf env av bd", "ex p vol janv févr sept oct nov déc"),
+    "hi": _language("डॉ प्रो श्री पं", "रु"),
     "it": _language("sig sig.ra dott dott.ssa avv ing es", "ecc pag n"),
     "nl": _language("dhr mevr mw ir bijv o.a d.w.z ca", "enz nr blz"),
     "pl": _language("np ul tzw tj m.in mgr inż ok", "itd itp nr godz tys r"),
@@ -69,15 +74,45 @@ SENTENCE_OPENERS = _words(
     " turn unfortunately unless until use usually visit wait walk want was we welcome well were"
     " what when where whether which while who why will with without would yes yesterday yet you"
     " your"
+    " allow apply avoid cancel confirm consider contact continue note pay pick put"
+    " reply select set sign tap text type write"
+    " delivery entry fees parking payment payments rates refunds returns taxes tickets"
+    " anyone apparently besides during generally hopefully none plus several simply"
+    " typically whatever within"
     " der die das dann ich er sie es wir"
 )
 """English and German words that, capitalized, start a sentence and not a name."""
 
 LABELS = _words(
     "plan option vitamin gate terminal section grade type class group row zone level building"
-    " appendix exhibit part size letter block lot platform answer point"
+    " appendix exhibit part size letter block lot platform answer point or"
 )
 """English words after which a lone capital is a label and not an initial."""
+
+BEFORE_A_NOUN = _words("a an the my your his her our their")
+"""English words after which "Dr." may be the whole noun."""
+
+BEFORE_A_STREET = _words("on onto along down n s e w north south east west")
+BEFORE_A_SAINT = _words("mount mt port fort ft lake")
+BEFORE_A_TIME = _words("at by around after before until")
+
+BEFORE_A_PLACE = _words("in to from within outside across throughout")
+
+ALSO_WORDS = _words("in sat sun wed ill mass")
+"""In lower case, these are no abbreviations unless they follow a figure."""
+
+NATIONAL_BODIES = _words(
+    "air army bank bureau capitol census centers civil coast congress constitution consulate court"
+    " customs department district dollar east embassy federal food forest general government house"
+    " marine marines midwest military mint national navy news office open patent postal security"
+    " senate small social state supreme treasury virgin west"
+)
+"""Words that go on from "U.S." or "U.K." as part of a name."""
+
+FOODS_WITH_CAPITALS = _words(
+    "cajun cheddar dijon french greek italian kosher parmesan sriracha swiss tabasco worcestershire"
+)
+NAMES_THAT_EXCLAIM = _words("Yahoo Jeopardy Wham")
 
 BEFORE_AN_ANSWER = _words("is was say says said answered replied voted or but oh well still just")
 """English words after which "no." is the word, and does not stand for "number"."""

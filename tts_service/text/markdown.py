@@ -1,4 +1,4 @@
-"""Masks control characters, terminal colours, HTML and Markdown, as the text arrives.
+"""Masks control characters, terminal colours, HTML, Markdown and LaTeX, as the text arrives.
 
 Emphasis, backticks and table bars need no state, so they are left to `words`.
 """
@@ -7,6 +7,7 @@ import html
 
 import regex
 
+from tts_service.text import latex
 from tts_service.text.characters import HEADING, HIDDEN, ITEM, REST, mask_controls
 
 _BLOCK_TAGS = "br|p|div|li|ul|ol|h[1-6]|hr|tr|table|thead|tbody|blockquote|pre|details|summary"
@@ -18,7 +19,7 @@ _ATTRIBUTES = r"(?:\ [a-z-]{1,20}=[^<>\n]{0,500}|\ ?/?)>"
 # Every construct has a bounded length and a definite last character, so more text cannot change
 # a match. `undecided` matches the start of each at the end of the text, which then waits.
 _MARKUP = regex.compile(
-    rf"""(?=[-<&\[\]【*+>\#`~\ •\x1b])(?:
+    rf"""(?=[-<&\[\]【*+>\#`~\ •\x1b$\\])(?:
       (?<=[\r\n])(?:
           [ >]{{0,24}}+(?:
               (?:```|~~~)[`~]{{0,5}}\ ?(?P<language>[\w+\#.-]{{0,20}})\ ?(?=[\r\n])
@@ -43,12 +44,14 @@ _MARKUP = regex.compile(
     | (?P<inline>(?:</?(?:{_INLINE_TAGS}){_ATTRIBUTES})+)
     | (?P<terminal>\x1b\[[\d;:?]{{0,40}}[a-z])
     | (?P<comment><!--)
+    | (?P<formula>{latex.FORMULA})
     | (?P<entity>&(?:\#\d{{1,7}}|\#x[\da-f]{{1,6}}|[a-z][a-z\d]{{1,9}});)
     | (?P<undecided>(?:
           \](?:\([^\]\n]{{0,1202}})? | \[(?:\^\w{{0,20}}|\d{{1,2}}\]?)?
         | 【(?:[\d:]{{1,9}}(?:†[^【】\n]{{0,80}})?)?
         | </?[a-z\d-]{{0,10}}/? | </?(?:{_TAGS})\ (?:/|[a-z-]{{0,20}}(?:=[^<>\n]{{0,500}})?)
         | <\|\w{{0,40}}\|? | <!-? | &\#?[a-z\d]{{0,10}} | \x1b(?:\[[\d;:?]{{0,40}})?
+        | {latex.UNFINISHED}
       )\Z)
     | \x1b
     )""",
@@ -102,6 +105,8 @@ class Markdown:
         size = len(match[0])
         if match["undecided"] is not None:
             return match[0][0]
+        if match["formula"]:
+            return latex.mask(match[0])
         if match["entity"]:
             character = html.unescape(match[0])
             return mask_controls(character).ljust(size, REST) if len(character) == 1 else "&"

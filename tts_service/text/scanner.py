@@ -128,6 +128,9 @@ class Scanner:
         if self._in_spaced_quote and token.trail.endswith((".", "!", "?")):
             # French puts a space before the closing quote, so any stop may turn out to have one.
             return replace(token, trail=token.trail + '"')
+        if masked == ".`":
+            # The backtick is dropped, but "`git add .` and commit" goes on as after a quote.
+            return replace(token, trail='."')
         return token
 
     def _read_symbol(self, masked: str, token: Token) -> Token:

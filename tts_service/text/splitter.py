@@ -17,6 +17,7 @@ LONGEST_WRITTEN = 300
 _FEWEST_WORDS = 3
 _FEWEST_LETTERS = 20
 _CONTEXT_TOKENS = 10
+_ROMAN_ITEMS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 
 
 class Splitter:
@@ -73,7 +74,7 @@ class Splitter:
         return [self._cut(count, _pause_after(self.held[count - 1]))] if count else []
 
     def _ending_as_written(self) -> Ending:
-        if self._sentence_ends.after(self._before(1), self.held[-1]) is False:
+        if self._sentence_ends.after(self._earlier(), self.held[-1]) is False:
             return _pause_after(self.held[-1])
         return Ending.SENTENCE
 
@@ -82,15 +83,15 @@ class Splitter:
             return False
         if self._starts_line and token.core.isdecimal():
             return True
-        previous = self._before(0)
+        if token.core.isupper() and not self._starts_line:
+            return False
+        previous = next(reversed(self.held or self._context), None)
         is_in_turn = number in (1, self._item_number + 1)
         return is_in_turn and (not previous or previous.trail in (":", ";"))
 
-    def _before(self, count: int) -> Token | None:
-        """The token of this sentence before the last `count` held."""
-        if len(self.held) > count:
-            return self.held[-count - 1]
-        return self._context[-1] if self._context else None
+    def _earlier(self) -> list[Token]:
+        """Up to three tokens of this sentence before the last one held."""
+        return [*self._context[-3:], *self.held[-4:-1]][-3:]
 
     def _cut_if_ended(self, following: Token | None) -> list[Clause]:
         last, count = self.held[-1], len(self.held)
@@ -102,7 +103,7 @@ class Splitter:
             if following and not self._sentence_ends.has_ordinals:
                 self.held[-1] = replace(last, trail=",")
             return []
-        ends_sentence = cuts.decide(self._sentence_ends.after(self._before(1), last), following)
+        ends_sentence = cuts.decide(self._sentence_ends.after(self._earlier(), last), following)
         if ends_sentence:
             return [self._cut(count, Ending.SENTENCE)]
         is_enough = count >= _FEWEST_WORDS or weight(last.core) >= _FEWEST_LETTERS
@@ -135,12 +136,15 @@ def _as_possessive(owner: Token, token: Token) -> Token | None:
 
 
 def _item_number(token: Token) -> int:
-    """Two for "2." and "b)". Zero if no list item starts so."""
+    """Two for "2.", "b)" and "II.". Zero if no list item starts so."""
     if token.trail not in (".", ")"):
         return 0
     if token.core.isdecimal() and len(token.core) <= 2:
         return int(token.core)
-    return ascii_lowercase.find(token.core) + 1 if len(token.core) == 1 else 0
+    label = token.core.lower()
+    if label in _ROMAN_ITEMS:
+        return _ROMAN_ITEMS.index(label) + 1
+    return ascii_lowercase.find(label) + 1 if len(label) == 1 else 0
 
 
 def _weight(token: Token) -> int:

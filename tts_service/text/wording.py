@@ -95,7 +95,8 @@ def _as_written(token: Token) -> str:
 def _for_normalizer(token: Token) -> list[str]:
     substitute = token.substitute
     core = substitute.text if substitute and not substitute.is_spoken_form else token.core
-    return f"{token.lead}{core}{token.trail}".split() or [""]
+    trail = token.trail.replace("|", ",")  # A table's bar may touch the word.
+    return f"{token.lead}{core}{trail}".split() or [""]
 
 
 def _safe(spoken: str) -> str:
