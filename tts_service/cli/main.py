@@ -12,8 +12,8 @@ from tts_service.errors import SetupError, TurnError
 _SUBCOMMANDS = {
     "serve": "Run the speech service and its gateway.",
     "say": "Speak text to the speakers, a file or a pipe.",
-    "voices": "List and fetch voices.",
-    "gateway": "Run the gateway alone, in front of a service.",
+    "voices": "List, fetch and check voices.",
+    "gateway": "Run the gateway alone, in front of replicas.",
     "bench": "Load a running server, and report what its listeners would hear.",
 }
 
@@ -34,11 +34,13 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from onset.errors import OnsetError
+        from tts_service.cli.advice import with_advice
 
         try:
             return super().invoke(ctx)
         except (SetupError, TurnError, OnsetError) as error:
-            raise click.ClickException(" ".join(str(error).split())) from error
+            message = with_advice(error) if isinstance(error, OnsetError) else str(error)
+            raise click.ClickException(" ".join(message.split())) from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -105,7 +105,7 @@ def _step_counts(text: str) -> tuple[int, ...]:
     return tuple(map(int, counts))
 
 
-@click.command()
+@click.command(short_help="Measure a voice's word error rate and cost.")
 @click.argument("voice")
 @option(
     "--text",

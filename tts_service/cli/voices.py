@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from tts_service.cli.calling import api_key_option, tls_options
 from tts_service.cli.options import cache_dir_option, option
@@ -21,13 +22,17 @@ SHOWN_VARIANTS = 5
 
 @click.group(invoke_without_command=True)
 @option("--language", metavar="LANGUAGE", help="Only this one: de, pt-BR or French.")
-@option("--server", metavar="HOST:PORT", help="List what this gRPC server has loaded instead.")
+@option(
+    "--server",
+    metavar="ADDRESS",
+    help="List what a server has loaded instead, by its gRPC HOST:PORT or its URL.",
+)
 @api_key_option
 @tls_options("server")
 def command(
     language: str | None, server: str | None, api_key: str | None, server_tls: "Tls | None"
 ) -> None:
-    """List Piper's voices, and fetch them.
+    """List Piper's voices, and fetch or check any voice.
 
     \b
     Examples:
@@ -35,9 +40,12 @@ def command(
       onset voices fetch de_DE-thorsten-medium
       onset voices --server 127.0.0.1:50051
     """
-    if click.get_current_context().invoked_subcommand:
+    context = click.get_current_context()
+    if context.invoked_subcommand:
         return
     if server:
+        if context.get_parameter_source("server") is ParameterSource.ENVIRONMENT:
+            click.echo(f"Loaded at {server}. Unset ONSET_SERVER to list Piper's voices.", err=True)
         _list_loaded(server, api_key, server_tls, language)
     else:
         _list_catalogue(language)
@@ -46,7 +54,7 @@ def command(
 command.add_command(check)
 
 
-@command.command()
+@command.command(short_help="Download and prepare voices ahead of time.")
 @click.argument("voices", nargs=-1, metavar="[VOICE]...")
 @cache_dir_option
 def fetch(voices: tuple[str, ...], cache_dir: Path) -> None:

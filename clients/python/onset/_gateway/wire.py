@@ -4,7 +4,7 @@ import json
 import urllib.request
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
+from http.client import BadStatusLine, HTTPException
 from typing import Any, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -139,7 +139,9 @@ def as_onset_errors() -> Iterator[None]:
     except InvalidStatus as refusal:
         raise _refusal(refusal.response.status_code, bytes(refusal.response.body)) from None
     except (OSError, EOFError, HTTPException, WebSocketException) as error:
-        message = f"no connection to the gateway ({error})"
+        # BadStatusLine's text is whatever bytes came, such as a gRPC port's greeting.
+        cause = "did not receive a valid HTTP response" if type(error) is BadStatusLine else error
+        message = f"no connection to the gateway ({cause})"
         raise OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message) from None
     except (ValueError, TypeError, KeyError, json_format.ParseError):
         raise _stranger("with something other than Onset's messages") from None
