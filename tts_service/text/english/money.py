@@ -55,6 +55,8 @@ _WRITTEN_AS = {
 }
 CURRENCIES = {form: currency for forms, currency in _WRITTEN_AS.items() for form in forms.split()}
 CURRENCY = any_of(CURRENCIES)
+_CONTINENTAL = r"\d{1,3}(?:\.\d{3}){2,}|(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d"
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
 
 
 @rule(rf"({SIGN})?({CURRENCY})([-−])?({NUMBER})({any_of(SCALE_LETTERS)})?(\+)?")
@@ -62,6 +64,14 @@ def price(match: Match, token: Token) -> Said:
     sign, currency, inner_sign, amount, letter, or_more = match.groups()
     first, *rest = _read(token, amount, CURRENCIES[currency], SCALE_LETTERS.get(letter, ""))
     return join(signed(sign or inner_sign, first), or_more and "plus"), *rest
+
+
+@rule(rf"{SIGN}?({CURRENCY})?({_CONTINENTAL})({CURRENCY})?")
+def continental_price(match: Match, token: Token) -> Said:
+    """Swaps the marks of "1.234,50 €". Away from a currency, they could as well make a list."""
+    if match[1] or match[3] or token.next.text in CURRENCIES:
+        return Split([token.text.translate(_SWAPPED_MARKS)])
+    return None
 
 
 @rule(rf"({SIGN}?{NUMBER})({CURRENCY})|(\d\d?)p")
@@ -83,7 +93,9 @@ def amount_then_currency(match: Match, token: Token) -> Said:
 @rule(CURRENCY, Period.ABBREVIATION)
 def currency_then_amount(match: Match, token: Token) -> Said:
     amount = token.next
-    if not (figure := amount_then_currency.pattern.fullmatch(amount.text)):
+    is_continental = continental_price.pattern.fullmatch(amount.text)
+    written = amount.text.translate(_SWAPPED_MARKS) if is_continental else amount.text
+    if not (figure := amount_then_currency.pattern.fullmatch(written)):
         return None
     scale = SCALE_LETTERS.get(figure[3], "")
     first, *rest = _read(amount, figure[2], CURRENCIES[token.text], scale)

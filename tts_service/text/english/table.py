@@ -48,6 +48,7 @@ FIGURES = (
     times.clock,
     times.loose_clock,
     times.zone_offset,
+    money.continental_price,
     money.price,
     money.glued_currency,
     money.amount_then_currency,
