@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from tts_service.scheduler.costs import VoiceCosts
 from tts_service.scheduler.deadlines import shared_work
 from tts_service.scheduler.device import Device
@@ -35,16 +37,6 @@ class Demand:
     """Slot seconds for a second of audio."""
     lead_s: float
     remaining_s: float
-
-    def within(self, horizon: float) -> float:
-        missing = horizon + CUSHION_S - self.lead_s
-        if missing <= 0:
-            return 0.0
-        # A voice that makes whole sentences cannot stop at the horizon, but a sentence takes no
-        # more than one slot until then.
-        overshoot = max(self.model.audio_per_piece.value - 2 * CUSHION_S, 0.0)
-        in_whole_pieces = min(self.cost * min(missing + overshoot, self.remaining_s), horizon)
-        return max(self.cost * min(missing, self.remaining_s), in_whole_pieces)
 
 
 def wait_for_room(device: Device, lane: Lane, now: float) -> float:
@@ -148,8 +140,23 @@ def _budgets(
     if device.slots_for(lane) < device.slots:
         pools.append(([demand for demand in demands if demand.model is lane.costs], 1))
     for pool, slots in pools:
-        for horizon in HORIZONS_S:
-            yield sum(demand.within(horizon) for demand in pool) / slots, UTILIZATION * horizon
+        for horizon, need in zip(HORIZONS_S, _needs(pool), strict=True):
+            yield need / slots, UTILIZATION * horizon
+
+
+def _needs(demands: Sequence[Demand]) -> list[float]:
+    """Slot seconds within each horizon. In arrays, since a GPU has hundreds of listeners."""
+    rows = [(d.cost, d.lead_s, d.remaining_s, d.model.audio_per_piece.value) for d in demands]
+    cost, lead, remaining, piece = np.reshape(rows, (-1, 4)).T
+    horizon = np.array(HORIZONS_S)[:, None]
+    missing = horizon + CUSHION_S - lead
+    # A voice that makes whole sentences cannot stop at the horizon, but a sentence takes no more
+    # than one slot until then.
+    overshoot = np.maximum(piece - 2 * CUSHION_S, 0.0)
+    in_whole_pieces = np.minimum(cost * np.minimum(missing + overshoot, remaining), horizon)
+    need = np.maximum(cost * np.minimum(missing, remaining), in_whole_pieces)
+    totals: list[float] = need.sum(axis=1, where=missing > 0).tolist()
+    return totals
 
 
 def _lateness(device: Device, lane: Lane, now: float) -> float:

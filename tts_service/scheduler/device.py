@@ -38,7 +38,7 @@ class Device:
         self.faults_in_a_row = 0
         self.last_fault_at = -math.inf
         self.batch_owed_at = -math.inf
-        self._looked_at = -math.inf
+        self._next_rest_ends_at = math.inf
 
     @property
     def idle_slots(self) -> int:
@@ -47,18 +47,21 @@ class Device:
     @property
     def wake_at(self) -> float:
         """When work that `max_lead_ms` holds back may run, if a slot is waiting for it."""
-        rests = [lane.listener.rests_until for lane in self.lanes] if self.idle_slots else []
-        return min((until for until in rests if until > self._looked_at), default=math.inf)
+        return self._next_rest_ends_at if self.idle_slots else math.inf
 
     def claims(self, now: float) -> list[Claim]:
         """Of the tasks that could run now."""
-        self._looked_at = now
-        awake = (lane.listener for lane in self.lanes if lane.listener.rests_until <= now)
-        claims = []
-        for listener in dict.fromkeys(awake):
-            own = list(claims_of(listener, now))
-            listener.rests_until = min((claim.allowed_at for claim in own), default=math.inf)
-            claims += [c for c in own if c.allowed_at <= now and c.task.lane in self.lanes]
+        claims, seen, soonest = [], set(), math.inf
+        for lane in self.lanes:
+            listener = lane.listener
+            if listener.rests_until <= now and listener not in seen:
+                seen.add(listener)
+                own = list(claims_of(listener, now))
+                listener.rests_until = min((claim.allowed_at for claim in own), default=math.inf)
+                claims += [c for c in own if c.allowed_at <= now and c.task.lane in self.lanes]
+            if now < listener.rests_until < soonest:
+                soonest = listener.rests_until
+        self._next_rest_ends_at = soonest
         return claims
 
     def wanted_at(self, claim: Claim) -> float:
