@@ -29,7 +29,7 @@ _BUSY_PERCENT = 10
 )
 @click.option("--seed", default=0, help="Chooses the texts and their arrival times.")
 def main(names: tuple[str, ...], quick: bool, scale: float, seed: int) -> None:
-    """Measure Onset beside stock Piper. All sections take about twenty minutes."""
+    """Measure Onset beside stock Piper. All sections take about 25 minutes."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     try:
         uvloop.run(_run(names or list(SECTIONS), seed, scale * (_QUICK_SCALE if quick else 1)))
