@@ -43,7 +43,7 @@ class Backend:
     ) -> RecordedCall:
         headers = dict(record.metadata)
         if key := config.ordering.key:
-            headers[ORDERING_HEADER] = quote(key[:_HASHED_KEY_CHARACTERS])
+            headers[ORDERING_HEADER] = quote(key[:_HASHED_KEY_CHARACTERS], safe="")
         # A pinned turn would only meet the same full replica again.
         reasons = ["NOT_READY"] if ORDERING_HEADER in headers else ["NOT_READY", "OVERLOADED"]
         reasons = reasons if self._has_replicas else []

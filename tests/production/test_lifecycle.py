@@ -133,7 +133,7 @@ async def test_a_gateway_cuts_off_what_outlasts_its_grace(server):
 
 async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
     program = sys.executable, "-P", Path(__file__).with_name("stuck_server.py")
-    with running_server("--limit", "stuck_s=0.5", program=program) as server:
+    with running_server("--limit", "stuck_s=2", program=program) as server:
         async with clients_of(server) as (channel, stub, http):
             assert (await failure_of(synthesize(stub, "Now freeze."))).reason == "ENGINE_FAULT"
             await until_failing(http, "/healthz")

@@ -65,6 +65,9 @@ class Scheduler:
             self._is_due = True
             self._loop.call_soon(self._dispatch)
 
+    def slots(self, device: str) -> int:
+        return self._policy.devices[device].slots
+
     def busy_seconds(self, device: str) -> float:
         return self._policy.devices[device].busy_s
 

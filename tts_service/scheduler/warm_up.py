@@ -2,9 +2,9 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from tts_service.engines.protocol import Script, Voice
+from tts_service.engines.protocol import WIDE_SLOTS, Script, Voice, Widens
 from tts_service.scheduler.lanes import StepReason, Steps, Task, Terms
 from tts_service.scheduler.slots import Scheduler
 from tts_service.timings import now
@@ -16,17 +16,16 @@ async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
     script = voice.sample_script
     # A model's first passes allocate its memory, and would be taken for its usual cost.
     await asyncio.to_thread(_run_unmeasured, voice, script)
-    # Two lengths tell the fixed part of a pass from the part that grows. Batch work is never
-    # given a second slot, so it shows what one slot can do.
-    short, batch = replace(script, sayings=script.sayings[:2]), Terms(is_batch=True)
-    await _run_measured(scheduler, voice, short, batch)
-    await _run_measured(scheduler, voice, script, batch)
+    if hasattr(voice, "advance_wide") and scheduler.slots(voice.info.device) >= WIDE_SLOTS:
+        await asyncio.to_thread(_open_wide, voice, script)
+    # Two lengths tell the fixed part of a pass from the part that grows.
+    short = replace(script, sayings=script.sayings[:2])
+    await _run_measured(scheduler, voice, short)
+    await _run_measured(scheduler, voice, script)
     if (company := min(voice.info.max_batch, _MOST_COMPANY)) > 1:
         # Without this, a burst on a cold server would be judged as if batching saved nothing.
-        runs = (_run_measured(scheduler, voice, short, batch) for _ in range(company))
+        runs = (_run_measured(scheduler, voice, short) for _ in range(company))
         await asyncio.gather(*runs)
-    if hasattr(voice, "advance_wide"):
-        await _run_measured(scheduler, voice, script, Terms())
 
 
 def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
@@ -35,11 +34,17 @@ def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
         voice.advance([job])
 
 
-async def _run_measured(
-    scheduler: Scheduler, voice: Voice[Any], script: Script, terms: Terms
-) -> None:
+def _open_wide(voice: Voice[Any], script: Script) -> None:
+    """Only the way to a first sound is ever run wide."""
+    job = voice.start(script)
+    while job.upcoming() and not len(cast(Widens, voice).advance_wide(job).samples):
+        pass
+
+
+async def _run_measured(scheduler: Scheduler, voice: Voice[Any], script: Script) -> None:
     changed = asyncio.Event()
-    lane = scheduler.open(voice, terms, None, changed.set)
+    # Batch work is never given a second slot, so it shows what one slot can do.
+    lane = scheduler.open(voice, Terms(is_batch=True), None, changed.set)
     task = Task(lane, script, voice.start(script), characters=0, pause=0, submitted_at=now())
     if script.steps:
         floor = min(scheduler.step_rules.floor, voice.info.max_steps)
