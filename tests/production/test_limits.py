@@ -167,8 +167,11 @@ async def test_grpc_connections(server):
 
 async def test_http_connections_are_counted_and_silent_ones_dropped(server, http):
     host, port = server.http.removeprefix("http://").split(":")
-    connections = [await asyncio.open_connection(host, port) for _ in range(6)]
+    connections = [await asyncio.open_connection(host, port)]
     connections[0][1].write(b"POST /v1/tokens HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
+    # Once this is answered, the half-sent request has been taken on, while there was still room.
+    await http.get("/healthz", headers={"Connection": "close"})
+    connections += [await asyncio.open_connection(host, port) for _ in range(5)]
     refused = await http.get("/v1/voices")
     assert (refused.status, "limit of 6 connections" in await refused.text()) == (429, True)
     assert (await http.get("/healthz")).status == 200
