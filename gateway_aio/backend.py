@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
-from urllib.parse import quote
 
 import grpc
 from aiohttp import web
@@ -11,7 +10,6 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from gateway_aio import limits
 from gateway_aio.balancing import (
-    ORDERING_HEADER,
     SERVICE_NAME,
     UNARY_TIMEOUT_S,
     Channels,
@@ -23,7 +21,7 @@ from gateway_aio.errors import bad_field, not_ready, over_limit
 from gateway_aio.replay import ReplayedCall
 from gateway_aio.replicas import Replicas
 from gateway_aio.telemetry import RecordedCall, TurnRecord
-from onset._rpc import Metadata, StreamCall
+from onset._rpc import ORDERING_HEADER, Metadata, StreamCall, ordering_metadata
 from onset._security import Tls, open_channel
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
@@ -42,8 +40,7 @@ class Backend:
         self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool = False
     ) -> RecordedCall:
         headers = dict(record.metadata)
-        if key := config.ordering.key:
-            headers[ORDERING_HEADER] = quote(key[:_HASHED_KEY_CHARACTERS], safe="")
+        headers.update(ordering_metadata(config.ordering.key[:_HASHED_KEY_CHARACTERS]))
         # A pinned turn would only meet the same full replica again.
         reasons = ["NOT_READY"] if ORDERING_HEADER in headers else ["NOT_READY", "OVERLOADED"]
         reasons = reasons if self._has_replicas else []

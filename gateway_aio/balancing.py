@@ -12,7 +12,7 @@ import grpc
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from gateway_aio.replicas import Address, Directory, Replicas, grpc_target
-from onset._rpc import Metadata, StreamCall
+from onset._rpc import ORDERING_HEADER, Metadata, StreamCall
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
@@ -21,7 +21,6 @@ log = logging.getLogger("onset")
 Options: TypeAlias = Sequence[tuple[str, int | str]]
 OpenChannel: TypeAlias = Callable[[str, Options], grpc.aio.Channel]
 
-ORDERING_HEADER = "onset-ordering-key"
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
 LOOKUP_INTERVAL_S = 2.0
 UNARY_TIMEOUT_S = 3.0

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypedDict
-from urllib.parse import quote
 
-from onset._rpc import Metadata
+from onset._rpc import Metadata, ordering_metadata
 from onset.v1 import tts_pb2 as pb
 
 
@@ -83,9 +82,7 @@ def make_config(options: Options) -> pb.SynthesisConfig:
 
 
 def make_metadata(config: pb.SynthesisConfig) -> Metadata:
-    """The header by which a balancer sends ordered turns to one replica."""
-    key = config.ordering.key
-    return (("onset-ordering-key", quote(key, safe="")),) if key else ()
+    return ordering_metadata(config.ordering.key)
 
 
 def _field(name: str, value: Any) -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 import grpc
 
@@ -14,6 +15,7 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 Metadata: TypeAlias = Sequence[tuple[str, str]]
 
 DEFAULT_TARGET = "127.0.0.1:50051"
+ORDERING_HEADER = "onset-ordering-key"
 
 CHANNEL_OPTIONS: tuple[tuple[str, int | str], ...] = (
     # The longest unary turn, slowed down and at 48 kHz, is far past gRPC's default of 4 MB.
@@ -31,6 +33,11 @@ CHANNEL_OPTIONS: tuple[tuple[str, int | str], ...] = (
     # Otherwise channels to one address share a connection, and its back-off.
     ("grpc.use_local_subchannel_pool", 1),
 )
+
+
+def ordering_metadata(key: str) -> Metadata:
+    """The header by which a balancer sends ordered turns to one replica. It hashes these bytes."""
+    return ((ORDERING_HEADER, quote(key, safe="")),) if key else ()
 
 
 def channel_options(target: str) -> tuple[tuple[str, int | str], ...]:
