@@ -11,11 +11,11 @@ import psutil
 import uvloop
 
 from benchmarks import machine
-from benchmarks.lab import open_lab
+from benchmarks.harness import open_harness
 from benchmarks.sections import SECTIONS
 from benchmarks.servers import OUTPUT
-from onset._bench.targets import Failed
 from tts_service.errors import SetupError
+from tts_service.tools.bench.targets import Failed
 
 _QUICK_SCALE = 0.25
 _BUSY_PERCENT = 10
@@ -42,11 +42,11 @@ async def _run(names: Sequence[str], seed: int, scale: float) -> None:
     click.echo(conditions)
     if (busy := psutil.cpu_percent(interval=0.5)) > _BUSY_PERCENT:
         click.echo(f"\n> Other programs are using {busy:.0f}% of this machine.")
-    async with open_lab(seed, scale) as lab:
+    async with open_harness(seed, scale) as harness:
         for name in names:
             began = perf_counter()
-            findings = await SECTIONS[name](lab)
-            runs, warnings = lab.take_records()
+            findings = await SECTIONS[name](harness)
+            runs, warnings = harness.take_records()
             for block in [findings.markdown(), *(f"> {warning}" for warning in warnings)]:
                 click.echo(f"\n{block}")
             record = {"machine": conditions, **asdict(findings), "warnings": warnings, "runs": runs}

@@ -16,32 +16,33 @@ import torch
 import uvloop
 
 from benchmarks import machine, servers
-from benchmarks.findings import Findings, Goal, ms, percentile_cell
-from benchmarks.lab import open_lab
+from benchmarks.harness import open_harness
+from benchmarks.results import Goal, Results, ms, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.sections.load import LOAD_HEADER, load_cells
-from onset._bench.plans import Habit, held
-from onset._bench.summary import summarize
-from onset._bench.targets import Failed
-from onset._bench.texts import agent_turns
+from tts_service.audio.types import Samples
 from tts_service.cli.options import default_cache_dir
-from tts_service.engines.piper.catalogue import files_named
-from tts_service.engines.piper.reader import read_network
 from tts_service.engines.placement import Placement, choose_placement
-from tts_service.engines.protocol import Script
+from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
-from tts_service.engines.vits.batched.runner import Text
-from tts_service.engines.vits.batched.self_check import (
+from tts_service.engines.vits.formats.piper.catalogue import files_named
+from tts_service.engines.vits.formats.piper.convert import read_network
+from tts_service.engines.vits.runtimes.onnx.graphs import Floats
+from tts_service.engines.vits.runtimes.torch.runner import Text
+from tts_service.engines.vits.runtimes.torch.self_check import (
     encode_plainly,
     ratio_db,
     render_plainly,
     render_together,
 )
-from tts_service.engines.vits.batched.voice import BatchedVoice
-from tts_service.engines.vits.graphs import Floats
+from tts_service.engines.vits.runtimes.torch.voice import BatchedVoice
 from tts_service.engines.vits.segment import Segment
 from tts_service.errors import SetupError
-from tts_service.values import Samples, Saying
+from tts_service.text.types import SpokenWord
+from tts_service.tools.bench.plans import SessionProfile, held
+from tts_service.tools.bench.summary import summarize
+from tts_service.tools.bench.targets import Failed
+from tts_service.tools.bench.texts import agent_turns
 
 SENTENCES = 256
 SESSIONS = (800, 1600, 3200)
@@ -90,19 +91,22 @@ def main(device: str, scale: float, seconds: float, seed: int) -> None:
     (servers.OUTPUT / "gpu.json").write_text(json.dumps(record | {"warnings": warnings}))
 
 
-def _sentences(seed: int, count: int) -> list[Script]:
+def _sentences(seed: int, count: int) -> list[SynthesisInput]:
     texts = (text for turn in agent_turns(Random(seed)) for text in re.split(r"(?<=[.?!]) ", turn))
-    return [Script(tuple(map(Saying, text.split())), seed=seed) for text in islice(texts, count)]
+    return [
+        SynthesisInput(tuple(map(SpokenWord, text.split())), seed=seed)
+        for text in islice(texts, count)
+    ]
 
 
-def _network(placement: Placement, scripts: Sequence[Script]) -> Findings:
+def _network(placement: Placement, inputs: Sequence[SynthesisInput]) -> Results:
     voice = cast(BatchedVoice, load_voice(servers.VOICE, default_cache_dir(), placement))
     runtime, plain = voice.model.runtime, read_network(files_named(servers.VOICE).model)
     for module in (plain.text_encoder, plain.duration_predictor, plain.flow, plain.decoder):
         module.to(placement.device)
 
     # Phonemes and noise are the host's work, and the same for both, so they are made beforehand.
-    segments = [Segment(voice.model, script) for script in scripts]
+    segments = [Segment(voice.model, synthesis_input) for synthesis_input in inputs]
     texts = [Text(segment.parts[0], speaker=0) for segment in segments]
     streams: list[Floats] = []
     for segment, text in zip(segments, texts, strict=True):
@@ -121,9 +125,9 @@ def _network(placement: Placement, scripts: Sequence[Script]) -> Findings:
     theirs, ours = (voice.thread.submit(_timed, run).result() for run in (one_by_one, batched))
     audio_s = sum(map(len, ours.audio)) / voice.info.sample_rate
     worst_db = min(map(ratio_db, theirs.audio, ours.audio))
-    return Findings(
+    return Results(
         "The network",
-        f"{len(scripts)} sentences, {audio_s:.0f} s of audio, from the first copy to the device "
+        f"{len(inputs)} sentences, {audio_s:.0f} s of audio, from the first copy to the device "
         f"until the last sample is back. The median of {REPEATS} runs, with every shape warm.",
         ["Way to run", "Seconds", "Audio seconds per second"],
         [
@@ -148,21 +152,23 @@ def _timed(run: Callable[[], Sequence[Samples]]) -> Timed:
 
 async def _sessions(
     device: str, counts: Sequence[int], duration_s: float, seed: int
-) -> tuple[Findings, list[str]]:
-    async with open_lab(seed, scale=0.2) as lab:
+) -> tuple[Results, list[str]]:
+    async with open_harness(seed, scale=0.2) as harness:
         recipe = servers.onset("--device", device, "--runtime", "torch")
-        server = await lab.server(replace(recipe, name="Onset"))
-        (pace,) = await lab.capacities([server])
-        habit = Habit(DUTY, pace.characters_per_s / pace.audio_per_s, lab.typical_characters())
+        server = await harness.server(replace(recipe, name="Onset"))
+        (pace,) = await harness.capacities([server])
+        profile = SessionProfile(
+            DUTY, pace.characters_per_s / pace.audio_per_s, harness.typical_characters()
+        )
         summaries = []
         for count in counts:
             label = f"{count} sessions"
-            plan = held(lab.texts(label), lab.random(label), count, duration_s, habit)
-            summaries.append(summarize(await lab.run(label, server.target, plan)))
-        _, warnings = lab.take_records()
+            plan = held(harness.texts(label), harness.random(label), count, duration_s, profile)
+            summaries.append(summarize(await harness.run(label, server.target, plan)))
+        _, warnings = harness.take_records()
     most = summaries[-1]
     p99 = ms(most.first_sound.at_most(99))
-    findings = Findings(
+    findings = Results(
         "Held sessions",
         f"At {DUTY:.0%} duty for {duration_s:g} s, measured at the client. Times are in ms.",
         ["Sessions", *LOAD_HEADER, "First sound p99"],

@@ -13,9 +13,9 @@ from time import perf_counter
 
 import psutil
 
-from onset._bench.targets import Endpoint, Target, connect
-from tts_service.engines.piper.catalogue import files_named
+from tts_service.engines.vits.formats.piper.catalogue import files_named
 from tts_service.errors import SetupError
+from tts_service.tools.bench.targets import Endpoint, Target, connect
 
 VOICE = "en_US-ljspeech-medium"
 ROOT = Path(__file__).parents[1]

@@ -6,11 +6,11 @@ import logging
 from aiohttp import web
 
 from gateway_aio import wire
-from gateway_aio.backend import BACKEND, Backend, forwarded_metadata
+from gateway_aio.backend.client import BACKEND, Backend, forwarded_metadata
+from gateway_aio.http_streaming import read_json
 from gateway_aio.origins import is_loopback
-from gateway_aio.relay import read_json
-from onset._rpc import Metadata
 from onset.errors import OnsetError
+from onset.transport.rpc import Metadata
 from onset.v1 import tts_pb2 as pb
 
 log = logging.getLogger("onset")

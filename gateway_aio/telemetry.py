@@ -9,10 +9,10 @@ import prometheus_client
 from aiohttp import web
 from opentelemetry import metrics, trace
 
-from gateway_aio.replay import ReplayedCall
-from onset._rpc import Metadata
-from onset._spans import W3C, TurnSpans
+from gateway_aio.backend.failover import FailoverCall
 from onset.errors import OnsetError
+from onset.transport.rpc import Metadata
+from onset.transport.spans import W3C, TurnSpans
 from onset.v1 import tts_pb2 as pb
 
 log = logging.getLogger("onset.turns")
@@ -58,7 +58,7 @@ class TurnRecord(TurnSpans):
 
 
 class RecordedCall:
-    def __init__(self, call: ReplayedCall, record: TurnRecord) -> None:
+    def __init__(self, call: FailoverCall, record: TurnRecord) -> None:
         self._call = call
         self._record = record
 

@@ -3,7 +3,7 @@
     python scripts/score_text.py tests/text/english/speak.jsonl
 
 Each line is JSON with `text`, a list of readings to `accept` and, optionally, its `kind`. A case
-passes if the reader's words and one accepted reading give the same espeak phonemes, leaving aside
+passes if the front end's words and one accepted reading give the same espeak phonemes, leaving aside
 only stress, spaces and punctuation. So "4" matches "four", but "two fifty" does not match "two
 hundred fifty", and one wrong word fails the whole case.
 """
@@ -18,8 +18,8 @@ from typing import TextIO
 import click
 from piper.phonemize_espeak import EspeakPhonemizer
 
-from tts_service.text import Reader
-from tts_service.values import Passage, TextFormat
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.types import TextFormat, TextSegment
 
 # Pauses change the sounds beside them, so they go before espeak sees the text.
 _PAUSE = re.compile(r"[,;:.!?](?!\w)|(?<=\w)-(?=\w)")
@@ -28,11 +28,11 @@ _NOT_A_SOUND = re.compile(r"[ˈˌʲ\s,;:.!?]")
 
 
 def read_aloud(text: str, language: str) -> str:
-    reader = Reader(TextFormat.WRITTEN, language)
-    reader.write(text)
-    reader.end()
-    items = iter(reader.read, None)
-    return " ".join(item.spoken_text for item in items if isinstance(item, Passage))
+    frontend = TextFrontend(TextFormat.WRITTEN, language)
+    frontend.write(text)
+    frontend.end()
+    items = iter(frontend.read, None)
+    return " ".join(item.spoken_text for item in items if isinstance(item, TextSegment))
 
 
 def sound(text: str) -> str:

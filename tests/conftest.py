@@ -1,7 +1,11 @@
+import aiohttp
+import grpc
 import pytest
 from hypothesis import settings
 
-from tests.servers import running_server
+from onset.transport.rpc import CHANNEL_OPTIONS
+from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
+from tests.support.servers import running_server
 from tts_service.engines.registry import DEFAULT_VOICE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -14,3 +18,20 @@ def server():
     second = next(v for v in ("en_US-john-medium", "en_US-ljspeech-medium") if v != DEFAULT_VOICE)
     with running_server("--voice", DEFAULT_VOICE, "--voice", second) as running:
         yield running
+
+
+@pytest.fixture
+async def channel(server):
+    async with grpc.aio.insecure_channel(server.grpc, CHANNEL_OPTIONS) as channel:
+        yield channel
+
+
+@pytest.fixture
+def stub(channel):
+    return TextToSpeechServiceStub(channel)
+
+
+@pytest.fixture
+async def http(server):
+    async with aiohttp.ClientSession(server.http) as session:
+        yield session

@@ -1,9 +1,9 @@
-"""A section takes the lab and returns its findings. To add one, write it and list it here."""
+"""A section takes the harness and returns its findings. To add one, write it and list it here."""
 
 from collections.abc import Awaitable, Callable
 
-from benchmarks.findings import Findings
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Results
 from benchmarks.sections import (
     alone,
     capacity,
@@ -17,7 +17,7 @@ from benchmarks.sections import (
     tracing,
 )
 
-SECTIONS: dict[str, Callable[[Lab], Awaitable[Findings]]] = {
+SECTIONS: dict[str, Callable[[Harness], Awaitable[Results]]] = {
     "idle": alone.idle,
     "throughput": capacity.throughput,
     "footprint": footprint.footprint,

@@ -1,12 +1,12 @@
 """How much a server can take."""
 
-from benchmarks.findings import Findings, Goal, ms, percentile_cell
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results, ms, percentile_cell
 from benchmarks.sections.load import LOAD_HEADER, OVERLOAD_LEAD_IN_S, load_cells, offered
 from benchmarks.servers import OUTPUT
-from onset._bench.plans import LEAD_IN_S, Habit, held
-from onset._bench.plot import latency_plot
-from onset._bench.summary import Summary, summarize
+from tts_service.tools.bench.plans import LEAD_IN_S, SessionProfile, held
+from tts_service.tools.bench.plot import latency_plot
+from tts_service.tools.bench.summary import Summary, summarize
 
 SESSIONS_PER_STOCK_SPEED = 150 / 18
 """The target is 150 sessions on a machine where stock Piper makes 18 times real time."""
@@ -19,14 +19,14 @@ CURVE_TURNS = 25
 CURVE_SECONDS = 10.0, 30.0
 
 
-async def throughput(lab: Lab) -> Findings:
-    rivals = await lab.everyone()
-    ours, *_ = capacities = await lab.capacities(rivals)
-    stock = await lab.stock_capacity()
+async def throughput(harness: Harness) -> Results:
+    rivals = await harness.everyone()
+    ours, *_ = capacities = await harness.capacities(rivals)
+    stock = await harness.stock_capacity()
     audio, texts = ours.audio_per_s / stock.audio_per_s, ours.texts_per_s / stock.texts_per_s
-    return Findings(
+    return Results(
         "Throughput",
-        f"The same texts from {2 * lab.cores} clients in a closed loop.",
+        f"The same texts from {2 * harness.cores} clients in a closed loop.",
         ["Server", "Texts per second", "Audio seconds per second"],
         [
             [server.name, f"{capacity.texts_per_s:.2f}", f"{capacity.audio_per_s:.1f}"]
@@ -39,15 +39,17 @@ async def throughput(lab: Lab) -> Findings:
     )
 
 
-async def sessions(lab: Lab) -> Findings:
-    ours, stock = await lab.ours(), await lab.stock_capacity()
+async def sessions(harness: Harness) -> Results:
+    ours, stock = await harness.ours(), await harness.stock_capacity()
     count = round(SESSIONS_PER_STOCK_SPEED * stock.audio_per_s)
-    habit = Habit(DUTY, stock.characters_per_s / stock.audio_per_s, lab.typical_characters())
-    duration_s = lab.scale * min(SESSION_TURNS / habit.turns_per_s(count), LONGEST_SESSIONS_S)
-    plan = held(lab.texts("sessions"), lab.random("sessions"), count, duration_s, habit)
-    summary = summarize(await lab.run(ours.name, ours.target, plan))
+    profile = SessionProfile(
+        DUTY, stock.characters_per_s / stock.audio_per_s, harness.typical_characters()
+    )
+    duration_s = harness.scale * min(SESSION_TURNS / profile.turns_per_s(count), LONGEST_SESSIONS_S)
+    plan = held(harness.texts("sessions"), harness.random("sessions"), count, duration_s, profile)
+    summary = summarize(await harness.run(ours.name, ours.target, plan))
     p99 = summary.first_sound.at_most(99)
-    return Findings(
+    return Results(
         "Held sessions",
         f"{count} sessions at {DUTY:.0%} duty for {duration_s:.0f} s. The target is 150 where "
         f"Piper makes 18× real time, and here it makes {stock.audio_per_s:.1f}×. Times are in ms.",
@@ -61,26 +63,28 @@ async def sessions(lab: Lab) -> Findings:
     )
 
 
-async def curve(lab: Lab) -> Findings:
-    stock, capacity = await lab.stock(), await lab.stock_capacity()
-    fastest = stock[(await lab.capacities(stock)).index(capacity)]
+async def curve(harness: Harness) -> Results:
+    stock, capacity = await harness.stock(), await harness.stock_capacity()
+    fastest = stock[(await harness.capacities(stock)).index(capacity)]
     curves: dict[str, dict[float, Summary]] = {}
     rows = []
     for load in CURVE_LOADS:
         shortest, longest = CURVE_SECONDS
         enough_s = CURVE_TURNS / (load * capacity.texts_per_s)
-        duration_s = lab.scale * min(max(enough_s, shortest), longest)
+        duration_s = harness.scale * min(max(enough_s, shortest), longest)
         lead_in_s = OVERLOAD_LEAD_IN_S if load > 1 else LEAD_IN_S
         characters_per_s = load * capacity.characters_per_s
-        plan = offered(lab, f"curve {load}", characters_per_s, duration_s, lead_in_s)
+        plan = offered(harness, f"curve {load}", characters_per_s, duration_s, lead_in_s)
         # Past its capacity stock's queue only grows, so a latency there would be the run's length.
-        for server in [await lab.ours(), *([fastest] if load < 1 else [])]:
-            summary = summarize(await lab.run(f"{load:.0%}, {server.name}", server.target, plan))
+        for server in [await harness.ours(), *([fastest] if load < 1 else [])]:
+            summary = summarize(
+                await harness.run(f"{load:.0%}, {server.name}", server.target, plan)
+            )
             curves.setdefault(server.name, {})[100 * load] = summary
             rows.append([f"{load:.0%}", server.name, *load_cells(summary)])
     plot = latency_plot(curves, "Offered load, % of stock Piper's capacity")
     (OUTPUT / "latency.svg").write_text(plot, encoding="utf-8")
-    return Findings(
+    return Results(
         "First sound against load",
         "Poisson turns at a share of Piper's capacity. Times are in ms.",
         ["Load", "Server", *LOAD_HEADER],

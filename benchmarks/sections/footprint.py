@@ -3,18 +3,18 @@
 from statistics import median
 
 from benchmarks import servers
-from benchmarks.findings import Findings, Goal
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results
 
 STARTS = 3
 
 
-async def footprint(lab: Lab) -> Findings:
-    loaded = await lab.everyone()
-    await lab.capacities(loaded)
+async def footprint(harness: Harness) -> Results:
+    loaded = await harness.everyone()
+    await harness.capacities(loaded)
     rows, goals = [], []
-    for recipe, used in zip([servers.onset(), *lab.stock_recipes()], loaded, strict=True):
-        starts = [await _start(recipe) for _ in range(lab.scaled(STARTS))]
+    for recipe, used in zip([servers.onset(), *harness.stock_recipes()], loaded, strict=True):
+        starts = [await _start(recipe) for _ in range(harness.scaled(STARTS))]
         ready_s, fresh_mb = map(median, zip(*starts, strict=True))
         rows.append([recipe.name, f"{ready_s:.2f}", f"{fresh_mb:.0f}", f"{used.resident_mb():.0f}"])
         if used is loaded[0]:
@@ -22,9 +22,9 @@ async def footprint(lab: Lab) -> Findings:
                 Goal("Time to ready", ready_s, "at most", 5, " s"),
                 Goal("Resident after full load", used.resident_mb(), "under", 600, " MB"),
             ]
-    return Findings(
+    return Results(
         "Start and memory",
-        f"With the voice already prepared. The median of {lab.scaled(STARTS)} starts.",
+        f"With the voice already prepared. The median of {harness.scaled(STARTS)} starts.",
         ["Server", "Ready in, s", "Resident when ready, MB", "After full load, MB"],
         rows,
         goals,

@@ -11,10 +11,10 @@ import aiohttp
 import grpc
 
 from benchmarks import servers
-from benchmarks.findings import Findings, Goal
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results
 from benchmarks.servers import Server
-from onset._rpc import StreamCall, channel_options
+from onset.transport.rpc import StreamCall, channel_options
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
@@ -29,19 +29,22 @@ FirstSound = Callable[[], Awaitable[float]]
 """Speaks one turn to its end, and returns the time at which its first audio came."""
 
 
-async def gateway(lab: Lab) -> Findings:
-    cached_rounds, uncached_rounds = lab.scaled(_CACHED_ROUNDS), lab.scaled(_UNCACHED_ROUNDS)
+async def gateway(harness: Harness) -> Results:
+    cached_rounds, uncached_rounds = (
+        harness.scaled(_CACHED_ROUNDS),
+        harness.scaled(_UNCACHED_ROUNDS),
+    )
     async with servers.running(servers.onset("--cache-mb", "64")) as server:
         cached = await _first_sounds(server, cached_rounds)
         added_mb = await _idle_sockets_mb(server)
-    uncached = await _first_sounds(await lab.ours(), uncached_rounds)
+    uncached = await _first_sounds(await harness.ours(), uncached_rounds)
 
     goals = [
         Goal(f"{route} adds, {kind}", _added(times, route), "under", 3, " ms")
         for kind, times in (("synthesized", uncached), ("cached", cached))
         for route in ("WebSocket", "HTTP")
     ]
-    return Findings(
+    return Results(
         "The gateway",
         f"One short turn at a time on warm connections, by each route in rotation: "
         f"{uncached_rounds} rounds synthesized, and {cached_rounds} from the cache, which takes "

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from itertools import islice
 
-from benchmarks.findings import Findings, Goal, ms, percentile_cell, times_lower
-from benchmarks.lab import Lab
-from onset._bench.plans import LEAD_IN_S, Plan, Turn, alone, poisson
-from onset._bench.runner import Run
-from onset._bench.summary import Summary, summarize
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results, ms, percentile_cell, times_lower
+from tts_service.tools.bench.plans import LEAD_IN_S, Plan, PlannedTurn, alone, poisson
+from tts_service.tools.bench.runner import Run
+from tts_service.tools.bench.summary import Summary, summarize
 
 LOAD, LOAD_S = 0.7, 25.0
 OVERLOAD, OVERLOAD_S = 2.0, 25.0
@@ -25,30 +25,30 @@ _MIX = (
 )
 
 
-async def plain_load(lab: Lab) -> Findings:
-    return await _load(lab, is_mixed=False)
+async def plain_load(harness: Harness) -> Results:
+    return await _load(harness, is_mixed=False)
 
 
-async def mixed_load(lab: Lab) -> Findings:
-    return await _load(lab, is_mixed=True)
+async def mixed_load(harness: Harness) -> Results:
+    return await _load(harness, is_mixed=True)
 
 
-async def plain_overload(lab: Lab) -> Findings:
-    return await _overload(lab, is_mixed=False)
+async def plain_overload(harness: Harness) -> Results:
+    return await _overload(harness, is_mixed=False)
 
 
-async def mixed_overload(lab: Lab) -> Findings:
-    return await _overload(lab, is_mixed=True)
+async def mixed_overload(harness: Harness) -> Results:
+    return await _overload(harness, is_mixed=True)
 
 
-async def _load(lab: Lab, is_mixed: bool) -> Findings:
-    rivals, capacity = await lab.everyone(), await lab.stock_capacity()
-    plan = offered(lab, "load", LOAD * capacity.characters_per_s, lab.scale * LOAD_S)
-    plan = _mixed(lab, plan) if is_mixed else plan
-    runs = [await lab.run(server.name, server.target, plan) for server in rivals]
+async def _load(harness: Harness, is_mixed: bool) -> Results:
+    rivals, capacity = await harness.everyone(), await harness.stock_capacity()
+    plan = offered(harness, "load", LOAD * capacity.characters_per_s, harness.scale * LOAD_S)
+    plan = _mixed(harness, plan) if is_mixed else plan
+    runs = [await harness.run(server.name, server.target, plan) for server in rivals]
     ours, *stock = map(_summary, runs)
     ratio = times_lower(ours.first_sound.at_most(95), [s.first_sound.at_most(95) for s in stock])
-    return Findings(
+    return Results(
         f"At {LOAD:.0%} of Piper's capacity" + ", mixed" * is_mixed,
         _conditions(plan, is_mixed),
         ["Server", *LOAD_HEADER, *["Unary call p50"] * is_mixed],
@@ -61,19 +61,21 @@ async def _load(lab: Lab, is_mixed: bool) -> Findings:
     )
 
 
-async def _overload(lab: Lab, is_mixed: bool) -> Findings:
-    server = await lab.ours()
-    (capacity,) = await lab.capacities([server])
-    idle = min(s.first_sound.percentile(50) or 0.0 for s in await lab.idle(await lab.stock()))
+async def _overload(harness: Harness, is_mixed: bool) -> Results:
+    server = await harness.ours()
+    (capacity,) = await harness.capacities([server])
+    idle = min(
+        s.first_sound.percentile(50) or 0.0 for s in await harness.idle(await harness.stock())
+    )
     load = OVERLOAD * capacity.characters_per_s
-    plan = offered(lab, "overload", load, lab.scale * OVERLOAD_S, OVERLOAD_LEAD_IN_S)
-    plan = _mixed(lab, plan) if is_mixed else plan
-    run = await lab.run(server.name, server.target, plan)
+    plan = offered(harness, "overload", load, harness.scale * OVERLOAD_S, OVERLOAD_LEAD_IN_S)
+    plan = _mixed(harness, plan) if is_mixed else plan
+    run = await harness.run(server.name, server.target, plan)
     ours = _summary(run)
     delivered = 100 * ours.audio_per_s / capacity.audio_per_s
     flawed = 100 * (ours.with_gap + ours.failed) / max(ours.spoken + ours.failed, 1)
     p95 = ms(ours.first_sound.at_most(95))
-    return Findings(
+    return Results(
         "At twice Onset's capacity" + ", mixed" * is_mixed,
         _conditions(plan, is_mixed),
         ["Server", *LOAD_HEADER, *["Unary call p50"] * is_mixed, "Refusal p50", "p99"],
@@ -94,10 +96,16 @@ async def _overload(lab: Lab, is_mixed: bool) -> Findings:
 
 
 def offered(
-    lab: Lab, purpose: str, characters_per_s: float, duration_s: float, lead_in_s: float = LEAD_IN_S
+    harness: Harness,
+    purpose: str,
+    characters_per_s: float,
+    duration_s: float,
+    lead_in_s: float = LEAD_IN_S,
 ) -> Plan:
-    rate = characters_per_s / lab.typical_characters()
-    return poisson(lab.texts(purpose), lab.random(purpose), rate, duration_s, lead_in_s=lead_in_s)
+    rate = characters_per_s / harness.typical_characters()
+    return poisson(
+        harness.texts(purpose), harness.random(purpose), rate, duration_s, lead_in_s=lead_in_s
+    )
 
 
 def load_cells(summary: Summary) -> list[str]:
@@ -111,18 +119,18 @@ def load_cells(summary: Summary) -> list[str]:
     ]
 
 
-def _mixed(lab: Lab, plan: Plan) -> Plan:
-    random = lab.random("mix")
+def _mixed(harness: Harness, plan: Plan) -> Plan:
+    random = harness.random("mix")
 
-    def vary(turn: Turn) -> Turn:
+    def vary(turn: PlannedTurn) -> PlannedTurn:
         draw = random.random()
         tokens_per_s = TOKENS_PER_S if draw < PACED_SHARE else 0.0
         return replace(turn, tokens_per_s=tokens_per_s, is_unary=draw > 1 - UNARY_SHARE)
 
     assert plan.duration_s
-    book = " ".join(islice(lab.texts("long turn"), LONG_TURN_TEXTS))
+    book = " ".join(islice(harness.texts("long turn"), LONG_TURN_TEXTS))
     first = min(session.opens_at for session in plan.sessions)
-    long_turn = Turn(book, at=first, listen_s=plan.duration_s - first)
+    long_turn = PlannedTurn(book, at=first, listen_s=plan.duration_s - first)
     return replace(plan, sessions=[alone(long_turn), *plan.with_each_turn(vary).sessions])
 
 

@@ -4,15 +4,15 @@ import sys
 from dataclasses import dataclass
 
 from benchmarks import servers
-from benchmarks.findings import Findings, Goal, percentile_cell
 from benchmarks.free_voice import CHARACTERS_PER_S
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.servers import Recipe, Server
-from onset._bench.plans import Habit, held
-from onset._bench.search import holds
-from onset._bench.summary import Summary, summarize
-from onset._bench.targets import Endpoint, connect
+from tts_service.tools.bench.plans import SessionProfile, held
+from tts_service.tools.bench.search import holds
+from tts_service.tools.bench.summary import Summary, summarize
+from tts_service.tools.bench.targets import Endpoint, connect
 
 SESSIONS = 3_200
 MORE_SESSIONS = (6_400, 9_600, 12_800)
@@ -52,7 +52,7 @@ class Trial:
         ]
 
 
-async def overhead(lab: Lab) -> Findings:
+async def overhead(harness: Harness) -> Results:
     async with (
         servers.running(_FREE_SERVICE) as service,
         servers.running(servers.gateway(service.grpc)) as gateway,
@@ -60,19 +60,21 @@ async def overhead(lab: Lab) -> Findings:
         socket = Endpoint(str(gateway.http).replace("http", "ws"), sentence_pause_ms=0)
         paced = Endpoint(service.grpc, sentence_pause_ms=0, max_lead_ms=PACED_LEAD_MS)
         trials = [
-            await _trial(lab, service, gateway, SESSIONS, f"gRPC, {PACED_LEAD_MS} ms lead", paced)
+            await _trial(
+                harness, service, gateway, SESSIONS, f"gRPC, {PACED_LEAD_MS} ms lead", paced
+            )
         ]
         most = 0
         for sessions in (SESSIONS, *MORE_SESSIONS):
-            trials.append(await _trial(lab, service, gateway, sessions, "WebSocket", socket))
+            trials.append(await _trial(harness, service, gateway, sessions, "WebSocket", socket))
             if not holds(trials[-1].summary, P99_S):
                 break
             most = sessions
     cores = max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
-    return Findings(
+    return Results(
         "The Python side alone",
         f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
-        f"gateway and the generator share {lab.cores} cores. The most sessions tried that kept a "
+        f"gateway and the generator share {harness.cores} cores. The most sessions tried that kept a "
         f"p99 of {1000 * P99_S:.0f} ms: {most:,}.",
         [
             *("Sessions", "Route", "Audio s/s", "First sound p99, ms", "Gaps, refusals, failures"),
@@ -84,17 +86,22 @@ async def overhead(lab: Lab) -> Findings:
 
 
 async def _trial(
-    lab: Lab, service: Server, gateway: Server, sessions: int, route: str, endpoint: Endpoint
+    harness: Harness,
+    service: Server,
+    gateway: Server,
+    sessions: int,
+    route: str,
+    endpoint: Endpoint,
 ) -> Trial:
-    habit = Habit(DUTY, CHARACTERS_PER_S, lab.typical_characters())
+    profile = SessionProfile(DUTY, CHARACTERS_PER_S, harness.typical_characters())
     label = f"{sessions} sessions, {route}"
-    duration_s = lab.scale * (PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S)
-    plan = held(lab.texts(label), lab.random(label), sessions, duration_s, habit)
+    duration_s = harness.scale * (PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S)
+    plan = held(harness.texts(label), harness.random(label), sessions, duration_s, profile)
     async with connect(endpoint) as target:
         before = service.cpu_s(), gateway.cpu_s()
-        result = await lab.run(label, target, plan)
+        result = await harness.run(label, target, plan)
     # All the turns' work, lead-in and tail included, over the time for which that many were due.
     turns = sum(len(list(session.turns)) for session in plan.sessions)
-    due_over_s = turns / habit.turns_per_s(sessions)
+    due_over_s = turns / profile.turns_per_s(sessions)
     used = service.cpu_s() - before[0], gateway.cpu_s() - before[1]
     return Trial(sessions, route, summarize(result), *(cpu_s / due_over_s for cpu_s in used))

@@ -9,15 +9,15 @@ import numpy as np
 import onnx.parser
 import onnxruntime
 
-from benchmarks.findings import Findings
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Results
 from benchmarks.servers import VOICE
 from tts_service.cli.options import default_cache_dir
-from tts_service.engines.protocol import Script
+from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.voice import VitsVoice
-from tts_service.text import Reader
-from tts_service.values import Passage, TextFormat
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.types import TextFormat, TextSegment
 
 TURNS = 12
 _MATRIX = 768
@@ -30,15 +30,15 @@ _STAGES = {
 }
 
 
-async def profile(lab: Lab) -> Findings:
+async def profile(harness: Harness) -> Results:
     voice = load_voice(VOICE, default_cache_dir())
     assert isinstance(voice, VitsVoice)
     seconds: defaultdict[str, float] = defaultdict(float)
     decoded_frames, samples, peaks = 0.0, 0, []
-    for text in islice(lab.texts("profile"), lab.scaled(TURNS)):
+    for text in islice(harness.texts("profile"), harness.scaled(TURNS)):
         peaks.append(_matrix_gflops())
-        for script in _scripts(text, seconds):
-            job = voice.start(script)
+        for synthesis_input in _inputs(text, seconds):
+            job = voice.start(synthesis_input)
             while upcoming := job.upcoming():
                 began = perf_counter()
                 samples += len(job.advance().samples)
@@ -48,7 +48,7 @@ async def profile(lab: Lab) -> Findings:
     audio_s, total = samples / voice.info.sample_rate, sum(seconds.values())
     flops = decoded_frames * voice.model.graphs.layout.decoder.flops_per_frame
     reached, peak = flops / seconds["decode"] / 1e9, float(np.median(peaks))
-    return Findings(
+    return Results(
         "Where the time goes",
         f"One thread, in process, with no server. The decoder reaches {reached:.0f} GFLOP/s, which "
         f"is {reached / peak:.0%} of the {peak:.0f} that this core reaches in the best of several "
@@ -62,14 +62,16 @@ async def profile(lab: Lab) -> Findings:
     )
 
 
-def _scripts(text: str, seconds: dict[str, float]) -> list[Script]:
+def _inputs(text: str, seconds: dict[str, float]) -> list[SynthesisInput]:
     began = perf_counter()
-    reader = Reader(TextFormat.WRITTEN, "en-US")
-    reader.write(text)
-    reader.end()
-    passages = [item for item in iter(reader.read, None) if isinstance(item, Passage)]
+    frontend = TextFrontend(TextFormat.WRITTEN, "en-US")
+    frontend.write(text)
+    frontend.end()
+    segments = [item for item in iter(frontend.read, None) if isinstance(item, TextSegment)]
     seconds["text"] += perf_counter() - began
-    return [Script(tuple(word.saying for word in passage.words)) for passage in passages]
+    return [
+        SynthesisInput(tuple(word.spoken_word for word in segment.words)) for segment in segments
+    ]
 
 
 def _matrix_gflops() -> float:

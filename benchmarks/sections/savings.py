@@ -5,14 +5,14 @@ from itertools import islice
 from time import perf_counter
 
 from benchmarks import servers
-from benchmarks.findings import Findings, Goal, ms, percentile_cell
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results, ms, percentile_cell
 from benchmarks.servers import Server
-from onset._bench.plans import Turn, closed_loop
-from onset._bench.recording import Recording
-from onset._bench.report import milliseconds
-from onset._bench.summary import Spread, summarize
-from onset._bench.targets.protocol import meanwhile
+from tts_service.tools.bench.plans import PlannedTurn, closed_loop
+from tts_service.tools.bench.recording import Recording
+from tts_service.tools.bench.report import milliseconds
+from tts_service.tools.bench.summary import Spread, summarize
+from tts_service.tools.bench.targets.protocol import meanwhile
 
 CANCELS = 8
 SETTLE_S = 0.75
@@ -32,13 +32,13 @@ PROMPTS = (
 REPEATS = 5
 
 
-async def cancel(lab: Lab) -> Findings:
-    rivals = [await lab.ours(), (await lab.stock())[-1]]
-    texts, random = lab.texts("cancel"), lab.random("cancel")
-    count = lab.scaled(CANCELS)
+async def cancel(harness: Harness) -> Results:
+    rivals = [await harness.ours(), (await harness.stock())[-1]]
+    texts, random = harness.texts("cancel"), harness.random("cancel")
+    count = harness.scaled(CANCELS)
     trials = [(" ".join(islice(texts, 8)), random.uniform(0, 0.2)) for _ in range(count)]
     spreads = [Spread([await _cpu_after_cancel(s, *trial) for trial in trials]) for s in rivals]
-    return Findings(
+    return Results(
         "After a cancel",
         f"{count} long turns, each cancelled within 200 ms of its first audio. The server's CPU "
         f"time in the next {1000 * SETTLE_S:.0f} ms, which Linux counts in steps of 10 ms.",
@@ -52,7 +52,7 @@ async def cancel(lab: Lab) -> Findings:
 
 
 async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
-    recording = Recording(Turn(text), perf_counter())
+    recording = Recording(PlannedTurn(text), perf_counter())
     async with server.target() as speak, asyncio.timeout(30), meanwhile(speak(recording)):
         while not recording.chunks:  # noqa: ASYNC110 - the moment need not be exact
             await asyncio.sleep(0.005)
@@ -62,13 +62,13 @@ async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
     return server.cpu_s() - before
 
 
-async def cache(lab: Lab) -> Findings:
+async def cache(harness: Harness) -> Results:
     async with servers.running(servers.onset("--cache-mb", "64")) as server:
-        await lab.run("uncached", server.target, closed_loop(PROMPTS))
-        (run,) = await lab.one_by_one("cached", [server], PROMPTS * lab.scaled(REPEATS))
+        await harness.run("uncached", server.target, closed_loop(PROMPTS))
+        (run,) = await harness.one_by_one("cached", [server], PROMPTS * harness.scaled(REPEATS))
     summary = summarize(run)
     spreads = summary.first_byte, summary.first_sound
-    return Findings(
+    return Results(
         "A cached prompt",
         f"{len(PROMPTS)} prompts in {summary.turns} turns, with the cache on. Times are in ms.",
         ["Server", "First byte p50", "p95", "First sound p50", "p95"],

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from benchmarks.findings import Findings, Goal
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.results import Goal, Results
 from benchmarks.steps import served, simulated
 from benchmarks.steps.simulated import Card, Load
 from benchmarks.steps.trial import ADAPTIVE, FIXED, HEADER, POLICIES, Policy, Trial
-from onset._bench.plans import Plan, closed_loop, poisson
 from tests.scheduler.simulation import Call
+from tts_service.tools.bench.plans import Plan, closed_loop, poisson
 
 TARGET_S = 0.25
 """Leaves 32 steps the time for the longest sentence on an idle current card."""
@@ -44,16 +44,16 @@ sentence alone, with a fifth of each pass fixed. Sentences are 2 to 10 s.
 1.4 s of speech, with half of each pass fixed. Sentences are 1 to 3 s."""
 
 
-async def steps(lab: Lab) -> Findings:
-    rows = [*await _served_rows(lab), *_simulated_rows(lab)]
+async def steps(harness: Harness) -> Results:
+    rows = [*await _served_rows(harness), *_simulated_rows(harness)]
     header = ["Costs", "Turns offered", "Policy", *HEADER]
-    return Findings("Adaptive steps", _CONDITIONS, header, rows, _goals(lab))
+    return Results("Adaptive steps", _CONDITIONS, header, rows, _goals(harness))
 
 
-async def _served_rows(lab: Lab) -> list[list[str]]:
+async def _served_rows(harness: Harness) -> list[list[str]]:
     checkpoint = await served.tiny_checkpoint()
     results = {
-        policy: await served.trials(lab, checkpoint, policy, TARGET_S, _plans(lab))
+        policy: await served.trials(harness, checkpoint, policy, TARGET_S, _plans(harness))
         for policy in POLICIES
     }
     return [
@@ -63,29 +63,36 @@ async def _served_rows(lab: Lab) -> list[list[str]]:
     ]
 
 
-def _plans(lab: Lab) -> dict[str, Plan]:
-    alone = closed_loop(islice(lab.texts("steps alone"), lab.scaled(SERVED_ALONE)))
-    span_s = lab.scaled(SERVED_BURST_S)
-    burst = poisson(lab.texts("steps"), lab.random("steps"), SERVED_RATE, span_s, lead_in_s=0)
+def _plans(harness: Harness) -> dict[str, Plan]:
+    alone = closed_loop(islice(harness.texts("steps alone"), harness.scaled(SERVED_ALONE)))
+    span_s = harness.scaled(SERVED_BURST_S)
+    burst = poisson(
+        harness.texts("steps"), harness.random("steps"), SERVED_RATE, span_s, lead_in_s=0
+    )
     return {"one at a time": alone, f"burst: {len(burst.sessions)} in {span_s} s": burst}
 
 
-def _simulated_rows(lab: Lab) -> list[list[str]]:
+def _simulated_rows(harness: Harness) -> list[list[str]]:
     return [
-        [f"Simulated {card.name}", load.name, policy.name, *_trial(lab, card, load, policy).cells()]
+        [
+            f"Simulated {card.name}",
+            load.name,
+            policy.name,
+            *_trial(harness, card, load, policy).cells(),
+        ]
         for card, loads in SIMULATED.items()
         for load in loads
         for policy in POLICIES
     ]
 
 
-def _goals(lab: Lab) -> list[Goal]:
+def _goals(harness: Harness) -> list[Goal]:
     def gain(card: Card, load: Load) -> Goal:
-        ours, fixed = (_trial(lab, card, load, policy).on_time for policy in (ADAPTIVE, FIXED))
+        ours, fixed = (_trial(harness, card, load, policy).on_time for policy in (ADAPTIVE, FIXED))
         measure = f"On time against fixed 32 ({load.name}; {card.fixed_share:.0%} of a pass fixed)"
         return Goal(f"Simulated {card.name}: {measure}", ours / max(fixed, 1), "at least", 1.5, "×")
 
-    share = 100 * simulated.later_share_of_ceiling(_play(lab, CURRENT, LIGHT, ADAPTIVE))
+    share = 100 * simulated.later_share_of_ceiling(_play(harness, CURRENT, LIGHT, ADAPTIVE))
     later = f"Simulated {CURRENT.name}: Later segments' share of their ceiling ({LIGHT.name})"
     return [
         gain(CURRENT, BURST),
@@ -96,9 +103,9 @@ def _goals(lab: Lab) -> list[Goal]:
 
 
 @cache
-def _trial(lab: Lab, card: Card, load: Load, policy: Policy) -> Trial:
-    return simulated.trial_of(card, _play(lab, card, load, policy))
+def _trial(harness: Harness, card: Card, load: Load, policy: Policy) -> Trial:
+    return simulated.trial_of(card, _play(harness, card, load, policy))
 
 
-def _play(lab: Lab, card: Card, load: Load, policy: Policy) -> Sequence[Call]:
-    return simulated.play(card, load, policy, lab.random(f"steps {load.name}"))
+def _play(harness: Harness, card: Card, load: Load, policy: Policy) -> Sequence[Call]:
+    return simulated.play(card, load, policy, harness.random(f"steps {load.name}"))

@@ -6,14 +6,14 @@ from itertools import islice
 from statistics import median
 
 from benchmarks import servers
-from benchmarks.findings import Findings, Goal
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
+from benchmarks.otlp_receiver import receiving
+from benchmarks.results import Goal, Results
 from benchmarks.servers import Recipe, Server
-from onset._bench.plans import closed_loop
-from onset._bench.summary import summarize
-from onset._bench.texts import sentence
-from onset._bench.warm_up import warm_up
-from tests.telemetry.receiver import receiving
+from tts_service.tools.bench.plans import closed_loop
+from tts_service.tools.bench.summary import summarize
+from tts_service.tools.bench.texts import sentence
+from tts_service.tools.bench.warm_up import warm_up
 
 PAIRS = 60
 ROUNDS = 8
@@ -26,7 +26,7 @@ EXPORT_EVERY_MS = 500
 """The default of 5 s would move most exports into the other server's time."""
 
 
-async def tracing(lab: Lab) -> Findings:
+async def tracing(harness: Harness) -> Results:
     plain = servers.onset("--cache-mb", "64")
     with receiving() as receiver:
         variables = (
@@ -39,21 +39,21 @@ async def tracing(lab: Lab) -> Findings:
             servers.running(Recipe("Tracing on", ["env", *variables, *plain.command])) as on,
         ):
             for server in (off, on):
-                await warm_up(server.target, lab.texts("warm-up"))
-                await lab.run("uncached", server.target, closed_loop([CACHED_TEXT]))
+                await warm_up(server.target, harness.texts("warm-up"))
+                await harness.run("uncached", server.target, closed_loop([CACHED_TEXT]))
             await _last_export()
             receiver.spans.clear()
-            sounds = await _first_sounds_ms(lab, [off, on])
-            speeds = await _audio_per_s(lab, [off, on])
+            sounds = await _first_sounds_ms(harness, [off, on])
+            speeds = await _audio_per_s(harness, [off, on])
             await _last_export()
-            cpu_ms = [await _cached_cpu_ms(lab, server) for server in (off, on)]
+            cpu_ms = [await _cached_cpu_ms(harness, server) for server in (off, on)]
 
-    turns = lab.scaled(PAIRS) + lab.scaled(ROUNDS) * TURNS_PER_CORE * lab.cores
-    turns += lab.scaled(CACHED_TURNS)
+    turns = harness.scaled(PAIRS) + harness.scaled(ROUNDS) * TURNS_PER_CORE * harness.cores
+    turns += harness.scaled(CACHED_TURNS)
     exported = sum(not span.parent_id for span in receiver.spans)
     added_ms = median(traced - untraced for untraced, traced in zip(*sounds, strict=True))
     losses = [100 * (1 - traced / untraced) for untraced, traced in zip(*speeds, strict=True)]
-    return Findings(
+    return Results(
         "Tracing",
         f"Two servers take the same texts by turns: {len(sounds[0])} phrases while idle, and "
         f"{len(losses)} closed loops. One exports by OTLP to a receiver on the same cores. Costs "
@@ -77,32 +77,32 @@ async def _last_export() -> None:
     await asyncio.sleep(1.5 * EXPORT_EVERY_MS / 1000)
 
 
-async def _cached_cpu_ms(lab: Lab, server: Server) -> float:
-    count, before = lab.scaled(CACHED_TURNS), server.cpu_s()
-    await lab.run(f"cached, {server.name}", server.target, closed_loop([CACHED_TEXT] * count))
+async def _cached_cpu_ms(harness: Harness, server: Server) -> float:
+    count, before = harness.scaled(CACHED_TURNS), server.cpu_s()
+    await harness.run(f"cached, {server.name}", server.target, closed_loop([CACHED_TEXT] * count))
     await _last_export()
     return 1000 * (server.cpu_s() - before) / count
 
 
-async def _first_sounds_ms(lab: Lab, pair: Sequence[Server]) -> list[list[float]]:
-    random, times = lab.random("tracing"), {server.name: list[float]() for server in pair}
-    for _ in range(lab.scaled(PAIRS)):
+async def _first_sounds_ms(harness: Harness, pair: Sequence[Server]) -> list[list[float]]:
+    random, times = harness.random("tracing"), {server.name: list[float]() for server in pair}
+    for _ in range(harness.scaled(PAIRS)):
         text = " ".join(sentence(random).split()[:WORDS])
         pair = pair[::-1]
         for server in pair:
-            run = await lab.run(f"idle, {server.name}", server.target, closed_loop([text]))
+            run = await harness.run(f"idle, {server.name}", server.target, closed_loop([text]))
             times[server.name] += (1000 * each for each in summarize(run).first_sound.values)
     return list(times.values())
 
 
-async def _audio_per_s(lab: Lab, pair: Sequence[Server]) -> list[list[float]]:
-    texts, speeds = lab.texts("tracing"), {server.name: list[float]() for server in pair}
-    for _ in range(lab.scaled(ROUNDS)):
-        batch = sorted(islice(texts, TURNS_PER_CORE * lab.cores), key=len, reverse=True)
+async def _audio_per_s(harness: Harness, pair: Sequence[Server]) -> list[list[float]]:
+    texts, speeds = harness.texts("tracing"), {server.name: list[float]() for server in pair}
+    for _ in range(harness.scaled(ROUNDS)):
+        batch = sorted(islice(texts, TURNS_PER_CORE * harness.cores), key=len, reverse=True)
         pair = pair[::-1]
         for server in pair:
-            plan = closed_loop(batch, clients=2 * lab.cores)
-            run = await lab.run(f"throughput, {server.name}", server.target, plan)
+            plan = closed_loop(batch, clients=2 * harness.cores)
+            run = await harness.run(f"throughput, {server.name}", server.target, plan)
             audio_s = sum(c.seconds for sample in run.samples for c in sample.timeline.chunks)
             speeds[server.name].append(audio_s / run.duration_s)
     return list(speeds.values())

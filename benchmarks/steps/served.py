@@ -10,39 +10,43 @@ import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import servers
-from benchmarks.lab import Lab
+from benchmarks.harness import Harness
 from benchmarks.servers import Server
 from benchmarks.steps.trial import Policy, Spoken, Trial
-from onset._bench.plans import Plan
-from onset._bench.timeline import Outcome, listen
 from tts_service.errors import SetupError
+from tts_service.tools.bench.plans import Plan
+from tts_service.tools.bench.timeline import Outcome, listen
 
 
 async def tiny_checkpoint() -> Path:
     """Built by another process, which keeps torch out of the load generator."""
     folder = servers.OUTPUT / "tiny-omnivoice"
-    program = [sys.executable, "-m", "tests.tiny_omnivoice", str(folder)]
+    program = [sys.executable, "-m", "tests.support.tiny_omnivoice", str(folder)]
     if await (await asyncio.create_subprocess_exec(*program, cwd=servers.ROOT)).wait():
         raise SetupError("The tiny OmniVoice checkpoint could not be built.")
     return folder
 
 
 async def trials(
-    lab: Lab, checkpoint: Path, policy: Policy, target_s: float, plans: Mapping[str, Plan]
+    harness: Harness, checkpoint: Path, policy: Policy, target_s: float, plans: Mapping[str, Plan]
 ) -> dict[str, Trial]:
     recipe = servers.onset(*policy.flags, "--first-audio-ms", f"{1000 * target_s:.0f}")
     voice = f"omnivoice:{checkpoint}"
     command = [voice if word == servers.VOICE else word for word in recipe.command]
     async with servers.running(replace(recipe, command=command)) as server:
         return {
-            name: await _trial(lab, f"{name}, {policy.name}", server, plan, target_s)
+            name: await _trial(harness, f"{name}, {policy.name}", server, plan, target_s)
             for name, plan in plans.items()
         }
 
 
-async def _trial(lab: Lab, label: str, server: Server, plan: Plan, target_s: float) -> Trial:
+async def _trial(
+    harness: Harness, label: str, server: Server, plan: Plan, target_s: float
+) -> Trial:
     steps_before, segments_before = await _steps_and_segments(server)
-    timelines = [sample.timeline for sample in (await lab.run(label, server.target, plan)).samples]
+    timelines = [
+        sample.timeline for sample in (await harness.run(label, server.target, plan)).samples
+    ]
     steps, segments = await _steps_and_segments(server)
     heard = [(listen(each), each.ended) for each in timelines if each.outcome is Outcome.SPOKEN]
     return Trial(

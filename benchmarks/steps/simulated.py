@@ -65,11 +65,11 @@ def trial_of(card: Card, calls: Sequence[Call]) -> Trial:
         turns=len(calls),
         refused=sum(call.outcome == Reason.OVERLOADED for call in calls),
         spoken=[Spoken(c.first_sound, c.ended_at - c.at, bool(c.gaps)) for c in finished],
-        mean_steps=fmean(task.script.steps for call in finished for task in call.tasks),
+        mean_steps=fmean(task.synthesis_input.steps for call in finished for task in call.tasks),
     )
 
 
 def later_share_of_ceiling(calls: Sequence[Call]) -> float:
     """The mean over every segment but a turn's first."""
     later = [task for call in calls for task in call.tasks[1:]]
-    return fmean(task.script.steps / task.steps.ceiling for task in later)
+    return fmean(task.synthesis_input.steps / task.steps.ceiling for task in later)

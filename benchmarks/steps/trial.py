@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.findings import percentile_cell
-from onset._bench.summary import Spread
+from benchmarks.results import percentile_cell
 from tts_service.scheduler.admission import PATIENCE
 from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepRules, StepTable
+from tts_service.tools.bench.summary import Spread
 
 HEADER = [
     "Turns",

@@ -5,7 +5,7 @@ import io
 import av
 import numpy as np
 
-from tts_service.values import Encoding
+from tts_service.audio.types import Encoding
 
 HEADERLESS = {Encoding.PCM_S16LE: "s16le", Encoding.MULAW: "mulaw", Encoding.ALAW: "alaw"}
 CONTAINERS = {

@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.audio.decoding import HEADERLESS, decode, strict_snr_db
-from tts_service.audio import Encoder, resolve_sample_rate, seal, seal_file
+from tts_service.audio.encoder import Encoder
+from tts_service.audio.headers import seal, seal_file
+from tts_service.audio.rates import resolve_sample_rate
+from tts_service.audio.types import Encoding
 from tts_service.errors import Reason, TurnError
-from tts_service.values import Encoding
 
 NATIVE = 22_050
 LEAST_SNR_DB = {

@@ -35,7 +35,7 @@ def trailers(reason, retry_ms=None):
 
 
 @dataclass(frozen=True)
-class Script:
+class SynthesisInput:
     """Reads to the end of the text, or so many characters; sends; then perhaps fails."""
 
     responses: tuple = WHOLE_TURN
@@ -46,7 +46,7 @@ class Script:
 
 def overloaded(retry_ms=0, **settings):
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
-    return Script((), code, trailers("OVERLOADED", retry_ms), **settings)
+    return SynthesisInput((), code, trailers("OVERLOADED", retry_ms), **settings)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from aiohttp.test_utils import TestServer
 import onset
 from examples import llm_to_speech, phone_bridge
 from tests.audio.decoding import decode
-from tts_service.values import Encoding
+from tts_service.audio.types import Encoding
 
 ANSWER = ["**Blue** light", " scat", "ters more.", " That is", " why."]
 GREETING = "Thanks for calling the repair shop."

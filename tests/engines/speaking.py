@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from tests.random_voices import KINDS, random_voice
+from tests.support.random_voices import KINDS, random_voice
 from tts_service.cli.options import default_cache_dir
-from tts_service.engines.piper.catalogue import files_named
-from tts_service.engines.protocol import Script
+from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
-from tts_service.values import Saying
+from tts_service.engines.vits.formats.piper.catalogue import files_named
+from tts_service.text.types import SpokenWord
 
 MEDIUM = "en_US-ljspeech-medium"
 HIGH = "en_GB-cori-high"
@@ -31,31 +31,33 @@ def voice_named(name):
     return load_voice(str(model_path(name)), cache_for(name))
 
 
-def sayings_of(text):
+def spoken_words_of(text):
     """Underscores join the words of one saying."""
     words = [(word, word.rstrip(",;:.?!")) for word in text.split()]
-    return tuple(Saying(core.replace("_", " "), word[len(core) :]) for word, core in words)
+    return tuple(SpokenWord(core.replace("_", " "), word[len(core) :]) for word, core in words)
 
 
 @dataclass(frozen=True)
 class Take:
-    pieces: list
-    quanta: list
+    chunks: list
+    work_items: list
 
     @property
     def audio(self):
-        return np.concatenate([piece.samples for piece in self.pieces])
+        return np.concatenate([chunk.samples for chunk in self.chunks])
 
     @property
-    def outline(self):
-        (outline,) = (piece.outline for piece in self.pieces if piece.outline)
-        return outline
+    def alignment(self):
+        (alignment,) = (chunk.alignment for chunk in self.chunks if chunk.alignment)
+        return alignment
 
 
 def speak(voice, text, **settings):
-    job = voice.start(Script(sayings_of(text) if isinstance(text, str) else text, **settings))
+    job = voice.start(
+        SynthesisInput(spoken_words_of(text) if isinstance(text, str) else text, **settings)
+    )
     take = Take([], [])
     while upcoming := job.upcoming():
-        take.quanta.append(upcoming[0])
-        take.pieces.extend(voice.advance([job]))
+        take.work_items.append(upcoming[0])
+        take.chunks.extend(voice.advance([job]))
     return take

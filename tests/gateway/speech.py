@@ -3,8 +3,8 @@
 import grpc
 import numpy as np
 
-from onset._rpc import channel_options
 from onset.errors import OnsetError
+from onset.transport.rpc import channel_options
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 

@@ -8,8 +8,8 @@ from datetime import timedelta
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 
-from onset._rpc import StreamCall, channel_options
 from onset.errors import OnsetError
+from onset.transport.rpc import StreamCall, channel_options
 from onset.v1 import tts_pb2_grpc
 
 

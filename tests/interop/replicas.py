@@ -9,7 +9,7 @@ from pathlib import Path
 
 import aiohttp
 
-from tests.servers import running_server
+from tests.support.servers import running_server
 
 HAPROXY_CONFIG = Path(__file__).parents[2] / "deploy/haproxy.cfg"
 

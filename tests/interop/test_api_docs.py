@@ -9,8 +9,8 @@ import pytest
 
 from tests.audio.decoding import decode
 from tests.interop.frameworks import run
+from tts_service.audio.types import Encoding
 from tts_service.errors import Reason
-from tts_service.values import Encoding
 
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 

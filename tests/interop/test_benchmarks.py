@@ -3,12 +3,12 @@
 import pytest
 
 from benchmarks import servers
-from benchmarks.findings import Goal, times_lower
-from benchmarks.lab import open_lab
+from benchmarks.harness import open_lab
+from benchmarks.results import Goal, times_lower
 from benchmarks.sections import SECTIONS
-from onset._bench.plans import Plan, Session, Turn
-from onset._bench.runner import run
-from onset._bench.timeline import listen
+from tts_service.tools.bench.plans import Plan, Session, Turn
+from tts_service.tools.bench.runner import run
+from tts_service.tools.bench.timeline import listen
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from onset.v1 import tts_pb2
 from tests.audio.decoding import decode
 from tests.client.docs import ROOT, aimed_at, blocks
-from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, Script, scripted_server
-from tts_service.values import Encoding
+from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, SynthesisInput, scripted_server
+from tts_service.audio.types import Encoding
 
 DEBIAN_GOPATH = "/usr/share/gocode"
 PRINT_CONTRACT = """package main
@@ -77,7 +77,7 @@ def test_it_sends_the_key_and_the_ordering_header(build):
     code = code.replace(
         "Config{", f'Config{{Ordering: &onsetv1.Ordering{{Key: "{ORDERING_KEY}"}}, '
     )
-    with scripted_server(Script()) as server:
+    with scripted_server(SynthesisInput()) as server:
         program = build("keyed", code.replace("127.0.0.1:50051", server.address))
         subprocess.run([program], capture_output=True, check=True)
     sent = server.calls[0].metadata

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
-from tests.kokoro.folders import model_folder
-from tests.servers import running_server
-from tests.service.calls import SENTENCE, failure_of, samples_of, streamed, synthesize
-from tests.whisper import transcribe, words_of
+from tests.engines.kokoro.folders import model_folder
+from tests.support.calls import SENTENCE, failure_of, samples_of, streamed, synthesize
+from tests.support.servers import running_server
+from tests.support.whisper import transcribe, words_of
 from tts_service.cli.options import default_cache_dir
+from tts_service.engines.kokoro.gains import GAINS
 from tts_service.engines.kokoro.languages import LANGUAGES
-from tts_service.engines.kokoro.levels import GAINS
 from tts_service.engines.registry import DEFAULT_VOICE
 
 RATE = 16_000

@@ -5,7 +5,7 @@ import pytest
 from tests.audio.decoding import decode
 from tests.interop.frameworks import run_program
 from tests.interop.frameworks.hearing import RATE, TEXT, assert_whole, reference
-from tts_service.values import Encoding
+from tts_service.audio.types import Encoding
 
 
 @pytest.fixture(scope="module")

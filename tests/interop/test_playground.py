@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import running_server
+from tests.support.servers import running_server
 
 QUIET_FLAGS = [
     "--disable-gpu",

@@ -9,9 +9,9 @@ from urllib.parse import urlencode, urlsplit
 import yaml
 
 import onset
-from tests import tiny_omnivoice
 from tests.interop.daemons import eventually, fetch, free_addresses, running
-from tests.servers import running_server
+from tests.support import tiny_omnivoice
+from tests.support.servers import running_server
 from tts_service.engines.registry import DEFAULT_VOICE
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ import pytest
 
 import onset
 from tests.interop.replicas import Replica, eventually, running_haproxy
-from tests.servers import running_gateway
+from tests.support.servers import running_gateway
 
 SENTENCE = "Please stay on the line. "
 

@@ -6,14 +6,14 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from tests import tiny_omnivoice
 from tests.engines.speaking import MEDIUM, speak, voice_named
-from tests.service.calls import samples_of
-from tests.whisper import MODEL, listener, transcribe, words_of
-from tts_service.audio import Encoder
+from tests.support import tiny_omnivoice
+from tests.support.calls import samples_of
+from tests.support.whisper import MODEL, listener, transcribe, words_of
+from tts_service.audio.encoder import Encoder
+from tts_service.audio.types import Encoding
 from tts_service.cli.main import onset
 from tts_service.engines.registry import DEFAULT_VOICE
-from tts_service.values import Encoding
 
 ROW = re.compile(r"(\S+) +[\d.]+% \((\d+) of (\d+)\) +([\d.]+) +\d+ ms")
 

@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tts_service.engines.protocol import STEP, Outline, Piece, Quantum, VoiceInfo
+from tts_service.engines.protocol import STEP, Alignment, AudioChunk, VoiceInfo, WorkItem
 from tts_service.errors import TurnError
 from tts_service.scheduler import ordering
-from tts_service.scheduler.lanes import Task, Terms
-from tts_service.scheduler.policy import Policy
+from tts_service.scheduler.request import QueuedSegment, SchedulingParams
+from tts_service.scheduler.scheduler import Scheduler
 from tts_service.scheduler.step_rules import StepRules
 
 RATE = 100
@@ -36,44 +36,50 @@ class FakeScript:
 class FakeJob:
     """Reads its text, then yields chunks. Each sample holds its position in the turn."""
 
-    def __init__(self, voice, script):
-        self.first, self.length, self.is_poisoned = script.first, script.length, script.is_poisoned
+    def __init__(self, voice, synthesis_input):
+        self.first, self.length, self.is_poisoned = (
+            synthesis_input.first,
+            synthesis_input.length,
+            synthesis_input.is_poisoned,
+        )
         self.made, self.is_read = 0, False
         self.sizes = itertools.chain(voice.chunks, itertools.repeat(voice.chunks[-1]))
         self.size = min(next(self.sizes), self.length)
 
     def upcoming(self):
-        chunk = [Quantum("chunk", self.size)] if self.size else []
-        return chunk if self.is_read else [Quantum("text", self.length), *chunk]
+        chunk = [WorkItem("chunk", self.size)] if self.size else []
+        return chunk if self.is_read else [WorkItem("text", self.length), *chunk]
 
     def step(self):
         if not self.is_read:
             self.is_read = True
-            return Piece(np.zeros(0, np.float32), Outline(self.length))
+            return AudioChunk(np.zeros(0, np.float32), Alignment(self.length))
         samples = np.arange(self.size, dtype=np.float32) + self.first + self.made
         self.made += self.size
         self.size = min(next(self.sizes), self.length - self.made)
-        return Piece(samples)
+        return AudioChunk(samples)
 
 
 class FakeStepJob(FakeJob):
     """Refines the whole segment step by step, and only then has audio."""
 
-    def __init__(self, voice, script):
-        super().__init__(voice, script)
-        self.steps_left = script.steps
+    def __init__(self, voice, synthesis_input):
+        super().__init__(voice, synthesis_input)
+        self.steps_left = synthesis_input.steps
 
     def upcoming(self):
-        decode = [] if self.made else [Quantum("decode", self.length)]
-        return [Quantum(STEP, self.length)] * self.steps_left + decode
+        decode = [] if self.made else [WorkItem("decode", self.length)]
+        return [WorkItem(STEP, self.length)] * self.steps_left + decode
 
     def step(self):
         self.is_read = True
         if self.steps_left:
             self.steps_left -= 1
-            return Piece(np.zeros(0, np.float32))
+            return AudioChunk(np.zeros(0, np.float32))
         self.made = self.length
-        return Piece(np.arange(self.length, dtype=np.float32) + self.first, Outline(self.length))
+        return AudioChunk(
+            np.arange(self.length, dtype=np.float32) + self.first, Alignment(self.length)
+        )
 
 
 class FakeVoice:
@@ -81,14 +87,14 @@ class FakeVoice:
         self.info = VoiceInfo(name, "fake", RATE, ("en",), **info)
         self.fixed_s, self.per_audio_s, self.chunks = fixed_s, per_audio_s, chunks
 
-    def seconds(self, quanta):
-        share = 0.1 if quanta[0].kind == "text" else 0.9
-        return self.fixed_s + share * self.per_audio_s * sum(q.size for q in quanta) / RATE
+    def seconds(self, work_items):
+        share = 0.1 if work_items[0].kind == "text" else 0.9
+        return self.fixed_s + share * self.per_audio_s * sum(q.size for q in work_items) / RATE
 
-    def start(self, script):
-        return FakeJob(self, script)
+    def start(self, synthesis_input):
+        return FakeJob(self, synthesis_input)
 
-    def advance(self, jobs):
+    def advance(self, jobs, threads=1):
         if any(job.is_poisoned and job.is_read for job in jobs):
             raise RuntimeError("poisoned")
         return [job.step() for job in jobs]
@@ -101,11 +107,13 @@ class FakeStepVoice(FakeVoice):
         info = {"max_steps": 32, "max_batch": max_batch, "model": name}
         super().__init__(name, fixed_s, per_audio_s, **info)
 
-    def seconds(self, quanta):
-        return self.fixed_s + self.per_audio_s * sum(quantum.size for quantum in quanta) / RATE
+    def seconds(self, work_items):
+        return (
+            self.fixed_s + self.per_audio_s * sum(work_item.size for work_item in work_items) / RATE
+        )
 
-    def start(self, script):
-        return FakeStepJob(self, script)
+    def start(self, synthesis_input):
+        return FakeStepJob(self, synthesis_input)
 
 
 def step_voice():
@@ -123,7 +131,7 @@ def gpu_voice(**info):
 
 
 def long_voice(**info):
-    """Makes a whole clause in each quantum, not much faster than real time."""
+    """Makes a whole clause in each work item, not much faster than real time."""
     return FakeVoice("long", fixed_s=0.05, per_audio_s=0.35, chunks=(200,), **info)
 
 
@@ -135,7 +143,7 @@ class Call:
     """Seconds of speech in each."""
     text_delays: list = field(default_factory=list)
     """When each sentence arrives, counted from `at`. Missing: at once."""
-    terms: Terms = field(default_factory=Terms)
+    params: SchedulingParams = field(default_factory=SchedulingParams)
     ordering: object = None
     cancel_after: float = math.inf
     stops_reading_after: float = math.inf
@@ -169,16 +177,18 @@ class Caller:
         self.world, self.call = world, call
         self.held, self.arrived, self.submitted = deque(), 0, 0
         self.plays_until = None
-        self.lane = None
+        self.request = None
 
     def open(self):
         world, call = self.world, self.call
         try:
-            self.lane = world.policy.open(call.voice, call.terms, call.ordering, None, world.now)
+            self.request = world.policy.open(
+                call.voice, call.params, call.ordering, None, world.now
+            )
         except TurnError as error:
             call.outcome, call.error = error.reason, error
             return
-        world.callers[self.lane] = self
+        world.callers[self.request] = self
         delays = itertools.chain(call.text_delays, itertools.repeat(0.0))
         for length, delay in zip(call.lengths, delays, strict=False):
             if delay:
@@ -195,31 +205,33 @@ class Caller:
         self.held.append(length)
         self.arrived += 1
         is_open = self.arrived < len(self.call.sentences)
-        self.lane.last_text_at = self.world.now if is_open else -math.inf
+        self.request.last_text_at = self.world.now if is_open else -math.inf
         if step:
             self.step()
 
     def check_for_missing_index(self):
-        if self.call.outcome or self.lane.has_floor:
+        if self.call.outcome or self.request.is_head:
             return
-        if self.world.now >= ordering.gives_up_at(self.lane):
-            self.close("INDEX_MISSING", ordering.missing_index(self.lane))
+        if self.world.now >= ordering.gives_up_at(self.request):
+            self.close("INDEX_MISSING", ordering.missing_index(self.request))
         else:
             self.world.at(self.world.now + 0.5, self.check_for_missing_index)
 
     def step(self):
-        call, lane = self.call, self.lane
+        call, request = self.call, self.request
         if call.outcome:
             return
         self.top_up()
-        if lane.tasks and not lane.admitted:
+        if request.tasks and not request.admitted:
             try:
-                self.world.policy.admit(lane, self.world.now)
+                self.world.policy.admit(request, self.world.now)
             except TurnError as error:
                 self.close(error.reason, error)
                 return
-        while lane.has_floor and lane.tasks and len(call.heard) < call.stops_reading_after * RATE:
-            task = lane.tasks[0]
+        while (
+            request.is_head and request.tasks and len(call.heard) < call.stops_reading_after * RATE
+        ):
+            task = request.tasks[0]
             if task.error:
                 self.close("failed", task.error)
                 return
@@ -227,37 +239,39 @@ class Caller:
                 self.hear(task)
             if not task.is_sent:
                 break
-            lane.tasks.popleft()
+            request.tasks.popleft()
             self.top_up()
-        call.most_unsent = max(call.most_unsent, lane.unsent_s)
+        call.most_unsent = max(call.most_unsent, request.unsent_s)
         if len(call.heard) == sum(call.lengths):
             self.close("finished")
 
     def top_up(self):
-        lane, call = self.lane, self.call
-        while self.held and len(lane.tasks) < (3 if call.heard or not lane.has_floor else 1):
+        request, call = self.request, self.call
+        while self.held and len(request.tasks) < (3 if call.heard or not request.is_head else 1):
             length = self.held.popleft()
             characters = length / RATE / SECONDS_PER_CHARACTER
             counts, steps = self.world.step_rules.plan(
-                round(characters), call.voice.info.max_steps, call.steps, call.terms.is_batch
+                round(characters), call.voice.info.max_steps, call.steps, call.params.is_batch
             )
-            script = FakeScript(self.submitted, length, call.is_poisoned, counts[0])
-            job = call.voice.start(script)
-            call.tasks.append(Task(lane, script, job, characters, 0, self.world.now, steps))
-            lane.add(call.tasks[-1])
+            synthesis_input = FakeScript(self.submitted, length, call.is_poisoned, counts[0])
+            job = call.voice.start(synthesis_input)
+            call.tasks.append(
+                QueuedSegment(request, synthesis_input, job, characters, 0, self.world.now, steps)
+            )
+            request.add(call.tasks[-1])
             self.submitted += length
-        lane.held_characters = sum(self.held) / RATE / SECONDS_PER_CHARACTER
+        request.held_characters = sum(self.held) / RATE / SECONDS_PER_CHARACTER
 
     def hear(self, task):
         call, now = self.call, self.world.now
         if self.plays_until is None:
             call.first_audio_at = now
-            self.plays_until = max(now + CLIENT_BUFFER_S, call.at + call.terms.start_delay_s)
+            self.plays_until = max(now + CLIENT_BUFFER_S, call.at + call.params.start_delay_s)
         elif now > self.plays_until:
             text_was_late = task.sent == 0 and task.submitted_at > self.plays_until - 0.2
             call.gaps += not (text_was_late and call.text_delays)
             self.plays_until = now + CLIENT_BUFFER_S
-        samples = self.lane.send(task, task.made, now)
+        samples = self.request.send(task, task.made, now)
         call.heard.extend(samples)
         self.plays_until += len(samples) / RATE
         call.most_lead = max(call.most_lead, self.plays_until - now)
@@ -267,18 +281,18 @@ class Caller:
         if call.outcome:
             return
         call.outcome, call.error, call.ended_at = outcome, error, world.now
-        world.policy.close(self.lane, world.now, may_retry=outcome == "OVERLOADED")
-        del world.callers[self.lane]
-        for lane in list(self.lane.listener.lanes.values()):
-            if lane in world.callers:
-                world.callers[lane].step()
+        world.policy.close(self.request, world.now, may_retry=outcome == "OVERLOADED")
+        del world.callers[self.request]
+        for request in list(self.request.listener.requests.values()):
+            if request in world.callers:
+                world.callers[request].step()
 
 
 class World:
     def __init__(self, slots, *voices, seed=0, first_audio_s=0.1, step_rules=None):
         self.step_rules = step_rules or StepRules()
         self.slots = slots if isinstance(slots, dict) else {"cpu": slots}
-        self.policy = Policy(self.slots, first_audio_s)
+        self.policy = Scheduler(self.slots, first_audio_s)
         self.now = 0.0
         self.callers = {}
         self.passes = []
@@ -305,16 +319,16 @@ class World:
             self._dispatch()
         return calls
 
-    def lane_of(self, call):
-        return next(lane for lane, caller in self.callers.items() if caller.call is call)
+    def request_of(self, call):
+        return next(request for request, caller in self.callers.items() if caller.call is call)
 
     def _dispatch(self):
         for run in self.policy.take(self.now):
             device = run.voice.info.device
             self._running[device] += 1
             self.most_running[device] = max(self.most_running[device], self._running[device])
-            seconds = run.voice.seconds(run.quanta) * self._random.uniform(0.9, 1.1)
-            calls = [self.callers[task.lane].call for task in run.tasks]
+            seconds = run.voice.seconds(run.work_items) * self._random.uniform(0.9, 1.1)
+            calls = [self.callers[task.request].call for task in run.tasks]
             self.passes.append((run, calls, self.now + seconds))
             self.at(self.now + seconds, lambda run=run, s=seconds: self._finish(run, s))
         if self.policy.wake_at not in (math.inf, self._wake_at):
@@ -329,7 +343,7 @@ class World:
             outcome = error
         self.policy.finish(run, outcome, self.now - seconds, self.now)
         for task in run.tasks:
-            if caller := self.callers.get(task.lane):
+            if caller := self.callers.get(task.request):
                 caller.step()
 
 

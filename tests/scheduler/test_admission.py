@@ -5,8 +5,8 @@ import pytest
 from tests.scheduler.simulation import Call, FakeVoice, World, cpu_voice, poisson_calls
 from tts_service.scheduler.admission import BATCH_TURNS_PER_SLOT, SHARE_KEPT_S
 from tts_service.scheduler.deadlines import MAX_UNSENT_S
-from tts_service.scheduler.lanes import Terms
-from tts_service.values import Ordering
+from tts_service.scheduler.request import SchedulingParams
+from tts_service.scheduler.types import Ordering
 
 
 @pytest.fixture
@@ -51,9 +51,9 @@ def test_a_cancel_frees_the_share_at_once(voice):
     assert call.outcome == "finished"
 
 
-@pytest.mark.parametrize("terms", [Terms(), Terms(max_lead_s=1)])
-def test_a_client_that_stops_reading_holds_bounded_audio_and_no_share(voice, terms):
-    stalled = Call(voice, 0, [10] * 50, terms=terms, stops_reading_after=2)
+@pytest.mark.parametrize("params", [SchedulingParams(), SchedulingParams(max_lead_s=1)])
+def test_a_client_that_stops_reading_holds_bounded_audio_and_no_share(voice, params):
+    stalled = Call(voice, 0, [10] * 50, params=params, stops_reading_after=2)
     world = World(1, voice)
     _, call = world.run([stalled, Call(voice, 60, [20])])
     assert stalled.most_unsent < MAX_UNSENT_S + 1
@@ -71,7 +71,7 @@ def test_a_key_keeps_its_share_between_its_calls(voice):
     _, stranger, second = World(1, voice).run(
         [
             Call(voice, 0, [1], ordering=Ordering("k", 0)),
-            Call(voice, 0.9, [0.2], terms=Terms()),
+            Call(voice, 0.9, [0.2], params=SchedulingParams()),
             Call(voice, 1.0, [20], ordering=Ordering("k", 1)),
         ]
     )
@@ -81,7 +81,7 @@ def test_a_key_keeps_its_share_between_its_calls(voice):
 
 def test_the_batch_queue_is_bounded():
     voice = cpu_voice()
-    calls = [Call(voice, 0, [1], terms=Terms(is_batch=True)) for _ in range(50)]
+    calls = [Call(voice, 0, [1], params=SchedulingParams(is_batch=True)) for _ in range(50)]
     World(1, voice).run(calls)
     assert sum(call.outcome == "finished" for call in calls) == BATCH_TURNS_PER_SLOT
 
@@ -107,15 +107,15 @@ def test_a_paused_stream_under_a_key_gives_up_its_share_too(voice):
 
 
 def test_a_long_start_delay_does_not_skip_admission():
-    voice, terms = cpu_voice(), Terms(max_lead_s=1, start_delay_s=40)
-    calls = World(1, voice).run([Call(voice, 0, [10] * 4, terms=terms) for _ in range(40)])
+    voice, params = cpu_voice(), SchedulingParams(max_lead_s=1, start_delay_s=40)
+    calls = World(1, voice).run([Call(voice, 0, [10] * 4, params=params) for _ in range(40)])
     assert 5 < sum(call.outcome == "finished" for call in calls) < 15
 
 
 def test_a_full_batch_queue_takes_the_index_that_it_waits_for():
-    voice, terms = cpu_voice(), Terms(is_batch=True)
+    voice, params = cpu_voice(), SchedulingParams(is_batch=True)
     order = [*range(1, BATCH_TURNS_PER_SLOT + 1), 0]
-    calls = [Call(voice, 0, [1], terms=terms, ordering=Ordering("k", index)) for index in order]
+    calls = [Call(voice, 0, [1], params=params, ordering=Ordering("k", index)) for index in order]
     assert {call.outcome for call in World(1, voice).run(calls)} == {"finished"}
 
 

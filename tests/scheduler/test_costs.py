@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tts_service.engines.protocol import Quantum
+from tts_service.engines.protocol import WorkItem
 from tts_service.scheduler.cores import available_cores
 from tts_service.scheduler.costs import PassCost, VoiceCosts
 
@@ -24,7 +24,7 @@ def test_costs_follow_a_machine_that_slows_down():
 def test_one_stall_barely_moves_the_cost():
     costs = VoiceCosts(max_batch=1)
     for seconds in [0.05] * 100 + [30.0]:
-        costs.record([Quantum("chunk", 64)], seconds)
+        costs.record([WorkItem("chunk", 64)], seconds)
     assert costs.pass_seconds("chunk", 64) < 0.06
 
 

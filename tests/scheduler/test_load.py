@@ -1,5 +1,7 @@
 """The scheduler's promises under load, on the simulated clock."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.scheduler.simulation import (
@@ -12,8 +14,8 @@ from tests.scheduler.simulation import (
     p95,
     poisson_calls,
 )
-from tts_service.scheduler.lanes import Terms
-from tts_service.scheduler.picking import BATCH_SHARE
+from tts_service.scheduler.edf import BATCH_SHARE
+from tts_service.scheduler.request import SchedulingParams
 
 CPU_CAPACITY = 2 / 0.084
 GPU_CAPACITY = 400
@@ -21,7 +23,7 @@ GPU_CAPACITY = 400
 
 def audio_made(world, until):
     done = (run for run, _, ended_at in world.passes if ended_at <= until)
-    return sum(q.size for run in done for q in run.quanta if q.kind == "chunk") / RATE
+    return sum(q.size for run in done for q in run.work_items if q.kind == "chunk") / RATE
 
 
 def admitted(calls):
@@ -70,7 +72,7 @@ def test_a_gpu_batches_its_way_to_a_load_that_single_passes_could_not_carry():
     assert p95(call.first_sound for call in calls) < 0.12
 
 
-def test_a_lone_turn_never_waits_for_company():
+def test_a_lone_turn_never_waits_for_batch_size():
     voice = gpu_voice()
     (call,) = World(1, voice).run([Call(voice, 0, [3])])
     assert call.first_sound < 2.5 * voice.fixed_s
@@ -80,9 +82,9 @@ def test_a_long_document_does_not_hold_up_a_short_reply():
     voice = cpu_voice()
     (alone,) = World(1, voice).run([Call(voice, 0, [2])])
     _, reply = World(1, voice).run([Call(voice, 0, [3] * 100), Call(voice, 5, [2])])
-    one_quantum = 0.06
-    assert reply.first_sound < alone.first_sound + one_quantum
-    assert reply.ended_at - reply.at < alone.ended_at + one_quantum
+    one_work_item = 0.06
+    assert reply.first_sound < alone.first_sound + one_work_item
+    assert reply.ended_at - reply.at < alone.ended_at + one_work_item
 
 
 def test_one_turn_uses_several_slots():
@@ -93,16 +95,16 @@ def test_one_turn_uses_several_slots():
 
 
 @pytest.mark.parametrize("slots", [2, 3])
-def test_long_quanta_leave_a_slot_to_listeners_who_need_short_ones(slots):
+def test_long_work_items_leave_a_slot_to_listeners_who_need_short_ones(slots):
     short, long = cpu_voice(), long_voice()
-    listener = Call(short, 0, [5] * 6, terms=Terms(max_lead_s=0.2))
+    listener = Call(short, 0, [5] * 6, params=SchedulingParams(max_lead_s=0.2))
     heavy = [Call(long, 0.5 + n, [6] * 4) for n in range(slots - 1)]
     World(slots, short, long).run([listener, *heavy])
     assert listener.gaps == 0
     assert {call.outcome for call in heavy} == {"finished"}
 
 
-def test_long_quanta_take_every_slot_when_nobody_else_needs_one():
+def test_long_work_items_take_every_slot_when_nobody_else_needs_one():
     short, long = cpu_voice(), long_voice()
     world = World(2, short, long)
     world.most_running["cpu"] = 0
@@ -110,7 +112,7 @@ def test_long_quanta_take_every_slot_when_nobody_else_needs_one():
     assert world.most_running["cpu"] == 2
 
 
-def test_on_one_slot_a_long_quantum_waits_until_listeners_can_sit_it_out():
+def test_on_one_slot_a_long_work_item_waits_until_listeners_can_sit_it_out():
     short, long = cpu_voice(), long_voice()
     world = World(1, short, long, first_audio_s=0.5)
     listener, heavy = world.run([Call(short, 0, [8, 8]), Call(long, 0.1, [4])])
@@ -120,7 +122,7 @@ def test_on_one_slot_a_long_quantum_waits_until_listeners_can_sit_it_out():
 def test_batch_work_yields_to_a_listener_however_far_ahead():
     voice = cpu_voice()
     (alone,) = World(1, voice).run([Call(voice, 0, [6] * 5)])
-    batch = Call(voice, 0, [6] * 50, terms=Terms(is_batch=True))
+    batch = Call(voice, 0, [6] * 50, params=SchedulingParams(is_batch=True))
     _, call = World(1, voice).run([batch, Call(voice, 1, [6] * 5)])
     assert call.ended_at - call.at < 1.15 * alone.ended_at
     assert batch.outcome == "finished"
@@ -129,7 +131,7 @@ def test_batch_work_yields_to_a_listener_however_far_ahead():
 def test_batch_work_keeps_its_share_in_overload():
     voice = cpu_voice()
     world = World(2, voice)
-    batch = Call(voice, 0, [6] * 100, terms=Terms(is_batch=True))
+    batch = Call(voice, 0, [6] * 100, params=SchedulingParams(is_batch=True))
     calls = world.run([batch, *poisson_calls(voice, 2 * CPU_CAPACITY, 40, seed=3)], until=40)
     served = sum(end - run.started_at for run, members, end in world.passes if batch in members)
     assert 0.9 * BATCH_SHARE < served / (2 * 40) < 2.5 * BATCH_SHARE
@@ -137,16 +139,16 @@ def test_batch_work_keeps_its_share_in_overload():
 
 
 def test_a_short_batch_turn_is_not_stuck_behind_a_long_one():
-    voice, terms = cpu_voice(), Terms(is_batch=True)
+    voice, params = cpu_voice(), SchedulingParams(is_batch=True)
     _, short = World(1, voice).run(
-        [Call(voice, 0, [6] * 50, terms=terms), Call(voice, 1, [2], terms=terms)]
+        [Call(voice, 0, [6] * 50, params=params), Call(voice, 1, [2], params=params)]
     )
     assert short.ended_at < 2
 
 
 def test_only_a_first_sound_borrows_a_slot_and_only_one_that_is_spare():
     voice = cpu_voice()
-    voice.advance_wide = None
+    voice.info = replace(voice.info, max_threads=2)
     world = World(2, voice)
     world.run([Call(voice, 0, [3, 3]), Call(voice, 0.1, [3])])
     assert [run.width for run, _, _ in world.passes[:2]] == [2, 2]

@@ -8,7 +8,7 @@ from tests.scheduler.simulation import Call, FakeVoice, World, cpu_voice
 from tts_service.errors import TurnError
 from tts_service.scheduler import ordering
 from tts_service.scheduler.ordering import KEY_LIFETIME_S, MISSING_WAIT_S, OrderingKeys
-from tts_service.values import Ordering
+from tts_service.scheduler.types import Ordering
 
 VOICE = cpu_voice()
 
@@ -91,13 +91,13 @@ def test_the_number_of_keys_is_bounded_and_live_ones_are_kept(monkeypatch):
     monkeypatch.setattr(ordering, "MAX_KEYS", 3)
     keys = OrderingKeys()
     live = keys.listener_for(Ordering("live", 0), now=0)
-    live.lanes[0] = object()
+    live.requests[0] = object()
     for n in range(10):
         keys.listener_for(Ordering(f"idle {n}", 0), now=1)
     assert len(keys) == 3
     assert keys.listener_for(Ordering("live", 1), now=2) is live
 
     for name in "ab":
-        keys.listener_for(Ordering(name, 0), now=3).lanes[0] = object()
+        keys.listener_for(Ordering(name, 0), now=3).requests[0] = object()
     with pytest.raises(TurnError, match="ordering keys are in use"):
         keys.listener_for(Ordering("c", 0), now=4)

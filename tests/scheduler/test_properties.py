@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.scheduler.simulation import Call, World, cpu_voice, gpu_voice, long_voice, step_voice
-from tts_service.scheduler.lanes import Terms
-from tts_service.values import Ordering
+from tts_service.scheduler.request import SchedulingParams
+from tts_service.scheduler.types import Ordering
 
 MACHINES = {
     "cpu": lambda slots: ({"cpu": slots}, [cpu_voice()]),
@@ -35,8 +35,8 @@ def finished_worlds(draw):
         text_delays=st.lists(st.floats(0, 8), max_size=4).map(
             lambda d: sorted(d) + [8] * 4 * bool(d)
         ),
-        terms=st.builds(
-            Terms,
+        params=st.builds(
+            SchedulingParams,
             is_batch=st.booleans(),
             max_lead_s=st.sampled_from([math.inf, math.inf, 0.1, 2.0]),
             start_delay_s=st.sampled_from([0.0, 0.0, 3.0]),
@@ -78,8 +78,8 @@ def check_the_slot_bound(world):
     assert all(a[1] <= b[0] for a, b in itertools.pairwise(one_at_a_time))
     for run, _, _ in world.passes:
         assert len(run.tasks) <= run.voice.info.max_batch
-        assert {task.lane.voice for task in run.tasks} == {run.voice}
-        assert len({quantum.kind for quantum in run.quanta}) == 1
+        assert {task.request.voice for task in run.tasks} == {run.voice}
+        assert len({work_item.kind for work_item in run.work_items}) == 1
 
 
 def check_that_nothing_starves(calls):
@@ -116,6 +116,6 @@ def check_that_no_pass_begins_after_its_call_ends(world):
 def check_that_nothing_leaks(world):
     assert not world.callers
     for device in world.policy.devices.values():
-        assert not device.lanes
+        assert not device.requests
         assert not device.passes
-        assert all(not lane.tasks for lane, _ in device.between_calls.values())
+        assert all(not request.tasks for request, _ in device.between_calls.values())

@@ -5,14 +5,14 @@ import statistics
 import pytest
 
 from tests.scheduler.simulation import Call, World, poisson_calls, step_voice
-from tts_service.scheduler.lanes import Terms
+from tts_service.scheduler.request import SchedulingParams
 from tts_service.scheduler.step_rules import StepRules, StepTable
 
 FIXED_32 = StepRules(StepTable.parse("32"), floor=32)
 
 
 def choices(call):
-    return [(task.script.steps, task.steps.reason) for task in call.tasks]
+    return [(task.synthesis_input.steps, task.steps.reason) for task in call.tasks]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,10 @@ def test_a_target_out_of_reach_gives_the_floor():
 def test_pinned_steps_win_and_batch_gets_the_ceiling():
     voice = step_voice()
     pinned, batch = World(1, voice).run(
-        [Call(voice, 0, [8], steps=3), Call(voice, 0, [8, 1], terms=Terms(is_batch=True))]
+        [
+            Call(voice, 0, [8], steps=3),
+            Call(voice, 0, [8, 1], params=SchedulingParams(is_batch=True)),
+        ]
     )
     assert choices(pinned) == [(3, "pinned")]
     assert choices(batch) == [(32, "batch"), (16, "batch")]
@@ -73,7 +76,7 @@ def test_at_light_load_later_segments_stay_near_their_ceiling():
     voice = step_voice()
     calls = World(1, voice).run(poisson_calls(voice, 4, 200, seed=1))
     later = [task for call in calls for task in call.tasks[1:]]
-    assert statistics.mean(task.script.steps / task.steps.ceiling for task in later) > 0.9
+    assert statistics.mean(task.synthesis_input.steps / task.steps.ceiling for task in later) > 0.9
     assert {(call.outcome, call.gaps) for call in calls} == {("finished", 0)}
 
 
@@ -97,5 +100,7 @@ def test_when_turns_are_refused_steps_are_at_the_floor():
     calls = World(1, voice, first_audio_s=0.3).run(poisson_calls(voice, 100, 40, seed=1))
     assert sum(call.outcome == "OVERLOADED" for call in calls) > len(calls) / 4
     spoken = [call for call in calls if call.outcome == "finished" and 10 < call.at < 20]
-    assert statistics.mean(task.script.steps for call in spoken for task in call.tasks) < 13
+    assert (
+        statistics.mean(task.synthesis_input.steps for call in spoken for task in call.tasks) < 13
+    )
     assert not any(call.gaps for call in calls)

@@ -14,7 +14,7 @@ import click
 import grpc
 import psutil
 
-from onset._rpc import channel_options
+from onset.transport.rpc import channel_options
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.soak.turns import WEIGHTS, Caller, Overloaded
 

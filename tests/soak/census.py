@@ -6,18 +6,18 @@ import json
 import signal
 from collections import Counter
 
-from gateway_aio.websocket.conversation import Conversation
-from gateway_aio.websocket.turn import Turn as SocketTurn
-from onset._rpc import StreamCall
+from gateway_aio.protocols.websocket.conversation import Conversation
+from gateway_aio.protocols.websocket.turn import Turn as SocketTurn
+from onset.transport.rpc import StreamCall
 from tts_service.cli.main import main
-from tts_service.scheduler.device import Pass
-from tts_service.scheduler.lanes import Lane
-from tts_service.turn import Turn
+from tts_service.pipeline.driver import Turn
+from tts_service.scheduler.device import Batch
+from tts_service.scheduler.request import Request
 
 COUNTED = {
     "turns": Turn,
-    "lanes": Lane,
-    "passes": Pass,  # Each holds a slot.
+    "lanes": Request,
+    "passes": Batch,  # Each holds a slot.
     "sockets": Conversation,
     "socket turns": SocketTurn,
     "gateway calls": StreamCall,

@@ -7,8 +7,8 @@ from random import Random
 import aiohttp
 import grpc
 
-from onset._rpc import StreamCall
 from onset.errors import OnsetError
+from onset.transport.rpc import StreamCall
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.gateway import sockets

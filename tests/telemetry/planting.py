@@ -30,17 +30,17 @@ def slow_down(stage, owner, name, when=lambda *_: True):
 
 
 def main():
-    from tts_service.audio import Encoder
+    from tts_service.audio.encoder import Encoder
     from tts_service.cli import main as command
     from tts_service.engines.vits.job import VitsJob
-    from tts_service.events import Audio
+    from tts_service.pipeline.events import Audio
     from tts_service.rpc import requests, responses
-    from tts_service.scheduler.slots import Scheduler
-    from tts_service.text import Reader
+    from tts_service.scheduler.workers import Workers
+    from tts_service.text.frontend import Reader
 
     slow_down("server.recv", requests, "read_config")
     slow_down("server.text", Reader, "read")
-    slow_down("server.queue", Scheduler, "_run_in_slot")
+    slow_down("server.queue", Workers, "_run_in_slot")
     slow_down("server.synth", VitsJob, "advance")
     slow_down("server.encode", Encoder, "encode")
     slow_down("server.send", responses, "stream_response", lambda event: isinstance(event, Audio))

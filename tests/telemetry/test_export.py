@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import onset
-from tests.servers import ONSET
+from tests.support.servers import ONSET
 from tests.telemetry import tiers
 
 

@@ -1,26 +1,26 @@
-"""Drives a reader the way a turn does."""
+"""Drives a front end the way a turn does."""
 
 import re
 
-from tts_service.text import Reader
-from tts_service.values import TextFormat
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.types import TextFormat
 
 
-def drain(reader, hurry=False):
-    return list(iter(lambda: reader.read(hurry=hurry), None))
+def drain(frontend, hurry=False):
+    return list(iter(lambda: frontend.read(hurry=hurry), None))
 
 
 def read(pieces, text_format=TextFormat.WRITTEN, language="en-US", pronunciations=(), hurry=False):
-    """The passages for a whole text, or for a list of its pieces."""
-    reader = Reader(text_format, language, pronunciations)
-    passages = []
+    """The segments for a whole text, or for a list of its pieces."""
+    frontend = TextFrontend(text_format, language, pronunciations)
+    segments = []
     for piece in [pieces] if isinstance(pieces, str) else pieces:
-        reader.write(piece)
-        passages += drain(reader, hurry)
-    reader.end()
-    passages += drain(reader, hurry)
-    assert reader.unread == 0
-    return passages
+        frontend.write(piece)
+        segments += drain(frontend, hurry)
+    frontend.end()
+    segments += drain(frontend, hurry)
+    assert frontend.unread == 0
+    return segments
 
 
 def as_tokens(text):
@@ -28,13 +28,13 @@ def as_tokens(text):
     return re.findall(r"(?s) ?[^\W\d_]{1,6}| ?\d{1,3}|\n+| ?.", text)
 
 
-def texts(passages):
-    return [passage.text for passage in passages]
+def texts(segments):
+    return [segment.text for segment in segments]
 
 
-def speech(passages):
-    return " ".join(passage.spoken_text for passage in passages if passage.words)
+def speech(segments):
+    return " ".join(segment.spoken_text for segment in segments if segment.words)
 
 
-def words(passages):
-    return [word for passage in passages for word in passage.words]
+def words(segments):
+    return [word for segment in segments for word in segment.words]

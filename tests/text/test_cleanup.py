@@ -1,7 +1,7 @@
 import pytest
 
 from tests.text.reading import read, speech, words
-from tts_service.values import Ending, TextFormat
+from tts_service.text.types import Ending, TextFormat
 
 
 @pytest.mark.parametrize(
@@ -50,13 +50,13 @@ def test_markup_is_silent_however_it_arrives(written, spoken):
 
 
 @pytest.mark.parametrize("text", ["", " \n", "🎉", "…", "---", "** **", "?!", "```py\nx\n```"])
-def test_nothing_to_say_makes_no_passage(text):
+def test_nothing_to_say_makes_no_segment(text):
     assert read(text) == []
 
 
 def test_layout_sets_the_pause():
-    passages = read("# Plan\nFirst this. Then that.\n\n1. Pack\n2. Go")
-    assert [(passage.spoken_text, passage.ending) for passage in passages] == [
+    segments = read("# Plan\nFirst this. Then that.\n\n1. Pack\n2. Go")
+    assert [(segment.spoken_text, segment.ending) for segment in segments] == [
         ("Plan.", Ending.PARAGRAPH),
         ("First this.", Ending.SENTENCE),
         ("Then that.", Ending.PARAGRAPH),
@@ -86,8 +86,8 @@ def test_the_region_orders_day_and_month():
 
 
 def test_verbatim_is_split_and_safe_but_not_rewritten():
-    passages = read("Dr. Lee paid $5 * 3 🎉. Say [[a]]\0<|b|> now.", TextFormat.VERBATIM)
-    assert [passage.spoken_text for passage in passages] == [
+    segments = read("Dr. Lee paid $5 * 3 🎉. Say [[a]]\0<|b|> now.", TextFormat.VERBATIM)
+    assert [segment.spoken_text for segment in segments] == [
         "Dr. Lee paid $5 * 3 🎉.",
         "Say a, b, now.",
     ]

@@ -2,7 +2,7 @@ import pytest
 
 from tests.text.reading import read, speech, words
 from tts_service.errors import TurnError
-from tts_service.values import Pronunciation, Saying, TextFormat
+from tts_service.text.types import Pronunciation, SpokenWord, TextFormat
 
 LEXICON = [
     Pronunciation("SQL", spoken="sequel"),
@@ -46,14 +46,14 @@ def test_entries_match_whole_and_in_any_case(written, spoken):
 @pytest.mark.parametrize("text_format", TextFormat)
 def test_entries_apply_in_every_format(text_format):
     phrase, name = words(read("SQL Server, Nguyen's?", text_format, pronunciations=LEXICON))
-    assert (phrase.text, phrase.saying) == ("SQL Server", Saying("the database", ","))
-    assert (name.text, name.saying) == ("Nguyen's", Saying("Nguyen's", "?", "ŋwɪnz"))
+    assert (phrase.text, phrase.spoken_word) == ("SQL Server", SpokenWord("the database", ","))
+    assert (name.text, name.spoken_word) == ("Nguyen's", SpokenWord("Nguyen's", "?", "ŋwɪnz"))
 
 
 def test_a_length_cut_never_splits_a_phrase():
-    passages = read("New York City Hall " * 100, pronunciations=LEXICON)
-    assert len(passages) > 1
-    assert [word.text for word in words(passages)] == ["New York City Hall"] * 100
+    segments = read("New York City Hall " * 100, pronunciations=LEXICON)
+    assert len(segments) > 1
+    assert [word.text for word in words(segments)] == ["New York City Hall"] * 100
 
 
 def test_a_phrase_has_a_bounded_length():

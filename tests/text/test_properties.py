@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tests.text.reading import drain, read, words
 from tts_service.errors import Reason, TurnError
-from tts_service.text import Reader
-from tts_service.values import FlushPoint, Passage, Pronunciation, TextFormat
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.types import FlushPoint, Pronunciation, TextFormat, TextSegment
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
@@ -69,28 +69,30 @@ def cut_up(text, random):
     return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
-def check_passages(passages, text):
+def check_segments(segments, text):
     position = 0
-    for passage in passages:
-        assert position <= passage.start < passage.end
-        assert passage.text == text[passage.start : passage.end]
-        assert passage.words or passage.pause_ms is not None
-        assert len(passage.spoken_text) <= 400 or len(passage.words) == 1
-        position = passage.start
-        for word in passage.words:
-            assert position <= word.start < word.end <= passage.end
+    for segment in segments:
+        assert position <= segment.start < segment.end
+        assert segment.text == text[segment.start : segment.end]
+        assert segment.words or segment.pause_ms is not None
+        assert len(segment.spoken_text) <= 400 or len(segment.words) == 1
+        position = segment.start
+        for word in segment.words:
+            assert position <= word.start < word.end <= segment.end
             assert word.text == text[word.start : word.end]
-            check_saying(word.saying)
+            check_spoken_word(word.spoken_word)
             position = word.end
-        position = passage.end
+        position = segment.end
 
 
-def check_saying(saying):
-    assert saying.spoken
-    assert saying.spoken == saying.spoken.strip()
-    assert saying.punctuation in ("", *",;:.?!")
-    assert not {"Cc", "Cs"} & {unicodedata.category(c) for c in saying.spoken + saying.ipa}
-    assert not set(saying.spoken) & set("[]|")
+def check_spoken_word(spoken_word):
+    assert spoken_word.spoken
+    assert spoken_word.spoken == spoken_word.spoken.strip()
+    assert spoken_word.punctuation in ("", *",;:.?!")
+    assert not {"Cc", "Cs"} & {
+        unicodedata.category(c) for c in spoken_word.spoken + spoken_word.ipa
+    }
+    assert not set(spoken_word.spoken) & set("[]|")
 
 
 @seeded
@@ -98,19 +100,19 @@ def check_saying(saying):
 def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
     text, text_format = turn
     whole = read(text, text_format, language, PRONUNCIATIONS)
-    check_passages(whole, text)
+    check_segments(whole, text)
 
-    reader = Reader(text_format, language, PRONUNCIATIONS)
+    frontend = TextFrontend(text_format, language, PRONUNCIATIONS)
     live = []
     for piece in cut_up(text, random):
-        reader.write(piece)
-        live += drain(reader, hurry=random.random() < 0.5)
-    reader.end()
-    live += drain(reader)
-    check_passages(live, text)
+        frontend.write(piece)
+        live += drain(frontend, hurry=random.random() < 0.5)
+    frontend.end()
+    live += drain(frontend)
+    check_segments(live, text)
 
-    assert [(w.start, w.end, w.saying.spoken) for w in words(live)] == [
-        (w.start, w.end, w.saying.spoken) for w in words(whole)
+    assert [(w.start, w.end, w.spoken_word.spoken) for w in words(live)] == [
+        (w.start, w.end, w.spoken_word.spoken) for w in words(whole)
     ]
 
 
@@ -118,24 +120,24 @@ def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
 @given(turns, languages, st.randoms(use_true_random=True))
 def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random):
     text, text_format = turn
-    reader = Reader(text_format, language, PRONUNCIATIONS)
+    frontend = TextFrontend(text_format, language, PRONUNCIATIONS)
     items, flushed_at, written = [], [], 0
     for piece in cut_up(text, random):
-        reader.write(piece)
+        frontend.write(piece)
         written += len(piece)
         if random.random() < 0.1:
-            reader.flush()
+            frontend.flush()
             flushed_at.append(written)
         if random.random() < 0.1:
-            reader.release()
+            frontend.release()
         if random.random() < 0.5:
-            items += drain(reader, hurry=random.random() < 0.5)
-    reader.end()
-    items += drain(reader)
+            items += drain(frontend, hurry=random.random() < 0.5)
+    frontend.end()
+    items += drain(frontend)
 
-    check_passages([item for item in items if isinstance(item, Passage)], text)
+    check_segments([item for item in items if isinstance(item, TextSegment)], text)
     assert [item.text_end for item in items if isinstance(item, FlushPoint)] == flushed_at
-    assert reader.unread == 0
+    assert frontend.unread == 0
     if text_format is not TextFormat.SSML:
         edges = [item.text_end if isinstance(item, FlushPoint) else item.start for item in items]
         assert edges == sorted(edges)
@@ -145,7 +147,7 @@ def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random
 @given(likely_text | any_text)
 def test_any_text_as_ssml_is_read_or_refused_as_such(text):
     try:
-        check_passages(read(text, TextFormat.SSML), text)
+        check_segments(read(text, TextFormat.SSML), text)
     except TurnError as error:
         refusal = error
     else:
@@ -159,7 +161,7 @@ def test_any_text_as_ssml_is_read_or_refused_as_such(text):
 def test_any_pronunciation_is_safe(written, spoken, ipa):
     text = f"Say {written} now."
     for entry in Pronunciation(written, spoken=spoken), Pronunciation(written, ipa=ipa):
-        check_passages(read(text, pronunciations=[entry]), text)
+        check_segments(read(text, pronunciations=[entry]), text)
 
 
 @pytest.mark.parametrize(
@@ -184,9 +186,9 @@ def test_any_pronunciation_is_safe(written, spoken, ipa):
         "\\(",
     ],
 )
-def test_endless_runs_come_out_in_bounded_passages(unit):
+def test_endless_runs_come_out_in_bounded_segments(unit):
     text = f"Start {unit * 1500} end."
-    passages = read(text)
-    check_passages(passages, text)
-    assert all(len(passage.spoken_text) <= 400 for passage in passages)
-    assert passages[-1].words[-1].text == "end"
+    segments = read(text)
+    check_segments(segments, text)
+    assert all(len(segment.spoken_text) <= 400 for segment in segments)
+    assert segments[-1].words[-1].text == "end"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tts_service.audio.headers import wav_header
-from tts_service.values import Encoding
+from tts_service.audio.types import Encoding
 
 Pcm: TypeAlias = NDArray[np.int16]
 

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from tts_service.audio.codecs import Codec, Pcm, open_codec
-from tts_service.values import Encoding, Samples
+from tts_service.audio.types import Encoding, Samples
 
 _LIMITER_KNEE = 0.9
 _FULL_SCALE = 32_767

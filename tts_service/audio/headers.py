@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import av
 
-from tts_service.values import Encoding
+from tts_service.audio.types import Encoding
 
 _WAV_HEADER = struct.Struct("<4sI4s 4sIHHIIHH 4sI")
 _WAV_UNKNOWN_SIZE = 0xFFFFFFFF

@@ -1,7 +1,7 @@
 """Which sample rates each encoding allows."""
 
+from tts_service.audio.types import Encoding
 from tts_service.errors import Reason, TurnError
-from tts_service.values import Encoding
 
 LOWEST_RATE = 8_000
 HIGHEST_RATE = 48_000

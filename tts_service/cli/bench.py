@@ -15,17 +15,17 @@ from typing import Any, TextIO
 import click
 from tqdm import tqdm
 
-from onset._bench import report
-from onset._bench.plans import Plan
-from onset._bench.plot import latency_plot
-from onset._bench.runner import Run, run
-from onset._bench.study import FIRST_SESSIONS, MOST_SESSIONS, Study, Workload
-from onset._bench.summary import summarize
-from onset._bench.targets import Endpoint, Failed, Target, connect
-from onset._bench.warm_up import warm_up
-from onset._rpc import DEFAULT_TARGET
-from onset._security import Tls
-from tts_service.cli.calling import api_key_option, tls_options
+from onset.transport.rpc import DEFAULT_TARGET
+from onset.transport.security import Tls
+from tts_service.cli.client_options import api_key_option, tls_options
+from tts_service.tools.bench import report
+from tts_service.tools.bench.plans import Plan
+from tts_service.tools.bench.plot import latency_plot
+from tts_service.tools.bench.runner import Run, run
+from tts_service.tools.bench.summary import summarize
+from tts_service.tools.bench.sweep import FIRST_SESSIONS, MOST_SESSIONS, Sweep, Workload
+from tts_service.tools.bench.targets import Endpoint, Failed, Target, connect
+from tts_service.tools.bench.warm_up import warm_up
 
 # ONSET_VOICE and its like mean something else to `onset serve`.
 _SETTINGS = {"auto_envvar_prefix": "ONSET_BENCH", "show_default": True}
@@ -185,16 +185,16 @@ async def _measure(
 ) -> None:
     async with connect(endpoint) as target:
         pace = await warm_up(target, workload.text_stream("warm-up"))
-        study = Study(workload, pace, partial(_play, target), runs)
+        sweep = Sweep(workload, pace, partial(_play, target), runs)
         for rate in levels.rates:
-            await study.at_rate(rate)
+            await sweep.at_rate(rate)
         if levels.p99_ms:
             first = levels.sessions[0] if levels.sessions else FIRST_SESSIONS
-            most = await study.most_sessions(levels.p99_ms / 1000, first)
+            most = await sweep.most_sessions(levels.p99_ms / 1000, first)
             click.echo(f"\n{report.search_result(most, levels.p99_ms, runs)}")
         else:
             for sessions in levels.sessions:
-                await study.with_sessions(sessions)
+                await sweep.with_sessions(sessions)
 
 
 async def _play(target: Target, title: str, plan: Plan) -> Run:

@@ -8,8 +8,11 @@ import click
 import gateway_aio
 from gateway_aio import Lifecycle, Limits, Replicas, Settings
 from onset import Tls
-from tts_service.cli.calling import tls_options
-from tts_service.cli.lifecycle import (
+from tts_service.cli.client_options import tls_options
+from tts_service.cli.limits import Setting, limit_option, with_settings
+from tts_service.cli.options import host_option, http_port_option, log_format_option, option
+from tts_service.cli.origins import origins_option
+from tts_service.server.shutdown import (
     Stopping,
     Tier,
     explaining_bind_failure,
@@ -17,10 +20,7 @@ from tts_service.cli.lifecycle import (
     run_until_stopped,
     stopping_options,
 )
-from tts_service.cli.limits import Setting, limit_option, with_settings
-from tts_service.cli.options import host_option, http_port_option, log_format_option, option
-from tts_service.cli.origins import origins_option
-from tts_service.cli.tls import ServerTls, gateway_tls_options
+from tts_service.server.tls import ServerTls, gateway_tls_options
 
 
 def _replicas(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Replicas:

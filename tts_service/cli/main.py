@@ -34,7 +34,7 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from onset.errors import OnsetError
-        from tts_service.cli.advice import with_advice
+        from tts_service.cli.hints import with_advice
 
         try:
             return super().invoke(ctx)

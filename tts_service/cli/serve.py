@@ -11,14 +11,6 @@ from typing import Any
 import click
 
 import gateway_aio
-from tts_service.cli.lifecycle import (
-    Stopping,
-    Tier,
-    explaining_bind_failure,
-    own_url,
-    run_until_stopped,
-    stopping_options,
-)
 from tts_service.cli.limits import Setting, limit_option, with_settings
 from tts_service.cli.options import (
     cache_dir_option,
@@ -29,13 +21,21 @@ from tts_service.cli.options import (
     option,
 )
 from tts_service.cli.origins import origins_option
-from tts_service.cli.service import Service, ServiceSettings
-from tts_service.cli.tls import service_tls_options
 from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.limits import DEFAULT_LIMITS
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepTable
+from tts_service.server.app import Service, ServiceSettings
+from tts_service.server.shutdown import (
+    Stopping,
+    Tier,
+    explaining_bind_failure,
+    own_url,
+    run_until_stopped,
+    stopping_options,
+)
+from tts_service.server.tls import service_tls_options
 
 _DEFAULTS = ServiceSettings(cache_dir=Path())
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from tts_service.cli.calling import api_key_option, tls_options
+from tts_service.cli.client_options import api_key_option, tls_options
 from tts_service.cli.options import cache_dir_option, option
-from tts_service.cli.voice_check import check
-from tts_service.engines.piper.catalogue import Listing, listings
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
+from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
 from tts_service.errors import SetupError
+from tts_service.tools.voice_check import check
 
 if TYPE_CHECKING:
     from onset import Tls

@@ -1,4 +1,4 @@
-"""Engines turn a script into audio, one short quantum at a time."""
+"""Engines turn a input into audio, one short work item at a time."""
 
 import os
 

@@ -1,15 +1,16 @@
-"""What the scheduler needs from a voice, whatever model is behind it.
+"""The engine protocol: what the scheduler needs from a voice, whatever model is behind it.
 
-A voice turns a script into a job, and advances jobs by one quantum at a time. Between quanta a
-job is inert data, so it can be paused, reordered, batched or dropped. A voice says how large a
-quantum is, never how long it takes: the scheduler measures that on the running machine.
+A voice makes a job for each segment, and advances jobs by one work item at a time. Between work
+items a job is inert data, so it can be paused, reordered, batched or closed. A voice says how
+large a work item is, never how long it takes: the scheduler measures that on the running machine.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from tts_service.values import Samples, Saying
+from tts_service.audio.types import Samples
+from tts_service.text.types import SpokenWord
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class VoiceInfo:
     languages: tuple[str, ...]
     """BCP 47 tags, the voice's own first. Empty: any."""
     variants: tuple[str, ...] = ()
-    """Speakers or styles. A script names one of these exactly, or none for the default."""
+    """Speakers or styles. An input names one of these exactly, or none for the default."""
     has_word_timing: bool = False
     takes_ipa: bool = False
     takes_seed: bool = True
@@ -33,17 +34,19 @@ class VoiceInfo:
     """The silence that, added to the model's own, makes a natural pause between sentences."""
     device: str = "cpu"
     max_batch: int = 1
-    """The most jobs that one pass can advance."""
+    """The most jobs that one forward pass can advance."""
+    max_threads: int = 1
+    """The most intra-op threads that a pass can use. Each one beyond the first takes a slot."""
     model: str = ""
     """If set, voices with the same value share one model, which runs one pass at a time. Such a
-    pass may hold the jobs of any of them, and is given to one of them to advance."""
+    batch may hold the jobs of any of them, and is given to one of them to advance."""
 
 
 @dataclass(frozen=True, slots=True)
-class Script:
+class SynthesisInput:
     """Everything that decides how one segment sounds in a given voice."""
 
-    sayings: tuple[Saying, ...]
+    words: tuple[SpokenWord, ...]
     variant: str = ""
     speed: float = 1.0
     variation: float = 1.0
@@ -52,47 +55,52 @@ class Script:
     language: str = ""
     """A BCP 47 tag, or nothing if neither the request nor the voice names one."""
     steps: int = 0
-    """From 1 to `max_steps` for a voice with steps. Each is one quantum of the kind `STEP`."""
+    """From 1 to `max_steps` for a voice with steps. Each is one work item of the kind `STEP`."""
 
 
 STEP = "step"
 
 
 @dataclass(frozen=True, slots=True)
-class Quantum:
-    """A piece of work that runs without a break."""
+class WorkItem:
+    """The unit of scheduling: a part of a job that runs without a break."""
 
     kind: str
-    """Quanta of one voice and kind can share a pass."""
+    """Work items of one model and kind can share a batch."""
     size: float
     """In any unit, as long as the cost of its kind is close to linear in it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
-    """The shape of a segment's audio, in samples from its start."""
+class Alignment:
+    """A segment's length and the position of its words, in samples from its start."""
 
     length: int
     word_spans: tuple[tuple[int, int], ...] = ()
-    """One per saying, in order and without overlap. Empty for a voice without word timing."""
+    """One for each word, in order and without overlap. Empty for a voice without word timing."""
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
-    """What one quantum made. A job's pieces, joined, are exactly as long as its outline says."""
+class AudioChunk:
+    """The result of one work item. A job's chunks add up to the length of its alignment."""
 
     samples: Samples
     """At the voice's steady level. May be empty."""
-    outline: Outline | None = None
+    alignment: Alignment | None = None
     """Given once, no later than with the first samples."""
 
 
 class Job(Protocol):
-    def upcoming(self) -> Sequence[Quantum]:
-        """The quanta from now until the next audio, estimated. Empty once the job is done.
+    """An engine's state for one segment.
 
-        Called on the event loop, and never while the job is being advanced.
-        """
+    Both methods are called on the event loop, and never while the job is being advanced.
+    """
+
+    def upcoming(self) -> Sequence[WorkItem]:
+        """The work items from now until the next audio, estimated. Empty once the job is done."""
+
+    def close(self) -> None:
+        """Free the job's state. Called once for every job: finished, failed or cancelled."""
 
 
 JobT = TypeVar("JobT", bound=Job)
@@ -103,25 +111,15 @@ class Voice(Protocol[JobT]):
     def info(self) -> VoiceInfo: ...
 
     @property
-    def sample_script(self) -> Script:
+    def sample_input(self) -> SynthesisInput:
         """A few seconds of ordinary speech in the voice's language, to warm up with."""
 
-    def start(self, script: Script) -> JobT:
+    def start(self, synthesis_input: SynthesisInput) -> JobT:
         """Make a job without doing any of its work. Called on the event loop."""
 
-    def advance(self, jobs: Sequence[JobT]) -> Sequence[Piece]:
-        """Run the next quantum of each job in one pass. Called from several slots at once.
+    def advance(self, jobs: Sequence[JobT], threads: int = 1) -> Sequence[AudioChunk]:
+        """Run the next work item of each job in one pass. Called from several slots at once.
 
         If a pass over several jobs raises, it leaves them unchanged, and each is retried alone.
         A `TurnError` reaches the caller as it is; anything else becomes an engine fault.
         """
-
-
-WIDE_SLOTS = 2
-
-
-class Widens(Protocol):
-    """A voice that can hurry a first sound by borrowing an idle slot's core."""
-
-    def advance_wide(self, job: Any) -> Piece:
-        """Like `advance` for one job, on `WIDE_SLOTS` threads."""

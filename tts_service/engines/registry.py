@@ -14,10 +14,10 @@ from tts_service.errors import SetupError
 DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 ENGINES = {
-    "piper": "tts_service.engines.piper.loader",
+    "piper": "tts_service.engines.vits.formats.piper.loader",
     "omnivoice": "tts_service.engines.omnivoice.loader",
     "kokoro": "tts_service.engines.kokoro.loader",
-    "mms": "tts_service.engines.mms.loader",
+    "mms": "tts_service.engines.vits.formats.mms.loader",
 }
 """Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
 

@@ -5,20 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from onset.v1 import tts_pb2 as pb
-from tts_service.audio import resolve_sample_rate
+from tts_service.audio.rates import resolve_sample_rate
+from tts_service.audio.types import Encoding
 from tts_service.engines.protocol import Voice, VoiceInfo
 from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits, check_limit
+from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
-from tts_service.values import (
-    FASTEST,
-    SLOWEST,
-    Encoding,
-    Ordering,
-    Pronunciation,
-    TextFormat,
-    TurnConfig,
-)
+from tts_service.scheduler.types import Ordering
+from tts_service.text.types import Pronunciation, TextFormat
 
 DEFAULT_IDLE_FLUSH_MS = 500
 DEFAULT_TOKEN_S = 600

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from onset.v1 import tts_pb2 as pb
-from tts_service.audio import seal
+from tts_service.audio.headers import seal
 from tts_service.engines.protocol import VoiceInfo
-from tts_service.events import Audio, Event, Finished, Flushed, Segment, Started
+from tts_service.pipeline.events import Audio, Event, Finished, Flushed, Segment, Started
 
 
 def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
@@ -64,13 +64,13 @@ def _turn_info(started: Started) -> pb.TurnInfo:
 
 
 def _segment(segment: Segment) -> pb.Segment:
-    passage = segment.passage
+    text_segment = segment.text_segment
     return pb.Segment(
         index=segment.index,
-        text=passage.text,
-        spoken_text=passage.spoken_text,
-        text_start=passage.start,
-        text_end=passage.end,
+        text=text_segment.text,
+        spoken_text=text_segment.spoken_text,
+        text_start=text_segment.start,
+        text_end=text_segment.end,
         start_ms=segment.start_ms,
         end_ms=segment.end_ms,
         steps=segment.steps,

@@ -13,18 +13,18 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from onset.v1 import tts_pb2 as pb
-from tts_service.cache import SegmentCache
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
-from tts_service.events import Event, Segment
 from tts_service.limits import Limits, check_limit
+from tts_service.pipeline.cache import SegmentCache
+from tts_service.pipeline.driver import TurnDriver
+from tts_service.pipeline.events import Event, Segment
 from tts_service.rpc import requests, responses
 from tts_service.rpc.access import Access
 from tts_service.rpc.keys import Key
 from tts_service.rpc.status import CODES, abort
-from tts_service.scheduler.slots import Scheduler
+from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import Outcome, TurnReport
-from tts_service.turn import Turn
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class _Call:
 class TextToSpeech:
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: Workers,
         cache: SegmentCache,
         access: Access,
         limits: Limits,
@@ -146,7 +146,7 @@ class TextToSpeech:
     @contextmanager
     def _turn(
         self, message: pb.SynthesisConfig, call: _Call, unary: pb.SynthesizeRequest | None = None
-    ) -> Iterator[Turn]:
+    ) -> Iterator[TurnDriver]:
         """A turn that lives as long as its call."""
         limits = self._limits
         ordering = requests.read_ordering(message, call.caller, limits)
@@ -154,10 +154,10 @@ class TextToSpeech:
             if unary:
                 requests.check_unary(unary, limits)
             voice, config = requests.read_config(message, call.voices, call.caller, limits)
-            turn = Turn(config, voice, self._scheduler, self._cache, limits, call.report)
+            turn = TurnDriver(config, voice, self._scheduler, self._cache, limits, call.report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:
-                self._scheduler.forfeit(ordering)
+                self._scheduler.skip_index(ordering)
             raise
         # The next call under an ordering key may speak only once this one's status is out.
         _when_done(call.context, turn.close)
@@ -196,7 +196,7 @@ def _let_go_after(seconds: float, context: Context) -> None:
         _when_done(context, timer.cancel)
 
 
-async def _collect(turn: Turn, most_audio_s: int) -> list[Event]:
+async def _collect(turn: TurnDriver, most_audio_s: int) -> list[Event]:
     """All of it is held in memory, and pauses can make hours of audio from little text."""
     collected = []
     async with aclosing(turn.events()) as events:
@@ -207,7 +207,7 @@ async def _collect(turn: Turn, most_audio_s: int) -> list[Event]:
     return collected
 
 
-async def _read_on(incoming: Requests, turn: Turn) -> None:
+async def _read_on(incoming: Requests, turn: TurnDriver) -> None:
     try:
         async for request in incoming:
             if request.HasField("config"):
@@ -218,7 +218,7 @@ async def _read_on(incoming: Requests, turn: Turn) -> None:
         turn.fail(error)
 
 
-def _apply(request: pb.StreamSynthesizeRequest, turn: Turn) -> None:
+def _apply(request: pb.StreamSynthesizeRequest, turn: TurnDriver) -> None:
     if request.text:
         turn.write(request.text)
     if request.flush:

@@ -9,35 +9,35 @@ class PlaybackClock:
     def __init__(self, now: float) -> None:
         self.sent = 0.0
         self.paused = False
-        self.soonest_dry_at = now
+        self.soonest_underrun_at = now
         """Whatever a client reports, no listener plays faster than this. One that claimed to would
         always be the most urgent, at every other listener's expense."""
         # The listener is at `_position` at the time `_since`, which may lie in the future.
         self._position = 0.0
         self._since = now
 
-    def dry_at(self, now: float) -> float:
+    def underrun_at(self, now: float) -> float:
         """When the listener runs, or ran, out of audio. A paused one may resume at any moment."""
         start = max(self._since, now) if self.paused else self._since
         return start + self.sent - self._position
 
     def lead(self, now: float) -> float:
-        return max(0.0, self.dry_at(now) - now)
+        return max(0.0, self.underrun_at(now) - now)
 
     def is_running(self, now: float) -> bool:
-        return not self.paused and self.dry_at(now) > now
+        return not self.paused and self.underrun_at(now) > now
 
     def stopped_for(self, now: float) -> float:
-        return max(0.0, now - (self._since if self.paused else self.dry_at(now)))
+        return max(0.0, now - (self._since if self.paused else self.underrun_at(now)))
 
     def send(self, seconds: float, now: float) -> None:
         self.resume_no_earlier_than(now)
         self.sent += seconds
-        self.soonest_dry_at = max(self.soonest_dry_at, now) + seconds / FASTEST_PLAYBACK
+        self.soonest_underrun_at = max(self.soonest_underrun_at, now) + seconds / FASTEST_PLAYBACK
 
     def resume_no_earlier_than(self, moment: float) -> None:
         """Audio sent from here on is not played before `moment`."""
-        if self.dry_at(moment) < moment:
+        if self.underrun_at(moment) < moment:
             self._position, self._since = self.sent, moment
 
     def report(self, position: float, paused: bool, now: float) -> None:
@@ -45,6 +45,6 @@ class PlaybackClock:
 
     def begin_turn(self, now: float) -> None:
         """The turn before may have been cut off, and only its call could have ended a pause."""
-        self.soonest_dry_at = min(self.soonest_dry_at, now)
+        self.soonest_underrun_at = min(self.soonest_underrun_at, now)
         if self.paused:
             self.report(self._position, paused=False, now=now)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tts_service.engines.protocol import Quantum
+from tts_service.engines.protocol import WorkItem
 
 _MEMORY = 0.97
 """How much the past still weighs after each new measurement."""
@@ -61,37 +61,39 @@ class VoiceCosts:
         self.per_pass = Ratio()
         self.per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
         """Slot seconds for a second of audio, with full passes and the fewest steps allowed."""
-        self.audio_per_piece = Ratio()
+        self.audio_per_chunk = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
 
     def pass_seconds(self, kind: str, size: float) -> float:
         return self._by_kind[kind].seconds(size)
 
-    def is_worth_sharing(self, quantum: Quantum) -> bool:
-        """Whether most of the quantum's cost alone is the fixed part."""
-        cost = self._by_kind[quantum.kind]
-        return cost.per_unit * quantum.size < cost.fixed
+    def is_worth_sharing(self, work_item: WorkItem) -> bool:
+        """Whether most of the work item's cost alone is the fixed part."""
+        cost = self._by_kind[work_item.kind]
+        return cost.per_unit * work_item.size < cost.fixed
 
-    def work_seconds(self, quanta: Sequence[Quantum], company: int = 1) -> float:
-        """One job's share of the slot time for `quanta`, if `company` jobs run together."""
-        sharers, total = min(company, self._max_batch), 0.0
-        for quantum in quanta:
-            cost = self._by_kind[quantum.kind]
-            total += cost.seconds(quantum.size)
-            if sharers > 1 and self.is_worth_sharing(quantum):
+    def work_seconds(self, work_items: Sequence[WorkItem], batch_size: int = 1) -> float:
+        """One job's share of the slot time for `work_items`, if `batch_size` jobs run together."""
+        sharers, total = min(batch_size, self._max_batch), 0.0
+        for work_item in work_items:
+            cost = self._by_kind[work_item.kind]
+            total += cost.seconds(work_item.size)
+            if sharers > 1 and self.is_worth_sharing(work_item):
                 total -= cost.fixed * (1 - 1 / sharers)
         return total
 
-    def record(self, quanta: Sequence[Quantum], seconds: float) -> list[float]:
-        """Learn from one pass, and return what each quantum would have cost in a full one."""
-        cost = self._by_kind[quanta[0].kind]
-        size = sum(quantum.size for quantum in quanta)
+    def record(self, work_items: Sequence[WorkItem], seconds: float) -> list[float]:
+        """Learn from one pass, and return what each work item would have cost in a full one."""
+        cost = self._by_kind[work_items[0].kind]
+        size = sum(work_item.size for work_item in work_items)
         if forecast := cost.seconds(size):
             seconds = min(seconds, _OUTLIER * forecast)
         cost.add(size, seconds)
         self.per_pass.add(seconds, 1)
-        unshared = cost.fixed * (1 - len(quanta) / self._max_batch)
-        if not self.is_worth_sharing(quanta[0]):
+        unshared = cost.fixed * (1 - len(work_items) / self._max_batch)
+        if not self.is_worth_sharing(work_items[0]):
             unshared = 0.0
-        return [max(seconds - unshared, 0.0) * quantum.size / (size or 1) for quantum in quanta]
+        return [
+            max(seconds - unshared, 0.0) * work_item.size / (size or 1) for work_item in work_items
+        ]

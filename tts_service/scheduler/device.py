@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tts_service.engines.protocol import Job, Quantum, Voice
-from tts_service.scheduler.deadlines import Claim, claims_of
-from tts_service.scheduler.lanes import Lane, Listener, Task
+from tts_service.engines.protocol import Job, Voice, WorkItem
+from tts_service.scheduler.deadlines import Candidate, candidates_of
+from tts_service.scheduler.request import PlaybackSession, QueuedSegment, Request
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Pass:
-    """One call into a voice: the next quantum of each task."""
+class Batch:
+    """One call into a voice: the next work item of each task."""
 
     voice: Voice[Any]
-    tasks: Sequence[Task]
+    tasks: Sequence[QueuedSegment]
     jobs: Sequence[Job]
-    quanta: Sequence[Quantum]
+    work_items: Sequence[WorkItem]
     slot: int
     started_at: float
     forecast_s: float
@@ -29,11 +29,11 @@ class Device:
     def __init__(self, slots: int, first_audio_s: float) -> None:
         self.slots = slots
         self.first_audio_s = first_audio_s
-        self.lanes: dict[Lane, None] = {}
+        self.requests: dict[Request, None] = {}
         """The admitted ones. A dict keeps their order, and with it every tie, repeatable."""
-        self.between_calls: dict[Listener, tuple[Lane, float]] = {}
-        """For listeners with an ordering key: the lane that closed last, and when. Oldest first."""
-        self.passes: list[Pass] = []
+        self.between_calls: dict[PlaybackSession, tuple[Request, float]] = {}
+        """For listeners with an ordering key: the request that closed last, and when. Oldest first."""
+        self.passes: list[Batch] = []
         self.busy_s = 0.0
         self.faults_in_a_row = 0
         self.last_fault_at = -math.inf
@@ -49,38 +49,42 @@ class Device:
         """When work that `max_lead_ms` holds back may run, if a slot is waiting for it."""
         return self._next_rest_ends_at if self.idle_slots else math.inf
 
-    def claims(self, now: float) -> list[Claim]:
+    def candidates(self, now: float) -> list[Candidate]:
         """Of the tasks that could run now."""
-        claims, seen, soonest = [], set(), math.inf
-        for lane in self.lanes:
-            listener = lane.listener
-            if listener.rests_until <= now and listener not in seen:
+        candidates, seen, soonest = [], set(), math.inf
+        for request in self.requests:
+            listener = request.listener
+            if listener.not_before <= now and listener not in seen:
                 seen.add(listener)
-                own = list(claims_of(listener, now))
-                listener.rests_until = min((claim.allowed_at for claim in own), default=math.inf)
-                claims += [c for c in own if c.allowed_at <= now and c.task.lane in self.lanes]
-            if now < listener.rests_until < soonest:
-                soonest = listener.rests_until
+                own = list(candidates_of(listener, now))
+                listener.not_before = min(
+                    (candidate.allowed_at for candidate in own), default=math.inf
+                )
+                candidates += [
+                    c for c in own if c.allowed_at <= now and c.task.request in self.requests
+                ]
+            if now < listener.not_before < soonest:
+                soonest = listener.not_before
         self._next_rest_ends_at = soonest
-        return claims
+        return candidates
 
-    def wanted_at(self, claim: Claim) -> float:
-        """When the claim's next audio should be ready, if all goes well."""
-        if claim.is_starting:
-            return claim.task.submitted_at + self.first_audio_s
-        return claim.due + claim.work
+    def wanted_at(self, candidate: Candidate) -> float:
+        """When the candidate's next audio should be ready, if all goes well."""
+        if candidate.is_starting:
+            return candidate.task.submitted_at + self.first_audio_s
+        return candidate.due + candidate.work
 
-    def slots_for(self, lane: Lane) -> int:
-        """How many passes of the lane's model can run at once."""
-        return 1 if lane.voice.info.model else self.slots
+    def slots_for(self, request: Request) -> int:
+        """How many passes of the request's model can run at once."""
+        return 1 if request.voice.info.model else self.slots
 
-    def has_room_for(self, lane: Lane) -> bool:
-        running = sum(run.tasks[0].lane.costs is lane.costs for run in self.passes)
-        return running < self.slots_for(lane)
+    def has_room_for(self, request: Request) -> bool:
+        running = sum(run.tasks[0].request.costs is request.costs for run in self.passes)
+        return running < self.slots_for(request)
 
-    def others_free_at(self, claims: Sequence[Claim], now: float) -> list[float]:
-        """When each slot that can help with `claims` is free, leaving out one that is idle now."""
-        if any(self.slots_for(claim.task.lane) == 1 for claim in claims):
+    def others_free_at(self, candidates: Sequence[Candidate], now: float) -> list[float]:
+        """When each slot that can help with `candidates` is free, leaving out one that is idle now."""
+        if any(self.slots_for(candidate.task.request) == 1 for candidate in candidates):
             return []
         busy = [run.started_at + run.forecast_s for run in self.passes]
         return [now] * (self.idle_slots - 1) + busy

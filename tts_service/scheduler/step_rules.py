@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tts_service.scheduler.lanes import StepReason, Steps
+from tts_service.scheduler.request import StepReason, Steps
 
 PRESETS = {
     "default": "10:12,25:16,50:20,100:24,32",

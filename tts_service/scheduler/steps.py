@@ -10,19 +10,19 @@ from operator import itemgetter
 
 from tts_service.engines.protocol import STEP
 from tts_service.scheduler import admission
-from tts_service.scheduler.deadlines import Claim, shared_work
+from tts_service.scheduler.deadlines import Candidate, shared_work
 from tts_service.scheduler.device import Device
-from tts_service.scheduler.lanes import StepReason, Steps
+from tts_service.scheduler.request import StepReason, Steps
 
 FLOOR_AT = 0.6
 """Steps reach their floor at this part of the load at which turns are refused."""
 
 
 def choose(
-    device: Device, claim: Claim, steps: Steps, listening: Sequence[Claim], now: float
+    device: Device, candidate: Candidate, steps: Steps, listening: Sequence[Candidate], now: float
 ) -> tuple[int, StepReason]:
-    in_time = steps.floor + _extra_steps_in_time(device, claim, listening, now)
-    sustainable = steps.floor * FLOOR_AT * admission.headroom(device, claim.task.lane, now)
+    in_time = steps.floor + _extra_steps_in_time(device, candidate, listening, now)
+    sustainable = steps.floor * FLOOR_AT * admission.headroom(device, candidate.task.request, now)
     count = min(in_time, sustainable)
     if count >= steps.ceiling:
         return steps.ceiling, StepReason.CEILING
@@ -31,26 +31,26 @@ def choose(
 
 
 def _extra_steps_in_time(
-    device: Device, claim: Claim, listening: Sequence[Claim], now: float
+    device: Device, candidate: Candidate, listening: Sequence[Candidate], now: float
 ) -> float:
-    lane = claim.task.lane
-    step = [quantum for quantum in claim.task.upcoming if quantum.kind == STEP][:1]
-    company = sum(other.task.lane.costs is lane.costs for other in listening)
-    alone, shared = lane.costs.work_seconds(step), lane.costs.work_seconds(step, company)
+    request = candidate.task.request
+    step = [work_item for work_item in candidate.task.upcoming if work_item.kind == STEP][:1]
+    batch_size = sum(other.task.request.costs is request.costs for other in listening)
+    alone, shared = request.costs.work_seconds(step), request.costs.work_seconds(step, batch_size)
     if not shared:
         return math.inf
 
-    def time_left(other: Claim) -> float:
+    def time_left(other: Candidate) -> float:
         # Part of a listener's time is left for the turns that will start meanwhile.
         share = 1.0 if other.is_starting else admission.UTILIZATION
         return share * (device.wanted_at(other) - now)
 
     # Its own steps run one after another, however many slots there are.
-    own_time = time_left(claim)
-    extra = (own_time - claim.work) / alone
+    own_time = time_left(candidate)
+    extra = (own_time - candidate.work) / alone
 
     # Each further step also delays all that is due with it or after it.
-    slots, total = device.slots_for(lane), 0.0
+    slots, total = device.slots_for(request), 0.0
     queue = zip(map(time_left, listening), shared_work(listening), strict=True)
     for left, work in sorted(queue, key=itemgetter(0)):
         total += work

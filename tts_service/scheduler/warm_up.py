@@ -2,62 +2,71 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
-from tts_service.engines.protocol import WIDE_SLOTS, Script, Voice, Widens
-from tts_service.scheduler.lanes import StepReason, Steps, Task, Terms
-from tts_service.scheduler.slots import Scheduler
-from tts_service.timings import now
+from tts_service.engines.protocol import SynthesisInput, Voice
+from tts_service.scheduler.request import QueuedSegment, SchedulingParams, StepReason, Steps
+from tts_service.scheduler.workers import Workers
+from tts_service.telemetry.timings import now
 
-_MOST_COMPANY = 8
+_MOST_BATCH_SIZE = 8
 
 
-async def warm_up(scheduler: Scheduler, voice: Voice[Any]) -> None:
-    script = voice.sample_script
+async def warm_up(scheduler: Workers, voice: Voice[Any]) -> None:
+    synthesis_input = voice.sample_input
     # A model's first passes allocate its memory, and would be taken for its usual cost.
-    await asyncio.to_thread(_run_unmeasured, voice, script)
-    if hasattr(voice, "advance_wide") and scheduler.slots(voice.info.device) >= WIDE_SLOTS:
-        await asyncio.to_thread(_open_wide, voice, script)
+    await asyncio.to_thread(_run_unmeasured, voice, synthesis_input)
+    if 1 < voice.info.max_threads <= scheduler.slots(voice.info.device):
+        await asyncio.to_thread(_open_wide, voice, synthesis_input)
     # Two lengths tell the fixed part of a pass from the part that grows.
-    short = replace(script, sayings=script.sayings[:2])
+    short = replace(synthesis_input, words=synthesis_input.words[:2])
     await _run_measured(scheduler, voice, short)
-    await _run_measured(scheduler, voice, script)
-    if (company := min(voice.info.max_batch, _MOST_COMPANY)) > 1:
+    await _run_measured(scheduler, voice, synthesis_input)
+    if (batch_size := min(voice.info.max_batch, _MOST_BATCH_SIZE)) > 1:
         # Without this, a burst on a cold server would be judged as if batching saved nothing.
-        runs = (_run_measured(scheduler, voice, short) for _ in range(company))
+        runs = (_run_measured(scheduler, voice, short) for _ in range(batch_size))
         await asyncio.gather(*runs)
 
 
-def _run_unmeasured(voice: Voice[Any], script: Script) -> None:
-    job = voice.start(script)
+def _run_unmeasured(voice: Voice[Any], synthesis_input: SynthesisInput) -> None:
+    job = voice.start(synthesis_input)
     while job.upcoming():
         voice.advance([job])
 
 
-def _open_wide(voice: Voice[Any], script: Script) -> None:
+def _open_wide(voice: Voice[Any], synthesis_input: SynthesisInput) -> None:
     """Only the way to a first sound is ever run wide."""
-    job = voice.start(script)
-    while job.upcoming() and not len(cast(Widens, voice).advance_wide(job).samples):
+    job = voice.start(synthesis_input)
+    while job.upcoming() and not len(voice.advance([job], voice.info.max_threads)[0].samples):
         pass
 
 
-async def _run_measured(scheduler: Scheduler, voice: Voice[Any], script: Script) -> None:
+async def _run_measured(
+    scheduler: Workers, voice: Voice[Any], synthesis_input: SynthesisInput
+) -> None:
     changed = asyncio.Event()
     # Batch work is never given a second slot, so it shows what one slot can do.
-    lane = scheduler.open(voice, Terms(is_batch=True), None, changed.set)
-    task = Task(lane, script, voice.start(script), characters=0, pause=0, submitted_at=now())
-    if script.steps:
+    request = scheduler.open(voice, SchedulingParams(is_batch=True), None, changed.set)
+    task = QueuedSegment(
+        request,
+        synthesis_input,
+        voice.start(synthesis_input),
+        characters=0,
+        pause=0,
+        submitted_at=now(),
+    )
+    if synthesis_input.steps:
         floor = min(scheduler.step_rules.floor, voice.info.max_steps)
         task.steps = Steps(floor, floor, StepReason.PINNED)
-    lane.add(task)
+    request.add(task)
     try:
-        scheduler.admit(lane)
+        scheduler.admit(request)
         while task.job:
             await changed.wait()
             changed.clear()
-            lane.send(task, task.made, now())
-            scheduler.notice(lane)
+            request.send(task, task.made, now())
+            scheduler.notice(request)
     finally:
-        scheduler.close(lane, may_retry=False)
+        scheduler.close(request, may_retry=False)
     if task.error:
         raise task.error

@@ -9,10 +9,10 @@ from opentelemetry import trace
 from opentelemetry.util.types import AttributeValue
 
 from tts_service.engines.protocol import VoiceInfo
+from tts_service.pipeline.config import TurnConfig
 from tts_service.telemetry import metrics
 from tts_service.telemetry.spans import TurnSpans
-from tts_service.timings import SegmentTimings, now
-from tts_service.values import TurnConfig
+from tts_service.telemetry.timings import SegmentTimings, now
 
 log = logging.getLogger("onset.turns")
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from opentelemetry import propagate, trace
 from opentelemetry.util.types import AttributeValue
 
-from tts_service.timings import SegmentTimings, Stage, now
+from tts_service.telemetry.timings import SegmentTimings, Stage, now
 
 Attributes: TypeAlias = Mapping[str, AttributeValue]
 

@@ -1,5 +1,1 @@
-"""Turns text, as it is written, into passages of spoken words that keep their offsets."""
-
-from tts_service.text.reader import Reader
-
-__all__ = ["Reader"]
+"""The text front end: from text as it is written to segments of spoken words with their offsets."""

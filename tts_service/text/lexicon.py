@@ -9,9 +9,9 @@ import regex
 
 from tts_service.errors import Reason, TurnError
 from tts_service.text.characters import UNSPACED, clean_ipa, mask_controls
-from tts_service.text.scanner import Scanner
+from tts_service.text.segment.scanner import Scanner
 from tts_service.text.tokens import Substitute, Token
-from tts_service.values import Pronunciation
+from tts_service.text.types import Pronunciation
 
 _Key: TypeAlias = tuple[str, ...]
 _WORD_EDGE = regex.compile(rf"^|$|(?<=[-/{UNSPACED}])|(?=[-/{UNSPACED}])")

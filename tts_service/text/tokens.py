@@ -1,11 +1,11 @@
-"""What passes between the stages of the reader."""
+"""What passes between the stages of the front end."""
 
 from dataclasses import dataclass, replace
 
 import regex
 
 from tts_service.text.characters import clean
-from tts_service.values import Ending
+from tts_service.text.types import Ending
 
 _has_figure = regex.compile(r"[\p{N}\p{S}&%@#/]").search
 

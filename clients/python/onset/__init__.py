@@ -14,9 +14,9 @@ from onset._events import Audio, Event, Finished, Flushed, Segment, Speech, Star
 from onset._options import Options, Ordering, Pronunciation
 from onset._outbox import FLUSH, Token
 from onset._player import Played, Player
-from onset._security import Tls
 from onset._sync import Client, Turn
 from onset.errors import OnsetError
+from onset.transport.security import Tls
 
 __all__ = [
     "FLUSH",

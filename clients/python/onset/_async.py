@@ -22,11 +22,11 @@ from onset._gateway import is_gateway
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Token
 from onset._retry import Retries
-from onset._rpc import DEFAULT_TARGET, Metadata, StreamCall, client_closed
-from onset._security import Tls, key_metadata, open_channel, refuse_for_own_channel
-from onset._spans import unary_turn
 from onset._turn import BaseTurn
 from onset.errors import OnsetError
+from onset.transport.rpc import DEFAULT_TARGET, Metadata, StreamCall, client_closed
+from onset.transport.security import Tls, key_metadata, open_channel, refuse_for_own_channel
+from onset.transport.spans import unary_turn
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 

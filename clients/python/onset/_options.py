@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypedDict
 
-from onset._rpc import Metadata, ordering_metadata
+from onset.transport.rpc import Metadata, ordering_metadata
 from onset.v1 import tts_pb2 as pb
 
 

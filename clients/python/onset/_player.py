@@ -12,9 +12,9 @@ from onset._async import AsyncTurn
 from onset._device import DeviceError, Stream, check_device, open_device
 from onset._events import Audio, Event, Finished, Segment, Started
 from onset._jitter import SAMPLE_BYTES, Caution, JitterBuffer
-from onset._spans import Interval
 from onset._sync import Turn
 from onset._turn import BaseTurn
+from onset.transport.spans import Interval
 
 REPORT_EVERY_MS = 250
 POLL_S = 0.01

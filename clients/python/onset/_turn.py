@@ -12,9 +12,9 @@ from onset._events import Event, Finished, Segment, Started, Word, read_event
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Outbox, Token
 from onset._retry import Retries
-from onset._rpc import Metadata
-from onset._spans import client_spans
 from onset.errors import OnsetError
+from onset.transport.rpc import Metadata
+from onset.transport.spans import client_spans
 from onset.v1 import tts_pb2 as pb
 
 

@@ -6,7 +6,7 @@ These clients cannot set a seed, but the service's cache repeats a sentence exac
 import numpy as np
 
 from tests.gateway.speech import direct
-from tests.signal import snr_db
+from tests.support.signal import snr_db
 
 TEXT = "Thanks for calling. Your order ships on Friday."
 RATE = 24_000

@@ -14,7 +14,7 @@ import onnxruntime
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from tts_service.engines.kokoro.cutting import cut
+from tts_service.engines.kokoro.partition import cut
 from tts_service.errors import SetupError
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]

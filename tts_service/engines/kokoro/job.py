@@ -1,20 +1,20 @@
-"""One clause as quanta: read its text, then take it through the model's stages."""
+"""One clause as work items: read its text, then take it through the model's stages."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tts_service.engines.common.tokens import Tokenizer, Tokens
 from tts_service.engines.kokoro.graphs import DURATIONS, WAVEFORM, Graphs, Tensors
-from tts_service.engines.kokoro.takes import Take, join
-from tts_service.engines.protocol import Piece, Quantum, Script
-from tts_service.engines.vits.graphs import Floats, Integers
+from tts_service.engines.kokoro.postprocess import Take, join
+from tts_service.engines.protocol import AudioChunk, SynthesisInput, WorkItem
+from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Integers
 from tts_service.engines.vits.segment import MOMENT_S
-from tts_service.engines.vits.tokens import Tokenizer, Tokens
 
 MOST_TOKENS = 200
-"""About 12 s of speech. The model takes 510, but a quantum's time and memory grow with them."""
+"""About 12 s of speech. The model takes 510, but a work item's time and memory grow with them."""
 MODEL_SLOWEST, MODEL_FASTEST = 0.8, 1.5
 """At 0.5 it adds stray sounds. No token is shorter than a frame, so asking for 4 gives 2.2."""
 CLAUSE_PAUSE_S = 0.15
@@ -37,26 +37,31 @@ class Speaker:
 
 
 class KokoroJob:
-    def __init__(self, graphs: Graphs, speaker: Speaker, script: Script) -> None:
+    def __init__(self, graphs: Graphs, speaker: Speaker, synthesis_input: SynthesisInput) -> None:
         self._graphs = graphs
         self._speaker = speaker
-        self._script = script
-        self._model_speed = min(max(script.speed, MODEL_SLOWEST), MODEL_FASTEST)
-        characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
+        self._synthesis_input = synthesis_input
+        self._model_speed = min(max(synthesis_input.speed, MODEL_SLOWEST), MODEL_FASTEST)
+        characters = sum(
+            len(spoken_word.ipa or spoken_word.spoken) + 1 for spoken_word in synthesis_input.words
+        )
         stages = self._forecast(characters * TOKENS_PER_CHARACTER)
-        self._upcoming = [Quantum("read", characters), *stages]
-        self._quanta = self._run()
+        self._upcoming = [WorkItem("read", characters), *stages]
+        self._work_items = self._run()
 
-    def upcoming(self) -> Sequence[Quantum]:
+    def upcoming(self) -> Sequence[WorkItem]:
         return self._upcoming
 
-    def advance(self) -> Piece:
-        return next(self._quanta)
+    def close(self) -> None:
+        self._work_items.close()
 
-    def _run(self) -> Iterator[Piece]:
-        """Each `yield` ends a quantum, and is preceded by saying what comes next."""
-        sayings, speed = self._script.sayings, self._script.speed
-        tokens = self._speaker.tokenizer.tokenize(sayings)
+    def advance(self) -> AudioChunk:
+        return next(self._work_items)
+
+    def _run(self) -> Generator[AudioChunk, None, None]:
+        """Each `yield` ends a work item, and is preceded by spoken word what comes next."""
+        spoken_words, speed = self._synthesis_input.words, self._synthesis_input.speed
+        tokens = self._speaker.tokenizer.tokenize(spoken_words)
         if not len(tokens.ids):
             self._upcoming = []
             yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(MOMENT_S)], tokens.spans)
@@ -64,14 +69,16 @@ class KokoroJob:
         parts = split(tokens, MOST_TOKENS)
         takes = []
         for done, ids in enumerate(parts, start=1):
-            later = [quantum for part in parts[done:] for quantum in self._forecast(len(part))]
+            later = [work_item for part in parts[done:] for work_item in self._forecast(len(part))]
             take = yield from self._render(ids, later)
-            ends_clause = not later and sayings[-1].punctuation
+            ends_clause = not later and spoken_words[-1].punctuation
             takes.append(take.trimmed((CLAUSE_PAUSE_S if ends_clause else WORD_PAUSE_S) / speed))
         self._upcoming = []
         yield join(takes, tokens.spans)
 
-    def _render(self, ids: Integers, later: Sequence[Quantum]) -> Generator[Piece, None, Take]:
+    def _render(
+        self, ids: Integers, later: Sequence[WorkItem]
+    ) -> Generator[AudioChunk, None, Take]:
         tensors: Tensors = {
             "input_ids": np.pad(ids, 1)[np.newaxis],
             "style": self._speaker.styles[np.newaxis, len(ids) - 1],
@@ -80,16 +87,18 @@ class KokoroJob:
         for stage in range(self._graphs.stages):
             frames = float(tensors[DURATIONS].sum()) if stage else None
             self._upcoming = [*self._forecast(len(ids), frames)[stage:], *later]
-            yield Piece(_NO_SAMPLES)
+            yield AudioChunk(_NO_SAMPLES)
             tensors = self._graphs.run(stage, tensors)
         waveform = tensors[WAVEFORM].ravel() * np.float32(self._speaker.gain)
-        return Take.of(waveform, tensors[DURATIONS].ravel(), self._script.speed / self._model_speed)
+        return Take.of(
+            waveform, tensors[DURATIONS].ravel(), self._synthesis_input.speed / self._model_speed
+        )
 
-    def _forecast(self, tokens: float, frames: float | None = None) -> list[Quantum]:
+    def _forecast(self, tokens: float, frames: float | None = None) -> list[WorkItem]:
         """Each stage is a kind of its own, because each has its own cost for a frame."""
         frames = frames or (SILENT_FRAMES + tokens * FRAMES_PER_TOKEN) / self._model_speed
         sizes = [tokens] + [frames] * (self._graphs.stages - 1)
-        return [Quantum(f"stage {stage}", size) for stage, size in enumerate(sizes)]
+        return [WorkItem(f"stage {stage}", size) for stage, size in enumerate(sizes)]
 
 
 def split(tokens: Tokens, most: int) -> list[Integers]:

@@ -8,7 +8,7 @@ throughout, so those three are not here.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tts_service.engines.phonemes.ipa import STRESSES, VOWELS
+from tts_service.engines.common.phonemes.ipa import STRESSES, VOWELS
 
 
 @dataclass(frozen=True, slots=True)

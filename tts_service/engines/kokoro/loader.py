@@ -7,10 +7,10 @@ from pathlib import Path
 import onnxruntime
 
 from tts_service.engines.kokoro.files import find_files
+from tts_service.engines.kokoro.gains import GAINS, USUAL_GAIN
 from tts_service.engines.kokoro.graphs import CPU, CUDA, SAMPLE_RATE, Graphs
 from tts_service.engines.kokoro.job import CLAUSE_PAUSE_S, Speaker
 from tts_service.engines.kokoro.languages import LANGUAGES, Language
-from tts_service.engines.kokoro.levels import GAINS, USUAL_GAIN
 from tts_service.engines.kokoro.tokenizer import KokoroTokenizer
 from tts_service.engines.kokoro.voice import KokoroVoice
 from tts_service.engines.protocol import VoiceInfo

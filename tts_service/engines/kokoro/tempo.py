@@ -3,7 +3,7 @@
 import av
 import numpy as np
 
-from tts_service.values import Samples
+from tts_service.audio.types import Samples
 
 
 def retime(samples: Samples, tempo: float, sample_rate: int) -> Samples:
@@ -23,9 +23,9 @@ def retime(samples: Samples, tempo: float, sample_rate: int) -> Samples:
     frame.sample_rate = sample_rate
     graph.push(frame)
     graph.push(None)
-    pieces = [samples[:0]]
+    chunks = [samples[:0]]
     while True:
         try:
-            pieces.append(graph.pull().to_ndarray()[0])
+            chunks.append(graph.pull().to_ndarray()[0])
         except av.EOFError:
-            return np.concatenate(pieces, dtype=np.float32)
+            return np.concatenate(chunks, dtype=np.float32)

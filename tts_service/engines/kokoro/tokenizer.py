@@ -1,4 +1,4 @@
-"""Turns sayings into the ids that Kokoro was trained on."""
+"""Turns spoken words into the ids that Kokoro was trained on."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,13 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
+from tts_service.engines.common.phonemes.alignment import BETWEEN_WORDS
+from tts_service.engines.common.phonemes.ipa import normalize_ipa
+from tts_service.engines.common.phonemes.transcribers import EspeakTranscriber
+from tts_service.engines.common.tokens import Tokens
 from tts_service.engines.kokoro.languages import Language
-from tts_service.engines.phonemes.alignment import BETWEEN_WORDS
-from tts_service.engines.phonemes.ipa import normalize_ipa
-from tts_service.engines.phonemes.transcribers import EspeakTranscriber
-from tts_service.engines.vits.tokens import Tokens
 from tts_service.errors import Reason, TurnError
-from tts_service.values import Saying
+from tts_service.text.types import SpokenWord
 
 PAD = "$"
 
@@ -27,10 +27,10 @@ class KokoroTokenizer:
         patterns = (f"({pattern})" for pattern in language.respellings)
         self._phoneme = re.compile("|".join([*patterns, "."]), re.DOTALL)
 
-    def tokenize(self, sayings: Sequence[Saying]) -> Tokens:
-        for saying in sayings:
-            self._check_ipa(saying.ipa)
-        transcript = self._transcriber.transcribe(sayings)
+    def tokenize(self, spoken_words: Sequence[SpokenWord]) -> Tokens:
+        for spoken_word in spoken_words:
+            self._check_ipa(spoken_word.ipa)
+        transcript = self._transcriber.transcribe(spoken_words)
         spelled, sizes = "", [0]
         for phoneme, symbols in self._respell(transcript.symbols):
             known = "".join(symbol for symbol in symbols if symbol in self._ids)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tts_service.engines.kokoro.graphs import Graphs
 from tts_service.engines.kokoro.job import KokoroJob, Speaker
-from tts_service.engines.protocol import Piece, Script, VoiceInfo
-from tts_service.values import Saying
+from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo
+from tts_service.text.types import SpokenWord
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,12 +17,14 @@ class KokoroVoice:
     """By variant. The default is under ""."""
 
     @property
-    def sample_script(self) -> Script:
+    def sample_input(self) -> SynthesisInput:
         """espeak reads figures in the voice's own language."""
-        return Script((Saying("12"), Saying("9"), Saying("45"), Saying("60", ".")))
+        return SynthesisInput(
+            (SpokenWord("12"), SpokenWord("9"), SpokenWord("45"), SpokenWord("60", "."))
+        )
 
-    def start(self, script: Script) -> KokoroJob:
-        return KokoroJob(self.graphs, self.speakers[script.variant], script)
+    def start(self, synthesis_input: SynthesisInput) -> KokoroJob:
+        return KokoroJob(self.graphs, self.speakers[synthesis_input.variant], synthesis_input)
 
-    def advance(self, jobs: Sequence[KokoroJob]) -> Sequence[Piece]:
+    def advance(self, jobs: Sequence[KokoroJob], threads: int = 1) -> Sequence[AudioChunk]:
         return [job.advance() for job in jobs]

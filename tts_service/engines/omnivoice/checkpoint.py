@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from tts_service.engines.hub import missing_from, model_folder
+from tts_service.engines.common.hub import missing_from, model_folder
 from tts_service.errors import SetupError
 
 CODEC = "audio_tokenizer"

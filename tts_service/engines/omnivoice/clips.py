@@ -5,7 +5,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from tts_service.values import Samples
+from tts_service.audio.types import Samples
 
 SAMPLE_RATE = 24_000
 SHORTEST_S, LONGEST_S = 1, 20

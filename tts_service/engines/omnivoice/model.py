@@ -12,11 +12,11 @@ import torch
 import transformers
 from torch import Tensor
 
-from tts_service.engines.omnivoice import drafts
+from tts_service.audio.types import Samples
+from tts_service.engines.omnivoice import sampler
 from tts_service.engines.omnivoice.checkpoint import CODEC
-from tts_service.engines.omnivoice.drafts import Draft, Request
+from tts_service.engines.omnivoice.sampler import Draft, SamplingParams
 from tts_service.engines.omnivoice.upstream import OmniVoice
-from tts_service.values import Samples
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ class Model:
         return Prompt(made.ref_text, made.ref_audio_tokens)
 
     @_on_own_thread
-    def begin(self, request: Request, voice: Prompt | str) -> Draft:
+    def begin(self, request: SamplingParams, voice: Prompt | str) -> Draft:
         """In the voice of a prompt, or in any voice that fits an instruction."""
         prompt, instruction = (None, voice) if isinstance(voice, str) else (voice, None)
         inputs = self.network._prepare_inference_inputs(
@@ -77,11 +77,11 @@ class Model:
             instruct=instruction,
         )
         text_length = int((~inputs["audio_mask"]).sum())
-        return drafts.new_draft(inputs["input_ids"][0], text_length, request)
+        return sampler.new_draft(inputs["input_ids"][0], text_length, request)
 
     @_on_own_thread
     def step(self, batch: Sequence[Draft]) -> list[Draft]:
-        stepped = drafts.step(self.network, batch)
+        stepped = sampler.step(self.network, batch)
         if self.device.startswith("cuda"):
             # The scheduler times this call, so the work must be over when it returns.
             torch.cuda.synchronize(self.device)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tts_service.audio.types import Samples
 from tts_service.engines.omnivoice import clips
-from tts_service.engines.omnivoice.drafts import Request
 from tts_service.engines.omnivoice.model import Model, Prompt
 from tts_service.engines.omnivoice.profile import Clone, Design, FieldError
+from tts_service.engines.omnivoice.prompt import frames_for, language_id, plain
+from tts_service.engines.omnivoice.sampler import SamplingParams
 from tts_service.engines.omnivoice.upstream import resolve_instruction
-from tts_service.engines.omnivoice.wording import frames_for, language_id, plain
 from tts_service.engines.vits.calibration import HIGHEST_PEAK, TARGET_RMS
-from tts_service.values import Samples
 
 DEFAULT_STEPS = 32
 SILENT_RMS = 1e-4
 ODDEST_PACE = 4
-"""A clip this many times faster or slower than usual is not saying its transcript."""
+"""A clip this many times faster or slower than usual is not spoken word its transcript."""
 
 _USUAL_PACE = ("Nice to meet you.", 25)
 """The text and frames by which the makers time speech that has no prompt."""
@@ -53,7 +53,9 @@ def designed(model: Model, design: Design, language: str) -> Style:
         instruction = resolve_instruction(design.instruction, use_zh=language == "zh")
     except ValueError as error:
         raise FieldError("design", f"is refused by the model: {error}") from error
-    draft = model.begin(Request(text, frames, language, DEFAULT_STEPS, 1, design.seed), instruction)
+    draft = model.begin(
+        SamplingParams(text, frames, language, DEFAULT_STEPS, 1, design.seed), instruction
+    )
     while draft.quotas:
         (draft,) = model.step([draft])
     try:

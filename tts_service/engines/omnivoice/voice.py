@@ -9,11 +9,11 @@ from tts_service.engines.omnivoice import job
 from tts_service.engines.omnivoice.job import OmniVoiceJob
 from tts_service.engines.omnivoice.model import Model
 from tts_service.engines.omnivoice.profile import Clone, FieldError, Profile
+from tts_service.engines.omnivoice.prompt import LANGUAGES
 from tts_service.engines.omnivoice.styles import Style, cloned, designed
-from tts_service.engines.omnivoice.wording import LANGUAGES
-from tts_service.engines.protocol import Piece, Script, VoiceInfo
+from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo
 from tts_service.errors import SetupError
-from tts_service.values import Saying
+from tts_service.text.types import SpokenWord
 
 MAX_STEPS = 64
 MAX_BATCH = 8
@@ -29,14 +29,14 @@ class ProfileVoice:
     """The default is under ""."""
 
     @property
-    def sample_script(self) -> Script:
-        sayings = tuple(map(Saying, self.styles[""].prompt.text.split()))
-        return Script(sayings, language=self.info.languages[0], steps=WARM_UP_STEPS)
+    def sample_input(self) -> SynthesisInput:
+        spoken_words = tuple(map(SpokenWord, self.styles[""].prompt.text.split()))
+        return SynthesisInput(spoken_words, language=self.info.languages[0], steps=WARM_UP_STEPS)
 
-    def start(self, script: Script) -> OmniVoiceJob:
-        return OmniVoiceJob(self.model, self.styles[script.variant], script)
+    def start(self, synthesis_input: SynthesisInput) -> OmniVoiceJob:
+        return OmniVoiceJob(self.model, self.styles[synthesis_input.variant], synthesis_input)
 
-    def advance(self, jobs: Sequence[OmniVoiceJob]) -> Sequence[Piece]:
+    def advance(self, jobs: Sequence[OmniVoiceJob], threads: int = 1) -> Sequence[AudioChunk]:
         return job.advance(self.model, jobs)
 
 

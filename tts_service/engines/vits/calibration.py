@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tts_service.engines.protocol import Script
+from tts_service.audio.types import Samples
+from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.vits.job import Model, VitsJob
-from tts_service.values import Samples, Saying
+from tts_service.text.types import SpokenWord
 
 TARGET_RMS = 0.1
 """-20 dBFS."""
@@ -23,19 +24,24 @@ class Calibration:
     sentence_pause_ms: int
 
 
-def calibrate(model: Model, script: Script) -> Calibration:
+def calibrate(model: Model, synthesis_input: SynthesisInput) -> Calibration:
     speakers = np.linspace(0, model.graphs.layout.speakers - 1, RENDERINGS).round()
 
-    def render(sayings: tuple[Saying, ...]) -> list[Samples]:
+    def render(spoken_words: tuple[SpokenWord, ...]) -> list[Samples]:
         return [
-            _finish(VitsJob(model, Script(sayings, seed=seed), int(speaker)))
+            _finish(VitsJob(model, SynthesisInput(spoken_words, seed=seed), int(speaker)))
             for seed, speaker in enumerate(speakers)
         ]
 
-    takes = render(script.sayings)
+    takes = render(synthesis_input.words)
     audio = np.concatenate(takes)
     # A voice is at its loudest in a short exclamation.
-    shouts = render((*script.sayings[:2], replace(script.sayings[2], punctuation="!")))
+    shouts = render(
+        (
+            *synthesis_input.words[:2],
+            replace(synthesis_input.words[2], punctuation="!"),
+        )
+    )
     peak = float(np.abs(np.concatenate([audio, *shouts])).max())
     if not peak > 0:
         raise ValueError("it makes no sound")
@@ -45,10 +51,10 @@ def calibrate(model: Model, script: Script) -> Calibration:
 
 
 def _finish(job: VitsJob) -> Samples:
-    pieces = []
+    chunks = []
     while job.upcoming():
-        pieces.append(job.advance().samples)
-    return np.concatenate(pieces)
+        chunks.append(job.advance().samples)
+    return np.concatenate(chunks)
 
 
 def _closing_silence(audio: Samples) -> int:

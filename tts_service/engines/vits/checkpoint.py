@@ -11,14 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tts_service.engines.protocol import Script, Voice, VoiceInfo
+from tts_service.engines.common.tokens import Tokenizer
+from tts_service.engines.protocol import SynthesisInput, Voice, VoiceInfo
 from tts_service.engines.source import VoiceSource
 from tts_service.engines.vits import store
-from tts_service.engines.vits.graphs import Graphs
+from tts_service.engines.vits.chunking import ChunkSchedule
 from tts_service.engines.vits.job import Model
-from tts_service.engines.vits.pace import Pace
-from tts_service.engines.vits.segment import Delivery
-from tts_service.engines.vits.tokens import Tokenizer
+from tts_service.engines.vits.runtimes.onnx.graphs import Graphs
+from tts_service.engines.vits.segment import Scales
 from tts_service.engines.vits.voice import VitsVoice
 from tts_service.errors import SetupError
 
@@ -40,19 +40,19 @@ class Checkpoint:
     language: str
     speakers: Mapping[str, int]
     default_speaker: int
-    delivery: Delivery
+    scales: Scales
     tokenizer: Tokenizer
-    sample_script: Script
+    sample_input: SynthesisInput
 
     def read_network(self) -> "Vits":
         """This imports torch."""
-        reader = import_module(f"tts_service.engines.{self.engine}.reader")
+        reader = import_module(f"tts_service.engines.vits.formats.{self.engine}.convert")
         network: Vits = reader.read_network(self.model)
         return network
 
     def running_on(self, graphs: Graphs, gain: float = 1.0) -> Model:
-        pace = Pace.of(graphs.layout)
-        return Model(graphs, self.tokenizer, self.delivery, self.sample_rate, pace, gain)
+        pace = ChunkSchedule.of(graphs.layout)
+        return Model(graphs, self.tokenizer, self.scales, self.sample_rate, pace, gain)
 
 
 def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> Voice[Any]:
@@ -74,12 +74,12 @@ def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> 
         sentence_pause_ms=entry.calibration.sentence_pause_ms,
     )
     if placement.runtime == "torch":
-        from tts_service.engines.vits.batched.voice import open_batched
+        from tts_service.engines.vits.runtimes.torch.voice import open_batched
 
         info = replace(info, device=placement.device)
         return open_batched(checkpoint, info, speakers, entry.calibration.gain)
     model = checkpoint.running_on(Graphs(entry.folder, entry.layout), entry.calibration.gain)
-    return VitsVoice(info, checkpoint.sample_script, model, speakers)
+    return VitsVoice(replace(info, max_threads=2), checkpoint.sample_input, model, speakers)
 
 
 def _speaker(variant: str, checkpoint: Checkpoint) -> int:
@@ -98,7 +98,7 @@ def _prepare(checkpoint: Checkpoint, folder: Path) -> None:
     """In another process, so that this one never pays torch's memory."""
     if sys.stderr.isatty():
         print(f"Preparing {checkpoint.name}. This happens once.", file=sys.stderr)
-    program = f"tts_service.engines.{checkpoint.engine}.prepare"
+    program = f"tts_service.engines.vits.formats.{checkpoint.engine}.prepare"
     command = [sys.executable, "-P", "-m", program, str(checkpoint.model), str(folder)]
     child = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"

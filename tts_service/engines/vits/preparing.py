@@ -9,7 +9,7 @@ import torch
 from tts_service.engines.vits import store
 from tts_service.engines.vits.calibration import calibrate
 from tts_service.engines.vits.checkpoint import Checkpoint
-from tts_service.engines.vits.graphs import Graphs
+from tts_service.engines.vits.runtimes.onnx.graphs import Graphs
 
 
 def main(prepare: Callable[[Path, Path], None]) -> None:
@@ -28,5 +28,5 @@ def check_ids(kind: str, used: Iterable[int], count: int) -> None:
 
 
 def finish(checkpoint: Checkpoint, graphs: Graphs, folder: Path) -> None:
-    calibration = calibrate(checkpoint.running_on(graphs), checkpoint.sample_script)
+    calibration = calibrate(checkpoint.running_on(graphs), checkpoint.sample_input)
     store.seal(store.Entry(folder, graphs.layout, calibration))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tts_service.engines.vits.graphs import Floats, Graphs
+from tts_service.audio.types import Samples
+from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Graphs
 from tts_service.engines.vits.segment import Frames
-from tts_service.values import Samples
 
 
 class Rendering:

@@ -8,10 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from tts_service.engines.protocol import Outline, Piece, Script
-from tts_service.engines.vits.graphs import Floats, Integers, Prior
-from tts_service.engines.vits.timing import fit_spans
-from tts_service.engines.vits.tokens import Tokenizer, Tokens
+from tts_service.engines.common.tokens import Tokenizer, Tokens
+from tts_service.engines.common.trim import fit_spans
+from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
+from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Integers, Prior
 
 MOST_TOKENS = 1024
 """Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
@@ -19,11 +19,11 @@ TOKENS_PER_CHARACTER = 2.2
 LONGEST_TOKEN_FRAMES = 250
 _STRETCHES = 1024
 MOMENT_S = 0.1
-"""The silence that stands for a script with nothing to say."""
+"""The silence that stands for a input with nothing to say."""
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
+class Scales:
     """How a voice speaks at a speed and a variation of 1."""
 
     length_scale: float
@@ -36,7 +36,7 @@ class Reciter(Protocol):
     def tokenizer(self) -> Tokenizer: ...
 
     @property
-    def delivery(self) -> Delivery: ...
+    def scales(self) -> Scales: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +75,13 @@ class Frames:
 
 
 class Segment:
-    def __init__(self, reciter: Reciter, script: Script) -> None:
-        self._script = script
-        self._delivery = reciter.delivery
-        self._tokens = reciter.tokenizer.tokenize(script.sayings)
-        self._noise = _noise_for(script.seed, self._tokens)
+    def __init__(self, reciter: Reciter, synthesis_input: SynthesisInput) -> None:
+        self._synthesis_input = synthesis_input
+        self._scales = reciter.scales
+        self._tokens = reciter.tokenizer.tokenize(synthesis_input.words)
+        self._noise = _noise_for(synthesis_input.seed, self._tokens)
         self.is_silent = not len(self._tokens.ids)
-        scale = self._delivery.duration_noise * script.variation
+        scale = self._scales.duration_noise * synthesis_input.variation
         self.parts = [
             Part(ids, self._noise.standard_normal((len(ids), 2), np.float32) * scale)
             for ids in np.split(self._tokens.ids, _cuts(self._tokens))
@@ -91,27 +91,29 @@ class Segment:
         """From what the encoder made of each part."""
         prior = Prior.joined(priors)
         durations = np.fmin(prior.durations, LONGEST_TOKEN_FRAMES)
-        durations *= np.float32(self._delivery.length_scale)
-        token_ends = _token_ends(durations, self._script.speed)
-        noise_scale = self._delivery.frame_noise * self._script.variation
+        durations *= np.float32(self._scales.length_scale)
+        token_ends = _token_ends(durations, self._synthesis_input.speed)
+        noise_scale = self._scales.frame_noise * self._synthesis_input.variation
         return Frames(prior, token_ends, self._noise, noise_scale)
 
-    def outline(self, frames: Frames, hop: int) -> Outline:
+    def alignment(self, frames: Frames, hop: int) -> Alignment:
         """Before the leading silence is trimmed."""
         edges = [0, *(frames.token_ends * hop).tolist()]
         spans = tuple((edges[start], edges[end]) for start, end in self._tokens.spans)
-        return Outline(edges[-1], spans)
+        return Alignment(edges[-1], spans)
 
-    def silence(self, sample_rate: int) -> Piece:
-        sayings = len(self._script.sayings)
-        length = max(round(MOMENT_S * sample_rate), sayings)
-        spans = fit_spans([(0, 0)] * sayings, length, sample_rate)
-        return Piece(np.zeros(length, np.float32), Outline(length, spans))
+    def silence(self, sample_rate: int) -> AudioChunk:
+        spoken_words = len(self._synthesis_input.words)
+        length = max(round(MOMENT_S * sample_rate), spoken_words)
+        spans = fit_spans([(0, 0)] * spoken_words, length, sample_rate)
+        return AudioChunk(np.zeros(length, np.float32), Alignment(length, spans))
 
 
-def likely_tokens(script: Script) -> float:
+def likely_tokens(synthesis_input: SynthesisInput) -> float:
     """A guess that is cheap enough for the event loop."""
-    characters = sum(len(saying.ipa or saying.spoken) + 1 for saying in script.sayings)
+    characters = sum(
+        len(spoken_word.ipa or spoken_word.spoken) + 1 for spoken_word in synthesis_input.words
+    )
     return 3 + characters * TOKENS_PER_CHARACTER
 
 

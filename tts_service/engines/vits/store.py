@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tts_service.engines.vits.calibration import Calibration
-from tts_service.engines.vits.graphs import Layout
+from tts_service.engines.vits.runtimes.onnx.graphs import Layout
 from tts_service.errors import SetupError
 
 FORMAT = 5

@@ -8,9 +8,9 @@ from contextlib import suppress
 from websockets.sync.client import ClientConnection, connect
 
 from onset._gateway import wire
-from onset._rpc import Metadata
-from onset._security import Tls
 from onset.errors import OnsetError
+from onset.transport.rpc import Metadata
+from onset.transport.security import Tls
 from onset.v1 import tts_pb2 as pb
 
 

@@ -14,9 +14,9 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from onset._rpc import Metadata
-from onset._security import Tls, web_context
 from onset.errors import OnsetError
+from onset.transport.rpc import Metadata
+from onset.transport.security import Tls, web_context
 from onset.v1 import tts_pb2 as pb
 
 M = TypeVar("M", bound=Message)

@@ -1,0 +1,1 @@
+"""gRPC calls, credentials and spans, shared with Onset's gateway and tools. Not a stable API."""

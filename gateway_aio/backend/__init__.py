@@ -1,0 +1,1 @@
+"""The gateway's gRPC connection to the replicas."""

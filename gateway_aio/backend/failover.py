@@ -1,0 +1,129 @@
+"""A turn that outlives its replica, for as long as its listener has heard nothing.
+
+Until the first audio, what the caller sent is kept and what the replica answered is held back. So
+another replica can be given the whole turn, and the caller cannot tell.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import suppress
+from typing import TypeAlias
+
+from onset.errors import OnsetError
+from onset.transport.rpc import StreamCall
+from onset.v1 import tts_pb2 as pb
+
+Request: TypeAlias = pb.StreamSynthesizeRequest
+Response: TypeAlias = pb.StreamSynthesizeResponse
+
+PAUSES_S = (0.0, 0.1, 0.3, 0.6)
+"""One for each replay. They give the balancer time to notice a loss; a refusal skips them."""
+MOST_KEPT_BYTES = 2**20
+_MESSAGE_OVERHEAD_BYTES = 200
+
+
+class FailoverCall:
+    """Used like the `StreamCall` that `dial` opens, with one task writing and one reading."""
+
+    def __init__(
+        self,
+        dial: Callable[[], StreamCall],
+        reasons: Collection[str],
+        on_replay: Callable[[OnsetError], None],
+    ) -> None:
+        """Only errors with one of these reasons lead to a replay."""
+        self._dial = dial
+        self._reasons = reasons
+        self._on_replay = on_replay
+        self._call = dial()
+        self._opened_at = time.monotonic()
+        self._kept: list[Request] | None = [] if reasons else None
+        """None once the turn can no longer be replayed."""
+        self._kept_bytes = 0
+        self._resending: asyncio.Task[None] | None = None
+        self._passed_before_audio = 0
+        self._cancelled = asyncio.Event()
+
+    async def send(self, request: Request) -> None:
+        # Any later call gets this request from `_kept`, so it must go to this one alone.
+        call, resending = self._call, self._resending
+        self._keep(request)
+        if resending and not resending.done():
+            await asyncio.wait([resending])
+        await call.send(request)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self._kept = None
+        self._hang_up()
+
+    async def __aiter__(self) -> AsyncIterator[Response]:
+        pauses = iter(PAUSES_S)
+        while not self._cancelled.is_set():
+            held: list[Response] = []
+            repeats = self._passed_before_audio
+            try:
+                async for event in self._call:
+                    if repeats and not event.HasField("audio"):
+                        repeats -= 1
+                        continue
+                    held.append(event)
+                    for released in self._release(held):
+                        if not self._cancelled.is_set():
+                            yield released
+                return
+            except OnsetError as error:
+                await self._replay_after(error, next(pauses, None))
+
+    def _release(self, held: list[Response]) -> Iterator[Response]:
+        kinds = [event.WhichOneof("event") for event in held]
+        if self._kept is not None and kinds[-1] in ("started", "segment"):
+            return
+        if kinds[-1] == "flushed" and "segment" not in kinds:
+            # A flush with nothing to say. The caller may be waiting, and any replica would agree.
+            self._passed_before_audio += len(held)
+        else:
+            self._kept = None
+        yield from held
+        held.clear()
+
+    def _keep(self, request: Request) -> None:
+        if self._kept is not None:
+            self._kept.append(request)
+            self._kept_bytes += request.ByteSize() + _MESSAGE_OVERHEAD_BYTES
+            if self._kept_bytes > MOST_KEPT_BYTES:
+                self._kept = None
+
+    async def _replay_after(self, error: OnsetError, pause_s: float | None) -> None:
+        """Raises the error unless another call takes over, or the turn is cancelled."""
+        if pause_s is None or self._kept is None or error.reason not in self._reasons:
+            raise error
+        self._hang_up()
+        if pause_s and error.reason == "NOT_READY":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._cancelled.wait(), pause_s)
+        if self._cancelled.is_set():
+            return
+        if self._kept is None:
+            raise error
+        self._on_replay(error)
+        self._shorten_start_delay(self._kept)
+        self._call = self._dial()
+        self._resending = asyncio.create_task(_resend(self._call, [*self._kept]))
+
+    def _shorten_start_delay(self, kept: list[Request]) -> None:
+        before, self._opened_at = self._opened_at, time.monotonic()
+        if kept and (delay_ms := kept[0].config.start_delay_ms):
+            passed_ms = round((self._opened_at - before) * 1000)
+            kept[0].config.start_delay_ms = max(0, delay_ms - passed_ms)
+
+    def _hang_up(self) -> None:
+        self._call.cancel()
+        if self._resending:
+            self._resending.cancel()
+
+
+async def _resend(call: StreamCall, requests: list[Request]) -> None:
+    for request in requests:
+        await call.send(request)

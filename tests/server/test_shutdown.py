@@ -1,0 +1,143 @@
+"""Stopping real processes while they speak."""
+
+import asyncio
+import signal
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from onset.errors import OnsetError
+from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
+from tests.gateway.sockets import send, text_of, until
+from tests.support.calls import Stream, failure_of, synthesize
+from tests.support.servers import running_gateway, running_server
+from tests.support.waiting import eventually
+
+GOING_AWAY = aiohttp.WSMsgType.CLOSE, aiohttp.WSCloseCode.GOING_AWAY
+PACED = {"max_lead_ms": 100, "text_format": "ssml"}
+
+
+@asynccontextmanager
+async def clients_of(server):
+    async with (
+        grpc.aio.insecure_channel(server.grpc) as channel,
+        aiohttp.ClientSession(server.http) as http,
+    ):
+        yield channel, TextToSpeechServiceStub(channel), http
+
+
+async def is_serving(channel, name=""):
+    request = health_pb2.HealthCheckRequest(service=name)
+    response = await health_pb2_grpc.HealthStub(channel).Check(request)
+    return response.status == response.SERVING
+
+
+async def until_failing(http, path):
+    async def fails():
+        return (await http.get(path)).status == 503
+
+    await eventually(fails)
+
+
+async def speaking_socket(http):
+    socket = await http.ws_connect("/v1/stream")
+    await send(socket, {"text": "Hello.", "flush": True})
+    await until(socket, "flushed")
+    return socket
+
+
+async def closing_of(socket):
+    return (await socket.receive(timeout=30))[:2]
+
+
+async def exit_status(server):
+    return await asyncio.to_thread(server.process.wait, 20)
+
+
+async def test_sigterm_lets_every_running_turn_finish_and_takes_no_new_one(tmp_path):
+    with running_server("--grace-s", 600, env={"TMPDIR": str(tmp_path)}) as server:
+        async with clients_of(server) as (channel, stub, http):
+            watching = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
+            await watching.read()
+            call = await Stream.open(stub, "Hello. And")
+            await call.read_until("audio")
+            idle, busy = await http.ws_connect("/v1/stream"), await speaking_socket(http)
+            queue = await http.ws_connect("/v1/stream")
+            await send(queue, {"config": PACED, "text": '<break time="1s"/>', "end": True})
+            await send(queue, *[{"text": "Hi.", "end": True}] * 2)
+            await until(queue, "audio")
+            body = {"text": '<break time="1.5s"/>', "config": PACED}
+            response = await http.post("/v1/synthesize", json=body)
+
+            server.process.terminate()
+            assert (await watching.read()).status == health_pb2.HealthCheckResponse.NOT_SERVING
+            assert await closing_of(idle) == GOING_AWAY
+            assert [(await http.get(path)).status for path in ("/readyz", "/healthz")] == [503, 200]
+            assert await is_serving(channel, "liveness")
+            assert (await failure_of(synthesize(stub, "Hi."))).reason == "NOT_READY"
+            assert (await http.post("/v1/synthesize", json={"text": "Hi."})).status == 503
+
+            assert len(await response.read()) == 1.5 * 2 * 22_050
+            assert ["finished" in (await until(queue))[-1] for _ in range(3)] == [True] * 3
+            assert await closing_of(queue) == GOING_AWAY
+            await send(busy, {"text": "Goodbye.", "end": True}, {"text": "New.", "end": True})
+            old, new = await until(busy), await until(busy)
+            assert (text_of(old), "finished" in old[-1]) == ("Goodbye.", True)
+            assert (new[-1]["turn"], new[-1]["error"]["reason"]) == (2, "NOT_READY")
+            assert await closing_of(busy) == GOING_AWAY
+            await call.send(text=" goodbye.", end=True)
+            await call.read_until("finished")
+            assert await exit_status(server) == 0
+    assert not list(tmp_path.glob("onset-*"))
+
+
+async def test_turns_are_taken_during_the_delay_and_a_second_signal_cuts_them_off():
+    with running_server("--stop-delay-s", 600) as server:
+        async with clients_of(server) as (channel, stub, http):
+            server.process.terminate()
+            await until_failing(http, "/readyz")
+            assert not await is_serving(channel)
+            call, socket = await Stream.open(stub, "Hello. And"), await speaking_socket(http)
+            await call.read_until("audio")
+
+            server.process.send_signal(signal.SIGINT)
+            assert (await until(socket))[-1]["error"]["reason"] == "NOT_READY"
+            assert await closing_of(socket) == GOING_AWAY
+            with pytest.raises(OnsetError) as error:
+                await call.read_until("finished")
+            assert error.value.reason == "NOT_READY"
+            assert await exit_status(server) == 0
+
+
+async def test_a_gateway_cuts_off_what_outlasts_its_grace(server):
+    with running_gateway(server.grpc, "--grace-s", 1) as gateway:
+        async with aiohttp.ClientSession(gateway.http) as http:
+            quick, endless = await speaking_socket(http), await speaking_socket(http)
+            body = {"text": '<break time="10s"/>', "config": PACED}
+            response = await http.post("/v1/synthesize", json=body)
+            gateway.process.terminate()
+            await until_failing(http, "/readyz")
+            await send(quick, {"end": True})
+            assert "finished" in (await until(quick))[-1]
+            assert (await until(endless))[-1]["error"]["reason"] == "NOT_READY"
+            assert await closing_of(quick) == await closing_of(endless) == GOING_AWAY
+            with pytest.raises(aiohttp.ClientPayloadError):
+                await response.read()
+            assert await exit_status(gateway) == 0
+
+
+async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
+    program = sys.executable, "-P", Path(__file__).with_name("stuck_server.py")
+    with running_server("--limit", "stuck_s=2", program=program) as server:
+        async with clients_of(server) as (channel, stub, http):
+            assert (await failure_of(synthesize(stub, "Now freeze."))).reason == "ENGINE_FAULT"
+            await until_failing(http, "/healthz")
+            await until_failing(http, "/readyz")
+            assert not await is_serving(channel, "liveness")
+        server.process.terminate()
+        assert await exit_status(server) == 0

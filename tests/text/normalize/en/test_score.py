@@ -1,0 +1,31 @@
+"""Runs the scoring script as a user would, on model-labelled everyday cases."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = Path(__file__).parents[4] / "scripts" / "score_text.py"
+
+
+def score(cases):
+    """The cases passed and the cases tried, by kind."""
+    output = subprocess.check_output([sys.executable, SCRIPT, cases], text=True)
+    rows = map(str.split, output.splitlines())
+    return {kind: (int(passed), int(tried)) for kind, passed, _, tried, _ in rows}
+
+
+def test_everyday_text_sounds_right():
+    passed, tried = score(Path(__file__).parent / "speak.jsonl")["all"]
+    assert passed / tried >= 0.97
+
+
+def test_only_the_sound_counts(tmp_path):
+    cases = [
+        {"kind": "same", "text": "We won 4-2!", "accept": ["we one four to two"]},
+        {"kind": "differs", "text": "It is 250.", "accept": ["it is two fifty"]},
+        {"kind": "differs", "text": "It is $2.", "accept": ["it is two dollar"]},
+    ]
+    path = tmp_path / "cases.jsonl"
+    path.write_text("\n".join(map(json.dumps, cases)))
+    assert score(path) == {"same": (1, 1), "differs": (0, 2), "all": (1, 3)}

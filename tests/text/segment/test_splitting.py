@@ -1,0 +1,230 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.text.reading import as_tokens, drain, read, speech, texts, words
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.types import Ending, FlushPoint, TextFormat
+
+# Model-labelled.
+CASES = [
+    json.loads(line)
+    for line in Path(__file__).with_name("split.jsonl").read_text("utf-8").splitlines()
+]
+
+
+def frontend_with(text, language="en-US"):
+    frontend = TextFrontend(TextFormat.WRITTEN, language)
+    frontend.write(text)
+    return frontend
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
+def test_sentences_token_by_token(case):
+    assert texts(read(as_tokens(case["text"]))) == case["sentences"]
+
+
+@pytest.mark.parametrize(
+    ("language", "marked"),
+    [
+        ("en", "Go with Plan B.|Bring a coat."),
+        ("en", "So do I.|Then we agree."),
+        ("en", "The U.S. Army left the U.S.|It rained."),
+        ("en", "It is on Main St.|Turn left."),
+        ("en", "We saw Dr. Who at 8 a.m. Monday."),
+        ("en", "Call at 9 a.m. EST today."),
+        ("en", "Go to Apt. B at Acme Co. Ltd. now."),
+        ("en", "It took 20 ms.|Fast."),
+        ("en", "The mgmt. team met J.R.R. Tolkien."),
+        ("en", "We use Node.js.|It works."),
+        ("en", "all done.|see you soon."),
+        ("en", "Really?!|Yes!!!|Fine."),
+        ("en", "I wonder...|Maybe not."),
+        ("en", "(It is late.)|We left."),
+        ("en", "Steps: 1. Open it.|2. Add water."),
+        ("en", "Sure!|Let me look."),
+        ("en", "We are at 42 N. Main St.|Come in."),
+        ("en", "The answer is no.|5 people agreed.|Take bus no. 9."),
+        ("en", "Actually, no.|3 is enough."),
+        ("en", "You got an A.|Well done."),
+        ("en", "It is in the U.S.|Shipping is free."),
+        ("en", "A J. Good won the U.S. Open."),
+        ("en", "Solve for x.|5 is right."),
+        ("en", "Pick one: a. Tea.|b. Coffee."),
+        ("en", "See the Dr.|She read the Dr. Seuss book."),
+        ("en", "We are on Elm Dr.|Buses stop there."),
+        ("en", "Write to 12 Main St. Austin, TX today."),
+        ("en", "We hiked on Mount St. Helens.|On Monday Dr. Lee came."),
+        ("en", "It is $9/mo. for two.|We open Mon.-Fri. only."),
+        ("en", "Stay Jan. 5–Feb. 2 with us.|It ends on the 3rd.|4 are left."),
+        ("en", "That is the check-in.|2 bags are free."),
+        ("en", "Add 1 tsp. Dijon mustard.|Add 8 oz.|Stir."),
+        ("en", "Ask a Sr. Engineer or a sales rep.|Maria knows."),
+        ("en", "At 5 p.m. I will call.|It ends at 6 p.m.|I will wait."),
+        ("en", "Hmm... I think so.|P.S. Call me."),
+        ("en", "It was on Yahoo! Finance.|Try Yahoo!|It is free."),
+        ("en", "Run `git add .` and commit.|Then push."),
+        ("en", "A. Open it.|Then wait."),
+        ("en", "It is sold in the U.S.|Canada is next for those in the U.S. Army."),
+        ("en", "Come on in.|2 seats are 18 in. wide."),
+        ("en", "Choose A or B.|Delta is closed."),
+        ("hi", "ठीक है।|डॉ. शर्मा आएंगे।"),
+        ("de", "Das sind z. B. 5 Euro.|Danke."),
+        ("de", "Am 3. Oktober kam z.B. Dr. Müller.|Es war der 3.|Dann ging er."),
+        ("fr", "Il dit : « Bonjour ! »|Puis M. Dupont part."),
+        ("es", "¿Qué tal?|¡Bien, Sr. López!"),
+        ("ru", "Это ул. Ленина.|Идём."),
+        ("ar", "هل أنت بخير؟|نعم."),
+        ("ja", "「はい。」と言った。|3.5です。"),
+    ],
+)
+def test_sentences_character_by_character(language, marked):
+    text = marked.replace("|", "" if language == "ja" else " ")
+    assert texts(read(list(text), language=language)) == marked.split("|")
+
+
+@pytest.mark.parametrize("text", ["It is done. ", "Is it? ", "It was 1987. ", "No mark\n"])
+def test_a_clear_end_does_not_wait_for_the_next_word(text):
+    assert texts(drain(frontend_with(text))) == [text.strip()]
+
+
+@pytest.mark.parametrize("text", ["See example.", "Ask Dr. ", "At 6 p.m. ", '"Is it?" ', "1. "])
+def test_a_doubtful_end_waits(text):
+    assert drain(frontend_with(text), hurry=True) == []
+
+
+@pytest.mark.parametrize("text", ["Sure!", "Is that all?", "好的。"])
+def test_in_a_hurry_an_exclamation_does_not_wait_for_its_space(text):
+    frontend = frontend_with(text)
+    assert frontend.read() is None
+    assert frontend.read(hurry=True).text == text
+
+
+@pytest.mark.parametrize("text", ['He said "go home!', "**Very good!", "Open x.org/find?"])
+def test_an_exclamation_waits_if_more_may_belong_to_it(text):
+    assert frontend_with(text).read(hurry=True) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "clause", "ending"),
+    [
+        ("Of course, that works, and ", "Of course, that works,", Ending.CLAUSE),
+        ("It comes to $5, due ", "It comes to $5,", Ending.CLAUSE),
+        ("Thank you, Maria, and ", "Thank you, Maria,", Ending.CLAUSE),
+        ("One more thing—we ", "One more thing—", Ending.CLAUSE),
+        ("I can look that up today but ", "I can look that up today", Ending.NONE),
+    ],
+)
+def test_in_a_hurry_a_clause_is_enough(text, clause, ending):
+    frontend = frontend_with(text)
+    assert frontend.read() is None
+    segment = frontend.read(hurry=True)
+    assert (segment.text, segment.ending) == (clause, ending)
+
+
+@pytest.mark.parametrize(
+    "text", ["Sure, I ", "It is due October 22, 2027 ", "Your slot is Tue, Sep ", "It is $1,247"]
+)
+def test_no_clause_is_too_short_or_cuts_a_figure(text):
+    assert frontend_with(text).read(hurry=True) is None
+
+
+def test_no_clause_ends_inside_an_address():
+    assert frontend_with("We are on Elm Street, Portland, OR 97201 ").read(hurry=True) is None
+
+
+def test_a_complete_sentence_stays_whole_in_a_hurry():
+    sentence = "When you get there, ring the bell twice; if no one comes, " * 3 + "call me: I can!"
+    [segment] = read(sentence, hurry=True)
+    assert segment.text == segment.spoken_text == sentence
+
+
+def test_a_long_sentence_is_cut_at_its_clauses():
+    segments = read("and the rain kept falling on the hills, " * 20 + "all night.")
+    assert {segment.ending for segment in segments[:-1]} == {Ending.CLAUSE}
+    assert all(200 < len(segment.text) <= 310 for segment in segments[:-1])
+
+
+def test_text_without_punctuation_is_cut_between_words_before_it_ends():
+    segments = drain(frontend_with("endless talk " * 200))
+    assert len(segments) >= 7
+    assert all(len(segment.text) <= 300 and segment.ending is Ending.NONE for segment in segments)
+    assert {word.text for word in words(segments)} == {"endless", "talk"}
+
+
+def test_chinese_segments_are_shorter():
+    assert max(len(segment.text) for segment in read("今天天气很好" * 100, language="zh")) <= 75
+
+
+def test_flush_ends_the_word_and_follows_its_speech():
+    frontend = frontend_with("One. Hel")
+    frontend.flush()
+    frontend.flush()
+    frontend.write("lo there. ")
+    one, hel, first, second, rest = drain(frontend)
+    assert texts([one, hel, rest]) == ["One.", "Hel", "lo there."]
+    assert first == second == FlushPoint(8)
+
+
+@pytest.mark.parametrize(
+    ("held", "released", "rest"),
+    [
+        ("It is done.", "It is done.", ""),
+        ("**It is done.**", "**It is done.**", ""),
+        ("It is **done**", "It is **done**", ""),
+        ("你好世界", "你好世界", ""),
+        ("Let me see,", "Let me see,", " yes."),
+        ("The total is 42 ", "The total is 42", "dollars."),
+        ("The total is $7.99.", "The total is $7.99.", ""),
+        ("It is due on 3/14.", "It is due on 3/14.", ""),
+        ("Come at 6 p.m.", "Come at 6 p.m.", ""),
+        ("I said Hel", "I said", "lo."),
+        ("It costs $1,2", "It costs", "47.50."),
+        ("It costs $1,", "It costs", "247."),
+        ("It costs 3.", "It costs", "50."),
+        ("Come at 6:", "Come at", "45."),
+        ("Come at 6 p.", "Come at", "m. today."),
+        ("It was $6.2 mil", "It was", "lion."),
+        ("Please ask Dr. Ch", "Please ask", "en."),
+        ("Ask Dr.", "Ask", " Chen."),
+        ("Please ask Mrs.", "Please ask", " Chen."),
+        ("Go to www.", "Go to", "example.com."),
+        ("Go to https://example.", "Go to", "com."),
+    ],
+)
+def test_the_timer_releases_only_what_is_whole(held, released, rest):
+    frontend = frontend_with(held)
+    frontend.release()
+    early = drain(frontend)
+    assert texts(early) == [released]
+    frontend.write(rest)
+    frontend.end()
+    assert speech(early + drain(frontend)) == speech(read(held + rest))
+
+
+def test_unread_counts_what_is_still_to_be_said():
+    frontend = frontend_with("Done. Next")
+    assert frontend.unread == 10
+    drain(frontend)
+    assert frontend.unread == len("Next")
+
+
+def test_silent_text_is_not_left_unread():
+    frontend = frontend_with("```python\n" + "print(1)\n" * 500)
+    assert frontend.read() is None
+    assert frontend.unread <= 2
+
+
+def test_a_long_silent_stretch_can_be_passed_in_small_pieces():
+    frontend = frontend_with("* " * 5000 + "Here. ")
+    assert sum(1 for _ in iter(frontend.prepare, False)) > 50
+    assert speech(drain(frontend)) == "Here."
+
+
+def test_words_are_as_written():
+    [segment] = read("“**Dr. Chen’s**” invoice (the last) came to $1,247.50, due on 3/14.")
+    assert " ".join(word.text for word in segment.words) == (
+        "Dr. Chen’s invoice the last came to $1,247.50 due on 3/14"
+    )
+    assert "".join(word.spoken_word.punctuation for word in segment.words) == ",,,."

@@ -1,0 +1,175 @@
+"""`onset say` against the real service."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+import wave
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import av
+import pytest
+from click.testing import CliRunner
+
+import onset
+from tests.support.servers import ONSET
+from tts_service.cli import main
+from tts_service.errors import SetupError
+from tts_service.tools.say import sources
+from tts_service.tools.say.speakers import open_speakers
+
+TEXT = "Hello there."
+
+
+@pytest.fixture(autouse=True)
+def folder(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ONSET_SERVER", server.grpc)
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)
+
+
+def say(*arguments):
+    return CliRunner().invoke(main.onset, ["say", *arguments], catch_exceptions=False)
+
+
+@contextmanager
+def spoken_word(*arguments, **streams):
+    with subprocess.Popen([ONSET, "say", *arguments], **streams) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_the_file_holds_what_the_service_said(server):
+    with onset.Client(server.grpc, retries=10) as client:
+        voice = client.voices()[1].name
+        speech = client.synthesize(TEXT, voice=voice, seed=3, speed=1.5)
+    say(*TEXT.split(), "-o", "a.wav", "--voice", voice, "--seed", "3", "--speed", "1.5")
+    with wave.open("a.wav") as file:
+        assert (file.getframerate(), file.getnframes()) == (22_050, len(speech.audio) // 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "codec", "rate"),
+    [
+        (["a.MP3"], "mp3", 22_050),
+        (["a.ogg"], "opus", 48_000),
+        (["a.flac", "--sample-rate", "16000"], "flac", 16_000),
+        (["a.audio", "--format", "aac"], "aac", 22_050),
+    ],
+)
+def test_formats(arguments, codec, rate):
+    assert say(TEXT, "-o", *arguments).exit_code == 0
+    with av.open(arguments[0]) as file:
+        stream = file.streams.audio[0]
+        assert (stream.codec.canonical_name, stream.rate) == (codec, rate)
+        assert file.duration > 400_000
+
+
+def test_many_turns_make_one_file_with_one_timeline(monkeypatch):
+    monkeypatch.setattr(sources, "split_turns", partial(sources.split_turns, limit=62))
+    book = "# **Part** one\r\n\r\nIt cost $5, which was far too\r\nmuch for us.\r\n\r\nWe left."
+    Path("book.txt").write_text(book, "utf-16", newline="")
+    assert say("--file", "book.txt", "-o", "book.wav", "--subtitles", "book.vtt").exit_code == 0
+    cues = re.findall(r"00:00:(\S+) --> 00:00:(\S+)\n(.+)", Path("book.vtt").read_text())
+    lines = ["Part one", "It cost $5, which was far too much for us.", "We left."]
+    assert [text for *_, text in cues] == lines
+    times = [float(time) for cue in cues for time in cue[:2]]
+    with wave.open("book.wav") as file:
+        length_s = file.getnframes() / file.getframerate()
+    assert times == sorted(times)
+    assert length_s - 1.5 < times[-1] <= length_s
+
+
+@pytest.mark.parametrize(
+    ("text", "text_format", "shown"),
+    [
+        ('- "Well," (**he**) — [see](a.html)?', "written", '"Well," (he) — see?'),
+        ('<speak>Tom &amp;<break/><sub alias="Jo">J</sub>, hi!</speak>', "ssml", "Tom & J, hi!"),
+    ],
+)
+def test_subtitles_have_the_punctuation_but_not_the_markup(text, text_format, shown):
+    say("-o", "a.pcm", "--subtitles", "a.srt", "--text-format", text_format, "--", text)
+    assert Path("a.srt").read_text().split("\n")[2:] == [shown, "", ""]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([" ", "-o", "old.wav"], "nothing to say"),
+        ([TEXT, "-o", "old.wav", "--voice", "nobody", "--subtitles", "a.srt"], "nobody"),
+        (["<speak>Hello there. <p>Bye</speak>", "--text-format", "ssml", "-o", "old.wav"], "SSML"),
+        ([TEXT, "-o", "a.m4a"], "cannot tell the format"),
+        ([TEXT, "-o", "missing/a.wav"], "cannot write missing/a.wav: No such file"),
+        ([TEXT, "-o", "a.opus", "--sample-rate", "44100"], "--sample-rate is 44100"),
+        ([TEXT, "-o", "old.wav", "--subtitles", "a.txt"], ".srt or .vtt"),
+        (["--file", "old.wav", "-o", "old.wav"], "must be different files"),
+        ([TEXT, "-o", "old.wav", "--server", "http://"], "expected a URL"),
+    ],
+)
+def test_a_failure_is_one_line_and_leaves_the_folder_as_it_was(arguments, message):
+    Path("old.wav").write_text("precious")
+    result = say(*arguments)
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert message in result.stderr
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("old.wav", "precious")]
+
+
+def test_a_live_pipe_is_spoken_before_it_ends_and_a_kill_leaves_no_file():
+    with spoken_word(
+        "--subtitles", "a.srt", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdin.write(b"The first sentence is here. The sec")
+        process.stdin.flush()
+        assert process.stdout.read(8000).startswith(b"RIFF")
+        process.terminate()
+        process.stdout.read()
+        assert process.wait() != 0
+    assert not list(Path().iterdir())
+
+
+def test_a_redirected_wav_has_its_true_length():
+    Path("in.txt").write_text(TEXT)
+    with Path("in.txt").open() as text, Path("a.wav").open("wb") as audio:
+        subprocess.run([ONSET, "say"], stdin=text, stdout=audio, check=True)
+    with wave.open("a.wav") as file:
+        assert file.getnframes() * 2 + 44 == Path("a.wav").stat().st_size > 10_000
+
+
+@pytest.fixture
+def without_portaudio(tmp_path, monkeypatch):
+    """Gives a function that installs a system player, as a shell script."""
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "sounddevice", raising=False)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def install(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / name).chmod(0o755)
+
+    return install
+
+
+def test_at_a_terminal_it_plays_through_a_system_player_that_works(without_portaudio):
+    without_portaudio("paplay", "exit 1")
+    without_portaudio("aplay", 'echo "$@" > flags; /bin/cat > played')
+    terminal = pty.openpty()
+    subprocess.run([ONSET, "say", TEXT], stdout=terminal[1], check=True)
+    for descriptor in terminal:
+        os.close(descriptor)
+    assert "--rate=22050" in Path("flags").read_text()
+    assert Path("played").stat().st_size > 10_000
+
+
+def test_with_nothing_to_play_on_it_suggests_a_file(without_portaudio):
+    with pytest.raises(SetupError, match=r"PortAudio.*add -o FILE"), open_speakers():
+        pass

@@ -1,0 +1,173 @@
+"""From files and pipes to turns."""
+
+import io
+import os
+import textwrap
+import tracemalloc
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tts_service.errors import SetupError
+from tts_service.tools.say import sources
+from tts_service.tools.say.decoding import Decoder
+from tts_service.tools.say.unwrapping import unwrap
+
+TEXT = "“CAFÉ” prices\n\nA crème brûlée costs €5 – that’s too much.\n"
+PARAGRAPH = (
+    "It was late when Mr. Holmes came back from Baker Street with Dr. Watson, and neither of them "
+    "had eaten. They had walked 12 miles, past St. Paul's and the Bank of England, in the rain. "
+    "Mrs. Hudson said that I should never have let them go on a night like that one in March 1894."
+)
+
+
+def read(data, is_ssml=False):
+    with sources.from_file(io.BytesIO(data), "book.txt", is_ssml) as source:
+        return list(source.turns)
+
+
+def unwrapped(text):
+    return "".join(unwrap([text]))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings_and_line_ends(encoding, line_end):
+    assert read(TEXT.replace("\n", line_end).encode(encoding)) == [TEXT]
+
+
+def test_a_stray_windows_byte_in_utf_8():
+    assert read(TEXT.encode() + b"\nIt\x92s fine.") == [TEXT + "\nIt’s fine.\n"]
+
+
+def test_colour_codes_are_dropped_wherever_the_bytes_are_cut():
+    data, decoder = b"\x1b[1;32mAll\x1b[0m good [1m\x1b[?25h", Decoder("utf-8")
+    assert "".join(decoder.decode(bytes([byte])) for byte in data) == "All good [1m"
+    assert read(data) == ["All good [1m\n"]
+
+
+def test_the_encoding_is_chosen_from_the_whole_file():
+    assert read(b"Plain text.\n\n" * 9000 + TEXT.encode("cp1252"))[-1].endswith(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "book.txt is empty"),
+        (b"\xef\xbb\xbf \r\n", "book.txt is empty"),
+        (b"%PDF-1.7\n", "is a PDF"),
+        (bytes(range(256)) * 4, "not a text file"),
+        ("Привет, как у тебя дела?".encode("cp1251"), "save it as UTF-8"),
+        ("今日はとても良い天気ですね。".encode("shift_jis"), "save it as UTF-8"),
+    ],
+)
+def test_what_would_be_gibberish_is_refused(data, message):
+    with pytest.raises(SetupError, match=message):
+        read(data)
+
+
+@pytest.mark.parametrize("width", [32, 40, 50, 60, 66, 72, 80, 100, 120])
+def test_a_wrapped_paragraph_is_one_line(width):
+    wrapped = textwrap.fill(PARAGRAPH, width)
+    assert unwrapped(f"The Return\n{wrapped}\n\n{wrapped}") == (
+        f"The Return\n{PARAGRAPH}\n\n{PARAGRAPH}\n"
+    )
+
+
+@pytest.mark.parametrize("marker", ["- ", "1. ", "• ", "> "])
+def test_a_wrapped_item_or_quotation_is_one_line(marker):
+    indent = marker if marker == "> " else "  "
+    item = textwrap.fill(PARAGRAPH, 72, initial_indent=marker, subsequent_indent=indent)
+    assert unwrapped(item) == f"{marker}{PARAGRAPH}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "milk\neggs\nbrown bread\n",
+        "Jane Doe\n12 High Street\nLondon\n",
+        "# A heading that is as long as the line under it\nand text that follows with no gap\n",
+        "A title that is as long as a line of text\n=========================================\n",
+        "These are the things that you need to do\n1. turn off the water at the main valve\n"
+        "2. drain the pipes into a large bucket\n- and a bullet\n",
+        "| a table with long cells | and more |\n| in a second row | as the first |\n",
+        "```\nsome_code = that_is_long_enough(to_seem, wrapped)\nmore_code = here()\n```\n",
+        f"{PARAGRAPH[:-1]}\n{PARAGRAPH}\n",
+    ],
+)
+def test_lines_that_were_meant_are_kept(text):
+    assert unwrapped(text) == text
+
+
+@pytest.mark.parametrize(
+    ("before", "glue", "after"),
+    [
+        ("The house on the corner was a very well-", "", "known place."),
+        ("The answer to that can be found on page", " ", "12. Then read on."),
+        ("今日はとても良い天気なので公園へ散歩に行", "", "きました。"),
+    ],
+)
+def test_awkward_wraps(before, glue, after):
+    assert unwrapped(f"{before}\n{after}") == f"{before}{glue}{after}\n"
+
+
+@given(st.lists(st.text("ab A.-#1\r\n\f")))
+def test_unwrapping_keeps_every_character_however_the_file_is_cut(blocks):
+    text = "".join(blocks)
+    assert "".join(unwrap(blocks)).split() == unwrapped(text).split()
+    assert "".join(unwrapped(text).split()) == "".join(text.split())
+
+
+@given(st.lists(st.text("ab A.\n`")), st.integers(2, 30))
+def test_turns_are_bounded_and_lose_no_word(pieces, limit):
+    turns = list(sources.split_turns(pieces, limit))
+    assert all(turn.strip() and len(turn) <= limit for turn in turns)
+    assert "".join("".join(turns).split()) == "".join("".join(pieces).split())
+
+
+@pytest.mark.parametrize("separator", ["\n\n", "\n", " "])
+def test_a_book_is_cut_between_sentences_in_flat_memory(separator):
+    book = io.BytesIO((PARAGRAPH + separator).encode() * 10_000)
+    tracemalloc.start()
+    with sources.from_file(book, "book.txt", False) as source:
+        endings = {turn.split()[-1] for turn in source.turns}
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert endings <= {"1894.", "eaten.", "rain."}
+    assert peak < 1_200_000 < source.characters / 2
+
+
+def test_ssml_is_one_turn_as_written():
+    document = f"<speak>\n{PARAGRAPH * 100}\n</speak>"
+    assert read(document.encode("utf-16"), is_ssml=True) == [document]
+
+
+@pytest.fixture
+def pipe():
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"), os.fdopen(writing, "wb", buffering=0) as writer:
+        yield iter(sources.from_pipe(reading, False).turns), writer
+
+
+def test_a_pipe_is_passed_on_as_it_arrives_even_inside_a_character(pipe):
+    turns, writer = pipe
+    writer.write("Olé".encode()[:-1])
+    turn = next(turns)
+    assert next(turn) == "Ol"
+    writer.write("é!".encode()[1:])
+    writer.close()
+    assert ("".join(turn), list(turns)) == ("é!", [])
+
+
+def test_a_quiet_or_long_pipe_goes_as_several_turns(pipe, monkeypatch):
+    monkeypatch.setattr(sources, "QUIET_S", 0.01)
+    monkeypatch.setattr(sources, "TURN_CHARS", 10)
+    turns, writer = pipe
+    writer.write(b"One.\n")
+    assert "".join(next(turns)) == "One.\n"
+    writer.write(b"Two, three.\nFour.")
+    writer.close()
+    assert ["".join(turn) for turn in turns] == ["Two, three.\n", "Four."]

@@ -1,0 +1,1 @@
+"""Checkpoint formats. Each converts its weights into the same network."""

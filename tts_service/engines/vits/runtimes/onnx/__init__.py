@@ -1,0 +1,1 @@
+"""The network as exported graphs on ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""One turn, from text in to events out."""

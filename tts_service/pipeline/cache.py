@@ -1,0 +1,56 @@
+"""Finished segments, so that a hot prompt costs no model time."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tts_service.audio.types import Samples
+from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
+
+_Key: TypeAlias = tuple[str, str, SynthesisInput]
+
+_BYTES_PER_WORD = 400
+"""A generous allowance for a word's part of the key and the alignment."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    chunk: AudioChunk
+    size: int
+
+
+class SegmentCache:
+    """Least recently used out first. A input holds all that changes the sound of a voice.
+
+    It keeps samples from before volume, pauses and encoding, so turns that differ only in those
+    share an entry. Owners share none: a quick answer would tell one what another has said.
+    """
+
+    def __init__(self, capacity_bytes: int) -> None:
+        self.size = 0
+        self._capacity = capacity_bytes
+        self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
+
+    def get(self, owner: str, voice: str, synthesis_input: SynthesisInput) -> AudioChunk | None:
+        key = owner, voice, synthesis_input
+        if (entry := self._entries.get(key)) is None:
+            return None
+        self._entries.move_to_end(key)
+        return entry.chunk
+
+    def put(
+        self,
+        owner: str,
+        voice: str,
+        synthesis_input: SynthesisInput,
+        samples: Samples,
+        alignment: Alignment,
+    ) -> None:
+        key = owner, voice, synthesis_input
+        size = samples.nbytes + _BYTES_PER_WORD * (len(synthesis_input.words) + 1)
+        if size > self._capacity or key in self._entries:
+            return
+        self._entries[key] = _Entry(AudioChunk(samples.copy(), alignment), size)
+        self.size += size
+        while self.size > self._capacity:
+            self.size -= self._entries.popitem(last=False)[1].size

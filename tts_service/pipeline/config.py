@@ -1,0 +1,35 @@
+"""The settings of one turn."""
+
+from dataclasses import dataclass
+
+from tts_service.audio.types import Encoding
+from tts_service.scheduler.types import Ordering
+from tts_service.text.types import Pronunciation, TextFormat
+
+SLOWEST, FASTEST = 0.25, 4.0
+"""The range of speeds."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnConfig:
+    """A checked `SynthesisConfig`, with its defaults resolved."""
+
+    variant: str
+    language: str
+    encoding: Encoding
+    sample_rate: int
+    speed: float
+    seed: int | None
+    variation: float
+    text_format: TextFormat
+    steps: int
+    """Zero: the scheduler chooses."""
+    is_batch: bool
+    max_lead_ms: int
+    ordering: Ordering | None
+    idle_flush_ms: int
+    sentence_pause_ms: int
+    pronunciations: tuple[Pronunciation, ...]
+    start_delay_ms: int
+    owner: str
+    """The name of the caller's API key, to which its cached audio is private."""

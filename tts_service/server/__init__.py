@@ -1,0 +1,1 @@
+"""The application that `onset serve` runs: listeners, TLS, shutdown, logs and telemetry."""

@@ -1,0 +1,199 @@
+"""The way from a turn's text to its segments.
+
+    ssml or markdown -> scanner -> lexicon -> splitter -> wording -> segments
+       masked text       tokens     tokens     clauses     words
+
+Writing only queues the text. Reading moves it through the stages a slice at a time, until the
+next segment is ready.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+
+from tts_service.limits import DEFAULT_LIMITS, Limits
+from tts_service.text.characters import mask_controls, mask_pictures
+from tts_service.text.lexicon import Lexicon
+from tts_service.text.markup.markdown import Markdown
+from tts_service.text.markup.ssml import Event, Ssml
+from tts_service.text.segment.assembler import SegmentAssembler
+from tts_service.text.segment.scanner import Scanner
+from tts_service.text.segment.splitter import Splitter
+from tts_service.text.tokens import Boundary, Clause, Prosody, Token
+from tts_service.text.types import Ending, FlushPoint, Pronunciation, TextFormat, TextSegment
+from tts_service.text.verbalizer import Verbalizer
+
+_BLOCK = 2048
+_SLICE = 96
+
+
+class _Signal(Enum):
+    RELEASE = auto()
+    END = auto()
+
+
+class TextFrontend:
+    """Takes one turn's text in any pieces, and gives it back as segments to speak.
+
+    Bad SSML raises `TurnError` from the call that brings it or, after a long write, from the next
+    `prepare` or `read`: always before any of that write is spoken.
+    """
+
+    def __init__(
+        self,
+        text_format: TextFormat,
+        language: str,
+        pronunciations: Sequence[Pronunciation] = (),
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> None:
+        primary_language = language.replace("_", "-").partition("-")[0].lower()
+        self._rewrites = text_format is not TextFormat.VERBATIM
+        is_english = primary_language == "en"
+        english_tag = language if is_english else None
+        self._ssml = Ssml(english_tag, limits) if text_format is TextFormat.SSML else None
+        self._markdown = Markdown() if text_format is TextFormat.WRITTEN else None
+        self._scanner = Scanner(markdown=self._rewrites)
+        self._lexicon = Lexicon(pronunciations)
+        self._splitter = Splitter(primary_language)
+        self._verbalizer = Verbalizer(language, normalizes=self._rewrites and is_english)
+        self._segments = SegmentAssembler()
+        self._unparsed: deque[str | FlushPoint | _Signal] = deque()
+        self._inbox: deque[Event | FlushPoint | _Signal] = deque()
+        self._text = ""
+        self._offset = 0
+        """Where `_text` starts in the turn's text. All before it has been read."""
+
+    @property
+    def unread(self) -> int:
+        """Code points written, and neither returned in a segment nor found to be silent."""
+        return len(self._text)
+
+    def write(self, text: str) -> None:
+        self._text += text
+        self._submit(*_cut(text, _BLOCK))
+
+    def flush(self) -> None:
+        """End the current word and release all text so far, followed by a `FlushPoint`."""
+        self._submit(FlushPoint(self._offset + len(self._text)))
+
+    def release(self) -> None:
+        """Release what is held, short of a word or figure that may be unfinished."""
+        self._submit(_Signal.RELEASE)
+
+    def end(self) -> None:
+        self._submit(_Signal.END)
+
+    def prepare(self) -> bool:
+        """Do a small piece of the work of the next `read`, and say whether there was any.
+
+        Long SSML or a long silent stretch takes many pieces, and other turns can run between them.
+        """
+        if self._unparsed:
+            self._parse(self._unparsed.popleft())
+        elif self._inbox and not self._is_ready():
+            self._advance(self._inbox.popleft())
+        else:
+            return False
+        return True
+
+    def read(self, *, hurry: bool = False) -> TextSegment | FlushPoint | None:
+        """The next item, or None until there is more input.
+
+        With `hurry`, a clause is enough if its sentence is not yet complete.
+        """
+        while self.prepare():
+            pass
+        if hurry and not self._inbox:
+            self._route(self._scanner.take_exclamation())
+        item = self._segments.take(self._text, self._offset, hurry=hurry)
+        self._forget_read_text()
+        return item
+
+    def _submit(self, *items: str | FlushPoint | _Signal) -> None:
+        self._unparsed += items
+        if len(self._unparsed) == 1:
+            self._parse(self._unparsed.popleft())
+
+    def _parse(self, item: str | FlushPoint | _Signal) -> None:
+        events: list[Event | FlushPoint | _Signal] = [item]
+        if self._ssml and isinstance(item, str):
+            events = [*self._ssml.feed(item)]
+        elif self._ssml and item is _Signal.END:
+            events = [*self._ssml.end(), item]
+        for event in events:
+            self._inbox += _cut(event, _SLICE) if isinstance(event, str) else [event]
+
+    def _is_ready(self) -> bool:
+        # Until a word follows, a blank line or a break may still change a sentence's pause.
+        return self._segments.is_settled or (self._segments.is_closed and bool(self._splitter.held))
+
+    def _advance(self, event: Event | FlushPoint | _Signal) -> None:
+        match event:
+            case str():
+                self._scan(event)
+            case Prosody():
+                self._scan("", final=True)
+                self._scanner.prosody = event
+            case Token() | Boundary():
+                self._scan("", final=True)
+                self._route([event])
+            case FlushPoint():
+                self._scan("", final=True)
+                self._route([Boundary()])
+                self._segments.flush(event)
+            case _Signal.END:
+                self._scan("", final=True)
+                self._route([Boundary(Ending.SENTENCE, adds_stop=self._scanner.is_in_block)])
+            case _Signal.RELEASE:
+                self._release()
+
+    def _scan(self, text: str, *, final: bool = False) -> None:
+        if self._markdown:
+            text = self._markdown.mask(text, final=final)
+        elif not self._ssml:
+            text = mask_controls(text)
+        if self._rewrites:
+            text = mask_pictures(text)
+        self._route(self._scanner.scan(text, final=final))
+
+    def _release(self) -> None:
+        if self._scanner.holds_finished_word:
+            self._route(self._scanner.scan("", final=True))
+        mid_word = bool(self._scanner.held)
+        if not mid_word:
+            self._split(self._lexicon.drain())
+        self._say(self._splitter.release(mid_word=mid_word))
+        self._segments.close(Boundary())
+
+    def _route(self, found: Iterable[Token | Boundary]) -> None:
+        for item in found:
+            if isinstance(item, Token):
+                self._split(self._lexicon.add(item))
+            else:
+                self._split(self._lexicon.drain())
+                self._say(self._splitter.close(item))
+                self._segments.close(item)
+
+    def _split(self, tokens: Iterable[Token]) -> None:
+        for token in tokens:
+            if token.core or self._splitter.held:
+                self._say(self._splitter.add(token))
+            else:
+                self._segments.extend(token.outer_end)
+
+    def _say(self, clauses: Iterable[Clause]) -> None:
+        for clause in clauses:
+            self._segments.add(
+                self._verbalizer.say(clause, self._text, self._offset), clause.ending
+            )
+
+    def _forget_read_text(self) -> None:
+        held = self._splitter.held or self._lexicon.held
+        start = held[0].outer_start if held else self._scanner.offset
+        if (queued := self._segments.start) is not None:
+            start = min(start, queued)
+        self._text, self._offset = self._text[start - self._offset :], start
+
+
+def _cut(text: str, size: int) -> list[str]:
+    return [text[at : at + size] for at in range(0, len(text), size)]

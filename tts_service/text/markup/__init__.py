@@ -1,0 +1,1 @@
+"""Markdown, LaTeX and SSML, parsed as they arrive."""

@@ -1,0 +1,1 @@
+"""Text normalization: figures, abbreviations and symbols become words."""

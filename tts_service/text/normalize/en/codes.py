@@ -1,0 +1,141 @@
+"""Figures that name rather than count: codes, order numbers, rooms, flights and models."""
+
+import re
+
+from tts_service.text.normalize.en import acronyms, grammar, units
+from tts_service.text.normalize.en.rule import AlignedWord, Match, rule, words
+from tts_service.text.normalize.en.spelling import digits, grouped, join, letters, pairs, plural
+from tts_service.text.normalize.en.tokens import Token
+
+_PRICED = words("account booking card case claim invoice order policy reservation ticket")
+_TAILS = words("ending ends")
+_CODE_WORDS = (
+    _PRICED
+    | _TAILS
+    | words("""
+    code codes pin otp passcode password zip postcode cvv cvc id ssn acct confirmation reference ref
+    tracking serial member routing extension ext digits plate locator sku vin
+""")
+)
+_TRENDS = (["from", "up"], ["from", "down"])
+_REFERENCES = words("confirmation locator plate reference verification")
+_LINKS = words("is was in with number no num # are now will be it's")
+_RUN = re.compile(r"\d+|[A-Za-z]+")
+_PLACE_WORDS = words("""
+    room rm suite ste apt apartment unit flight gate seat row route highway hwy interstate bus box
+    platform terminal form boeing port rtx gtx
+""")
+_SAVINGS = words("plan plans account accounts savings")
+_STATUS = words("error status http")
+_SURE_LABELS = words("code ending flight pin room")
+"""After these, a figure is no count even before a plural."""
+
+
+@rule(r"\d{3,}|\d+[A-Z]")
+def labelled(match: Match, token: Token) -> AlignedWord:
+    """Reads a figure by the word that introduces it: "code 4829", "room 214", "seat 12C"."""
+    figure, label = token.text, _label(token)
+    if not figure.isdecimal():
+        return _spell(figure) if label in _PLACE_WORDS else None
+    if _is_flight(token) or (figure in ("457", "529") and token.next.lower in _SAVINGS):
+        return pairs(figure)
+    if units.is_count(token) and label not in _SURE_LABELS:
+        return None
+    is_status = len(figure) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
+    if label in _PLACE_WORDS or is_status:
+        return pairs(figure)
+    is_price = label in _PRICED and figure.endswith("00") and len(figure) < 5
+    is_year = label in _TAILS and figure[:2] == "20" and _PRICED.isdisjoint(token.behind(5))
+    return grouped(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
+
+
+@rule(r"\d+(?:-\d+)+")
+def hyphenated(match: Match, token: Token) -> AlignedWord:
+    """Tells "case number 2024-1187" and "88213-04" from a range."""
+    groups = token.text.split("-")
+    is_labelled = _label(token) in _CODE_WORDS and not units.is_count(token)
+    is_padded = any(len(group) > 1 and group[0] == "0" for group in groups)
+    return ", ".join(map(digits, groups)) if is_labelled or is_padded else None
+
+
+@rule(r"[A-Z]{4,8}")
+def booking_letters(match: Match, token: Token) -> AlignedWord:
+    """Spells "confirmation code QAZWEX", though it could be said as a word."""
+    is_reference = _label(token) in _CODE_WORDS and not _REFERENCES.isdisjoint(token.behind(4))
+    return letters(token.text) if is_reference and not token.before.text.isupper() else None
+
+
+@rule(r"[#№](\d[\dA-Z-]*|[A-Z]+-?\d[\dA-Z-]*)")
+def hash_number(match: Match, token: Token) -> AlignedWord:
+    code = match[1]
+    said_already = token.previous.lower in ("number", "no")
+    if code.isdecimal():
+        in_pairs = len(code) < 3 or _label(token) in _PLACE_WORDS
+        spoken = pairs(code) if in_pairs else digits(code)
+    else:
+        spoken = _spell(code, by_character=True)
+    return join("" if said_already else "number", spoken)
+
+
+@rule(r"0\d+|\d{5,}")
+def digit_string(match: Match, token: Token) -> AlignedWord:
+    """With no commas, a long figure is a code unless it is round or counts something."""
+    counts = units.is_count(token) or grammar.is_in_sum(token) or token.behind(2) in _TRENDS
+    is_amount = token.text[0] != "0" and (counts or token.text.endswith("000"))
+    return None if is_amount else grouped(token.text)
+
+
+@rule(r"(\d{3})(\([a-z]\)?|(?<=401)[kK]|(?<=403)b)(\(\d)?(s)?")
+def legal_section(match: Match, token: Token) -> AlignedWord:
+    """Reads "401(k)" and "501(c)(3)"."""
+    section, letter, paragraph, is_plural = match.groups("")
+    return join(pairs(section), letters(letter), digits(paragraph)) + ("'s" if is_plural else "")
+
+
+@rule(r"([A-Za-z\d]+|[A-Z\d]+(?:-[A-Z\d]+)+)('s)?")
+def alphanumeric(match: Match, token: Token) -> AlignedWord:
+    code, ending = match[1], match[2] or ""
+    if code.endswith("s") and code[-2].isdecimal():
+        return plural(_spell(code[:-1]))
+    return _spell(code, by_character=_label(token) in _CODE_WORDS) + ending
+
+
+def _spell(code: str, by_character: bool = False) -> str:
+    runs = _RUN.findall(code)
+    # A letter or two and a number make a model or a flight: "A320", "UA1234", "1080p".
+    is_model = len(runs) == 2 and sum(map(str.isalpha, code)) <= 2
+    is_random = by_character and len(runs) > 2
+
+    def say(run: str) -> str:
+        if run.isalpha():
+            is_word = len(run) > 3 or (len(run) == 3 and len(runs) == 2 and run[1].islower())
+            return acronyms.spell_name(run) if is_word and not is_random else letters(run)
+        if is_random or (by_character and len(run) > 2):
+            return grouped(run)
+        is_named = is_model or len(run) < 3 or re.fullmatch(r"20[1-3]\d|\d+00|10[49]\d", run)
+        return pairs(run) if is_named else digits(run)
+
+    groups = (join(*map(say, _RUN.findall(group))) for group in code.split("-"))
+    return (", " if len(runs) > 2 and len(code) > 8 else " ").join(groups)
+
+
+def _label(token: Token) -> str:
+    """The noun that a figure belongs to: "code" in "your code is 4829"."""
+    near = token.behind(4)
+    label = next((word for word in near if not (word in _LINKS or _is_group(word))), "")
+    if near[0] in ("in", "with"):
+        return label if label in _TAILS else ""
+    if label in _PRICED and token.before.trail == ",":
+        return ""
+    is_number_of = "number" in near[1:3] and label not in _PLACE_WORDS
+    return "code" if is_number_of and label not in ("the", "a", "total") else label
+
+
+def _is_flight(token: Token) -> bool:
+    """Whether it follows an airline, as in "flight UA 1234"."""
+    return token.previous.previous.lower == "flight" and token.previous.text[:1].isupper()
+
+
+def _is_group(word: str) -> bool:
+    """Whether it could be the first part of a code such as "123 456"."""
+    return word.isdecimal() and len(word) >= 3

@@ -1,0 +1,1 @@
+"""Splits text into tokens, clauses and segments as it arrives."""

@@ -1,0 +1,79 @@
+"""The values that the text front end takes and gives."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+
+class TextFormat(StrEnum):
+    WRITTEN = auto()
+    VERBATIM = auto()
+    SSML = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Pronunciation:
+    """How to say a word or phrase. Exactly one of `spoken` and `ipa` is set."""
+
+    written: str
+    spoken: str = ""
+    ipa: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SpokenWord:
+    """How one written word is said: "$25," is `SpokenWord("twenty five dollars", ",")`."""
+
+    spoken: str
+    punctuation: str = ""
+    """The mark after it that shapes the intonation: one of `, ; : . ? !` or nothing."""
+    ipa: str = ""
+    """If set, the voice says this, and `spoken` is only for show."""
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenWord:
+    """A word as the client wrote it. Offsets count code points in the turn's text."""
+
+    text: str
+    start: int
+    end: int
+    spoken_word: SpokenWord
+
+
+class Ending(Enum):
+    """What a segment ends with, which decides the pause after it."""
+
+    NONE = auto()
+    """Cut between two words, with more of the clause to come."""
+    CLAUSE = auto()
+    SENTENCE = auto()
+    PARAGRAPH = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class TextSegment:
+    """A sentence or clause, ready to be said. With no words, it is only its pause."""
+
+    text: str
+    """The turn's text from `start` to `end`, as written."""
+    start: int
+    end: int
+    words: tuple[WrittenWord, ...]
+    ending: Ending
+    pause_ms: int | None = None
+    """An SSML break, which replaces the pause that `ending` would give."""
+    rate: float = 1.0
+    volume: float = 1.0
+
+    @property
+    def spoken_text(self) -> str:
+        return " ".join(
+            word.spoken_word.spoken + word.spoken_word.punctuation for word in self.words
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class FlushPoint:
+    """Follows the last segment of the text that came before a flush."""
+
+    text_end: int

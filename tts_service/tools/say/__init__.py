@@ -1,0 +1,1 @@
+"""The application behind `onset say`: reads text, and writes speech and subtitles."""
