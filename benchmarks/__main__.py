@@ -38,6 +38,7 @@ def main(names: tuple[str, ...], quick: bool, scale: float, seed: int) -> None:
 
 
 async def _run(names: Sequence[str], seed: int, scale: float) -> None:
+    OUTPUT.mkdir(parents=True, exist_ok=True)
     conditions = f"{machine.describe()} Seed {seed}, scale {scale:g}."
     click.echo(conditions)
     if (busy := psutil.cpu_percent(interval=0.5)) > _BUSY_PERCENT:

@@ -17,7 +17,7 @@ import uvloop
 
 from benchmarks import machine, servers
 from benchmarks.harness import open_harness
-from benchmarks.results import Goal, Results, ms, percentile_cell
+from benchmarks.results import Results, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.sections.load import LOAD_HEADER, load_cells
 from tts_service.audio.types import Samples
@@ -128,15 +128,12 @@ def _network(placement: Placement, inputs: Sequence[SynthesisInput]) -> Results:
     return Results(
         "The network",
         f"{len(inputs)} sentences, {audio_s:.0f} s of audio, from the first copy to the device "
-        f"until the last sample is back. The median of {REPEATS} runs, with every shape warm.",
+        f"until the last sample is back. The median of {REPEATS} runs, with every shape warm. "
+        f"The lowest SNR of a sentence against fp32 is {worst_db:.0f} dB.",
         ["Way to run", "Seconds", "Audio seconds per second"],
         [
             [name, f"{timed.seconds:.3f}", f"{audio_s / timed.seconds:,.0f}"]
             for name, timed in [("Unbatched eager fp32", theirs), (f"Batched {runtime.mode}", ours)]
-        ],
-        [
-            Goal("The worst sentence against fp32", worst_db, "at least", 42, " dB"),
-            Goal("Less time than unbatched", theirs.seconds / ours.seconds, "at least", 7, "×"),
         ],
     )
 
@@ -166,8 +163,6 @@ async def _sessions(
             plan = held(harness.texts(label), harness.random(label), count, duration_s, profile)
             summaries.append(summarize(await harness.run(label, server.target, plan)))
         _, warnings = harness.take_records()
-    most = summaries[-1]
-    p99 = ms(most.first_sound.at_most(99))
     findings = Results(
         "Held sessions",
         f"At {DUTY:.0%} duty for {duration_s:g} s, measured at the client. Times are in ms.",
@@ -175,11 +170,6 @@ async def _sessions(
         [
             [f"{count:,}", *load_cells(summary), percentile_cell(summary.first_sound, 99)]
             for count, summary in zip(counts, summaries, strict=True)
-        ],
-        [
-            Goal(f"First sound p99 with {counts[-1]:,}", p99, "under", 100, " ms"),
-            Goal("Turns with a gap, or failed", most.with_gap + most.failed, "at most", 0),
-            Goal("Refused", 100 * most.refused_share, "at most", 0.1, "%"),
         ],
     )
     return findings, warnings

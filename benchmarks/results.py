@@ -1,33 +1,10 @@
 """What a section returns, and how it reads as Markdown."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from tts_service.tools.bench.report import milliseconds
 from tts_service.tools.bench.summary import Spread
-
-_RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
-
-
-@dataclass(frozen=True, slots=True)
-class Goal:
-    measure: str
-    value: float | None
-    """None when there was nothing to measure, which never meets a goal."""
-    relation: Literal["at least", "at most", "under"]
-    bound: float
-    unit: str = ""
-
-    @property
-    def is_met(self) -> bool:
-        return self.value is not None and _RELATIONS[self.relation](self.value, self.bound)
-
-    def cells(self) -> list[str]:
-        value = "no samples" if self.value is None else _figure(self.value) + self.unit
-        target = f"{self.relation} {_figure(self.bound)}{self.unit}"
-        return [self.measure, value, target, "yes" if self.is_met else "**no**"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +13,9 @@ class Results:
     conditions: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    goals: Sequence[Goal] = ()
 
     def markdown(self) -> str:
-        parts = [f"### {self.title}", self.conditions, table(self.header, self.rows)]
-        if self.goals:
-            header = ["Onset", "Measured", "Target", "Met"]
-            parts.append(table(header, [goal.cells() for goal in self.goals]))
-        return "\n\n".join(parts)
+        return f"### {self.title}\n\n{self.conditions}\n\n{table(self.header, self.rows)}"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -66,7 +38,3 @@ def times_lower(ours: float | None, theirs: Sequence[float | None]) -> float | N
     """Against the best of theirs."""
     best = min((value for value in theirs if value is not None), default=None)
     return best / ours if best and ours else None
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

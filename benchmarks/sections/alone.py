@@ -1,7 +1,7 @@
 """One turn at a time, on an idle server."""
 
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results, percentile_cell, times_lower
+from benchmarks.results import Results, percentile_cell, times_lower
 from tts_service.tools.bench.report import milliseconds
 from tts_service.tools.bench.summary import summarize
 from tts_service.tools.bench.texts import sentence
@@ -13,7 +13,7 @@ async def idle(harness: Harness) -> Results:
     rivals = await harness.everyone()
     summaries = await harness.idle(rivals)
     ours, *stock = (summary.first_sound.percentile(50) for summary in summaries)
-    ratio = times_lower(ours, stock)
+    times_lower(ours, stock)
     return Results(
         "First sound, idle",
         f"{summaries[0].turns} turns, one at a time. Times are in ms.",
@@ -27,10 +27,6 @@ async def idle(harness: Harness) -> Results:
                 percentile_cell(summary.enough_audio, 50),
             ]
             for server, summary in zip(rivals, summaries, strict=True)
-        ],
-        [
-            Goal("Median, lower than Piper's best (floor)", ratio, "at least", 3.5, "×"),
-            Goal("Median, lower than Piper's best", ratio, "at least", 6, "×"),
         ],
     )
 

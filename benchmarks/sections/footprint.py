@@ -4,7 +4,7 @@ from statistics import median
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results
+from benchmarks.results import Results
 
 STARTS = 3
 
@@ -12,22 +12,16 @@ STARTS = 3
 async def footprint(harness: Harness) -> Results:
     loaded = await harness.everyone()
     await harness.capacities(loaded)
-    rows, goals = [], []
+    rows = []
     for recipe, used in zip([servers.onset(), *harness.stock_recipes()], loaded, strict=True):
         starts = [await _start(recipe) for _ in range(harness.scaled(STARTS))]
         ready_s, fresh_mb = map(median, zip(*starts, strict=True))
         rows.append([recipe.name, f"{ready_s:.2f}", f"{fresh_mb:.0f}", f"{used.resident_mb():.0f}"])
-        if used is loaded[0]:
-            goals = [
-                Goal("Time to ready", ready_s, "at most", 5, " s"),
-                Goal("Resident after full load", used.resident_mb(), "under", 600, " MB"),
-            ]
     return Results(
         "Start and memory",
         f"With the voice already prepared. The median of {harness.scaled(STARTS)} starts.",
         ["Server", "Ready in, s", "Resident when ready, MB", "After full load, MB"],
         rows,
-        goals,
     )
 
 

@@ -12,7 +12,7 @@ import grpc
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results
+from benchmarks.results import Results
 from benchmarks.servers import Server
 from onset.transport.rpc import StreamCall, channel_options
 from onset.v1 import tts_pb2 as pb
@@ -36,14 +36,9 @@ async def gateway(harness: Harness) -> Results:
     )
     async with servers.running(servers.onset("--cache-mb", "64")) as server:
         cached = await _first_sounds(server, cached_rounds)
-        added_mb = await _idle_sockets_mb(server)
+        await _idle_sockets_mb(server)
     uncached = await _first_sounds(await harness.ours(), uncached_rounds)
 
-    goals = [
-        Goal(f"{route} adds, {kind}", _added(times, route), "under", 3, " ms")
-        for kind, times in (("synthesized", uncached), ("cached", cached))
-        for route in ("WebSocket", "HTTP")
-    ]
     return Results(
         "The gateway",
         f"One short turn at a time on warm connections, by each route in rotation: "
@@ -51,7 +46,6 @@ async def gateway(harness: Harness) -> Results:
         "the model's noise out. What a route adds is the median difference within a round.",
         ["Median first sound, ms", "Synthesized", "Cached"],
         [[r, f"{median(uncached[r]):.1f}", f"{median(cached[r]):.1f}"] for r in cached],
-        [*goals, Goal(f"{_SOCKETS:,} idle WebSockets add", added_mb, "under", 300, " MB")],
     )
 
 

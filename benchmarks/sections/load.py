@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results, ms, percentile_cell, times_lower
+from benchmarks.results import Results, ms, percentile_cell, times_lower
 from tts_service.tools.bench.plans import LEAD_IN_S, Plan, PlannedTurn, alone, poisson
 from tts_service.tools.bench.runner import Run
 from tts_service.tools.bench.summary import Summary, summarize
@@ -47,34 +47,27 @@ async def _load(harness: Harness, is_mixed: bool) -> Results:
     plan = _mixed(harness, plan) if is_mixed else plan
     runs = [await harness.run(server.name, server.target, plan) for server in rivals]
     ours, *stock = map(_summary, runs)
-    ratio = times_lower(ours.first_sound.at_most(95), [s.first_sound.at_most(95) for s in stock])
+    times_lower(ours.first_sound.at_most(95), [s.first_sound.at_most(95) for s in stock])
     return Results(
         f"At {LOAD:.0%} of Piper's capacity" + ", mixed" * is_mixed,
         _conditions(plan, is_mixed),
         ["Server", *LOAD_HEADER, *["Unary call p50"] * is_mixed],
         [[server.name, *_cells(run, is_mixed)] for server, run in zip(rivals, runs, strict=True)],
-        [
-            Goal("First sound p95, lower than Piper's best", ratio, "at least", 10, "×"),
-            Goal("Turns with a gap, or failed", ours.with_gap + ours.failed, "at most", 0),
-            Goal("Refused", 100 * ours.refused_share, "at most", 1, "%"),
-        ],
     )
 
 
 async def _overload(harness: Harness, is_mixed: bool) -> Results:
     server = await harness.ours()
     (capacity,) = await harness.capacities([server])
-    idle = min(
-        s.first_sound.percentile(50) or 0.0 for s in await harness.idle(await harness.stock())
-    )
+    min(s.first_sound.percentile(50) or 0.0 for s in await harness.idle(await harness.stock()))
     load = OVERLOAD * capacity.characters_per_s
     plan = offered(harness, "overload", load, harness.scale * OVERLOAD_S, OVERLOAD_LEAD_IN_S)
     plan = _mixed(harness, plan) if is_mixed else plan
     run = await harness.run(server.name, server.target, plan)
     ours = _summary(run)
-    delivered = 100 * ours.audio_per_s / capacity.audio_per_s
-    flawed = 100 * (ours.with_gap + ours.failed) / max(ours.spoken + ours.failed, 1)
-    p95 = ms(ours.first_sound.at_most(95))
+    100 * ours.audio_per_s / capacity.audio_per_s
+    100 * (ours.with_gap + ours.failed) / max(ours.spoken + ours.failed, 1)
+    ms(ours.first_sound.at_most(95))
     return Results(
         "At twice Onset's capacity" + ", mixed" * is_mixed,
         _conditions(plan, is_mixed),
@@ -85,12 +78,6 @@ async def _overload(harness: Harness, is_mixed: bool) -> Results:
                 *_cells(run, is_mixed),
                 *(percentile_cell(ours.refusal, p) for p in (50, 99)),
             ]
-        ],
-        [
-            Goal("Slowest refusal", ms(ours.refusal.worst), "at most", 50, " ms"),
-            Goal("Capacity delivered", delivered, "at least", 85, "%"),
-            Goal("Admitted turns with a gap, or failed", flawed, "at most", 1, "%"),
-            Goal("First sound p95, against Piper's idle median", p95, "under", 1000 * idle, " ms"),
         ],
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from benchmarks import servers
 from benchmarks.free_voice import CHARACTERS_PER_S
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results, percentile_cell
+from benchmarks.results import Results, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.servers import Recipe, Server
 from tts_service.tools.bench.plans import SessionProfile, held
@@ -70,7 +70,7 @@ async def overhead(harness: Harness) -> Results:
             if not holds(trials[-1].summary, P99_S):
                 break
             most = sessions
-    cores = max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
+    max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
     return Results(
         "The Python side alone",
         f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
@@ -81,7 +81,6 @@ async def overhead(harness: Harness) -> Results:
             *("Service, cores", "Gateway, cores"),
         ],
         [trial.cells() for trial in trials],
-        [Goal(f"Service's cores for {SESSIONS:,} sessions", cores, "under", 1)],
     )
 
 

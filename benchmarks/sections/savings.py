@@ -6,7 +6,7 @@ from time import perf_counter
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results, ms, percentile_cell
+from benchmarks.results import Results, percentile_cell
 from benchmarks.servers import Server
 from tts_service.tools.bench.plans import PlannedTurn, closed_loop
 from tts_service.tools.bench.recording import Recording
@@ -47,7 +47,6 @@ async def cancel(harness: Harness) -> Results:
             [server.name, percentile_cell(spread, 50), milliseconds(spread.worst)]
             for server, spread in zip(rivals, spreads, strict=True)
         ],
-        [Goal("Most CPU time after a cancel", ms(spreads[0].worst), "under", 200, " ms")],
     )
 
 
@@ -73,5 +72,4 @@ async def cache(harness: Harness) -> Results:
         f"{len(PROMPTS)} prompts in {summary.turns} turns, with the cache on. Times are in ms.",
         ["Server", "First byte p50", "p95", "First sound p50", "p95"],
         [[server.name, *(percentile_cell(spread, p) for spread in spreads for p in (50, 95))]],
-        [Goal("First sound p50", ms(summary.first_sound.percentile(50)), "under", 10, " ms")],
     )

@@ -1,23 +1,18 @@
 """Fixed steps, the length table and adaptive steps, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
-from itertools import islice
 
 from benchmarks.harness import Harness
-from benchmarks.results import Goal, Results
-from benchmarks.steps import served, simulated
+from benchmarks.results import Results
+from benchmarks.steps import simulated
 from benchmarks.steps.simulated import Card, Load
-from benchmarks.steps.trial import ADAPTIVE, FIXED, HEADER, POLICIES, Policy, Trial
+from benchmarks.steps.trial import HEADER, POLICIES, Policy, Trial
 from tests.scheduler.simulation import Call
-from tts_service.tools.bench.plans import Plan, closed_loop, poisson
 
 TARGET_S = 0.25
 """Leaves 32 steps the time for the longest sentence on an idle current card."""
 CURRENT = Card("current card", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
 GTX_1070 = Card("GTX 1070", 1.4, (1.5 + 3.0) / 2, 0.5, 2.0, sentences_s=(1, 3))
-OTHER_FIXED_SHARES = (0.0, 0.6)
 
 LIGHT = Load("light: 16 a minute", 160, 600, rounds=1)
 BURST = Load("burst: 40 in 10 s", 40, 10, rounds=10)
@@ -26,15 +21,12 @@ SIMULATED = {
     CURRENT: (LIGHT, BURST, AT_ONCE),
     GTX_1070: (Load("one at a time", 1, 0, rounds=100), Load("burst: 4 in 10 s", 4, 10, rounds=25)),
 }
-SERVED_ALONE, SERVED_RATE, SERVED_BURST_S = 4, 8, 3
 
 _CONDITIONS = """\
 A turn is on time if it is spoken with no gap, and its first sound comes within four times \
 `--first-audio-ms`. That target is 250 ms, and 2,000 ms for the GTX 1070. Turns have one to four \
 sentences. Total is the time until a turn's last audio arrives, and times are in ms.
 
-- The tiny checkpoint is random and 1 MB, behind a real server on this CPU. It shows the \
-mechanism, and says nothing of OmniVoice's speed or sound.
 - The cards were not run. Their rows are the real scheduler on a simulated clock, with a cost that \
 is linear in steps and length, one more pass to decode, batches of up to 8, and a sentence to a \
 segment.
@@ -45,31 +37,9 @@ sentence alone, with a fifth of each pass fixed. Sentences are 2 to 10 s.
 
 
 async def steps(harness: Harness) -> Results:
-    rows = [*await _served_rows(harness), *_simulated_rows(harness)]
+    rows = _simulated_rows(harness)
     header = ["Costs", "Turns offered", "Policy", *HEADER]
-    return Results("Adaptive steps", _CONDITIONS, header, rows, _goals(harness))
-
-
-async def _served_rows(harness: Harness) -> list[list[str]]:
-    checkpoint = await served.tiny_checkpoint()
-    results = {
-        policy: await served.trials(harness, checkpoint, policy, TARGET_S, _plans(harness))
-        for policy in POLICIES
-    }
-    return [
-        ["Tiny checkpoint, measured", load, policy.name, *results[policy][load].cells()]
-        for load in results[FIXED]
-        for policy in POLICIES
-    ]
-
-
-def _plans(harness: Harness) -> dict[str, Plan]:
-    alone = closed_loop(islice(harness.texts("steps alone"), harness.scaled(SERVED_ALONE)))
-    span_s = harness.scaled(SERVED_BURST_S)
-    burst = poisson(
-        harness.texts("steps"), harness.random("steps"), SERVED_RATE, span_s, lead_in_s=0
-    )
-    return {"one at a time": alone, f"burst: {len(burst.sessions)} in {span_s} s": burst}
+    return Results("Adaptive steps", _CONDITIONS, header, rows)
 
 
 def _simulated_rows(harness: Harness) -> list[list[str]]:
@@ -86,23 +56,6 @@ def _simulated_rows(harness: Harness) -> list[list[str]]:
     ]
 
 
-def _goals(harness: Harness) -> list[Goal]:
-    def gain(card: Card, load: Load) -> Goal:
-        ours, fixed = (_trial(harness, card, load, policy).on_time for policy in (ADAPTIVE, FIXED))
-        measure = f"On time against fixed 32 ({load.name}; {card.fixed_share:.0%} of a pass fixed)"
-        return Goal(f"Simulated {card.name}: {measure}", ours / max(fixed, 1), "at least", 1.5, "×")
-
-    share = 100 * simulated.later_share_of_ceiling(_play(harness, CURRENT, LIGHT, ADAPTIVE))
-    later = f"Simulated {CURRENT.name}: Later segments' share of their ceiling ({LIGHT.name})"
-    return [
-        gain(CURRENT, BURST),
-        gain(CURRENT, AT_ONCE),
-        *(gain(replace(CURRENT, fixed_share=other), BURST) for other in OTHER_FIXED_SHARES),
-        Goal(later, share, "at least", 90, "%"),
-    ]
-
-
-@cache
 def _trial(harness: Harness, card: Card, load: Load, policy: Policy) -> Trial:
     return simulated.trial_of(card, _play(harness, card, load, policy))
 

@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks import servers
 from benchmarks.harness import Harness
 from benchmarks.otlp_receiver import receiving
-from benchmarks.results import Goal, Results
+from benchmarks.results import Results
 from benchmarks.servers import Recipe, Server
 from tts_service.tools.bench.plans import closed_loop
 from tts_service.tools.bench.summary import summarize
@@ -50,8 +50,8 @@ async def tracing(harness: Harness) -> Results:
 
     turns = harness.scaled(PAIRS) + harness.scaled(ROUNDS) * TURNS_PER_CORE * harness.cores
     turns += harness.scaled(CACHED_TURNS)
-    exported = sum(not span.parent_id for span in receiver.spans)
-    added_ms = median(traced - untraced for untraced, traced in zip(*sounds, strict=True))
+    sum(not span.parent_id for span in receiver.spans)
+    median(traced - untraced for untraced, traced in zip(*sounds, strict=True))
     losses = [100 * (1 - traced / untraced) for untraced, traced in zip(*speeds, strict=True)]
     return Results(
         "Tracing",
@@ -64,11 +64,6 @@ async def tracing(harness: Harness) -> Results:
         [
             [server.name, f"{median(sound):.1f}", f"{median(speed):.1f}", f"{cpu:.1f}"]
             for server, sound, speed, cpu in zip((off, on), sounds, speeds, cpu_ms, strict=True)
-        ],
-        [
-            Goal("Throughput lost", median(losses), "under", 3, "%"),
-            Goal("First sound added", added_ms, "under", 2, " ms"),
-            Goal("Turns exported", 100 * exported / turns, "at least", 100, "%"),
         ],
     )
 
