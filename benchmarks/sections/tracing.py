@@ -7,9 +7,9 @@ from statistics import median
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.otlp_receiver import receiving
 from benchmarks.results import Results
 from benchmarks.servers import Recipe, Server
+from benchmarks.trace_counter import counting_traces
 from tts_service.tools.bench.plans import closed_loop
 from tts_service.tools.bench.summary import summarize
 from tts_service.tools.bench.texts import sentence
@@ -28,9 +28,9 @@ EXPORT_EVERY_MS = 500
 
 async def tracing(harness: Harness) -> Results:
     plain = servers.onset("--cache-mb", "64")
-    with receiving() as receiver:
+    async with counting_traces() as counter:
         variables = (
-            f"OTEL_EXPORTER_OTLP_ENDPOINT={receiver.grpc}",
+            f"OTEL_EXPORTER_OTLP_ENDPOINT={counter.endpoint}",
             f"OTEL_BSP_SCHEDULE_DELAY={EXPORT_EVERY_MS}",
             "no_proxy=127.0.0.1",
         )
@@ -42,7 +42,7 @@ async def tracing(harness: Harness) -> Results:
                 await warm_up(server.target, harness.texts("warm-up"))
                 await harness.run("uncached", server.target, closed_loop([CACHED_TEXT]))
             await _last_export()
-            receiver.spans.clear()
+            counter.traces = 0
             sounds = await _first_sounds_ms(harness, [off, on])
             speeds = await _audio_per_s(harness, [off, on])
             await _last_export()
@@ -50,7 +50,6 @@ async def tracing(harness: Harness) -> Results:
 
     turns = harness.scaled(PAIRS) + harness.scaled(ROUNDS) * TURNS_PER_CORE * harness.cores
     turns += harness.scaled(CACHED_TURNS)
-    sum(not span.parent_id for span in receiver.spans)
     median(traced - untraced for untraced, traced in zip(*sounds, strict=True))
     losses = [100 * (1 - traced / untraced) for untraced, traced in zip(*speeds, strict=True)]
     return Results(

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import psutil
 
-from benchmarks.otlp_receiver import receiving
 from tests.interop.daemons import eventually, fetch, free_addresses, running
 from tests.telemetry import tiers
+from tests.telemetry.otlp_receiver import receiving
 
 PORT_FLAGS = (
     "query.http-server.host-port",

@@ -3,7 +3,6 @@
 python -m tests.tiny_omnivoice FOLDER
 """
 
-import sys
 from pathlib import Path
 
 import torch
@@ -101,7 +100,3 @@ def _codec():
     for quantizer in codec.quantizer.quantizers:
         quantizer.codebook.embed.normal_(std=0.3)
     return codec
-
-
-if __name__ == "__main__":
-    build(sys.argv[1])

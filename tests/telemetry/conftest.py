@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from benchmarks.otlp_receiver import receiving
 from tests.telemetry import tiers
+from tests.telemetry.otlp_receiver import receiving
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from opentelemetry import trace
 
-from benchmarks.otlp_receiver import PATIENCE_S
 from tests.support.servers import ONSET
+from tests.telemetry.otlp_receiver import PATIENCE_S
 
 ROOT = Path(__file__).parents[2]
 RPC = "onset.v1.TextToSpeechService/StreamSynthesize"
