@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from onset.transport.rpc import CHANNEL_OPTIONS
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
+from tests.support.never_full import admit_every_turn
 from tests.support.servers import running_server
 from tts_service.engines.registry import DEFAULT_VOICE
 
@@ -14,10 +15,16 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def server():
-    """The default voice and a second one, with every setting at its default."""
+    """The default voice and a second one, with default settings and no admission control."""
     second = next(v for v in ("en_US-john-medium", "en_US-ljspeech-medium") if v != DEFAULT_VOICE)
     with running_server("--voice", DEFAULT_VOICE, "--voice", second) as running:
         yield running
+
+
+@pytest.fixture
+def never_full(monkeypatch):
+    """Turns off admission control for a service that runs in the test's own process."""
+    admit_every_turn(monkeypatch.setattr)
 
 
 @pytest.fixture

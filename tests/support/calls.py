@@ -9,6 +9,7 @@ from google.rpc import error_details_pb2, status_pb2
 
 from onset.transport.rpc import StreamCall
 from onset.v1 import tts_pb2 as pb
+from tests.support.waiting import PATIENCE_S
 
 Request = pb.StreamSynthesizeRequest
 SENTENCE = "The ferry leaves at noon, so please be at the harbor a little before that."
@@ -62,7 +63,7 @@ class Stream:
         await self.call.send(Request(**fields))
 
     async def read_until(self, kind):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(PATIENCE_S):
             async for response in self._reading:
                 self.responses.append(response)
                 if response.HasField(kind):

@@ -8,7 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.waiting import PATIENCE_S
+
 ONSET = str(Path(sys.executable).with_name("onset"))
+NEVER_FULL = sys.executable, "-P", str(Path(__file__).with_name("never_full.py"))
+"""`onset`, except that a slow machine cannot make it refuse a turn as OVERLOADED."""
 _READY = re.compile(r"gRPC on (\S+), HTTP on (\S+)")
 _LISTENING = re.compile(r"listening on (\S+)")
 
@@ -21,7 +25,7 @@ class Server:
 
 
 @contextmanager
-def running_server(*flags, env=None, stderr=None, program=(ONSET,)):
+def running_server(*flags, env=None, stderr=None, program=NEVER_FULL):
     command = [*program, "serve", "--grpc-port", 0, "--http-port", 0, *flags]
     with _running(command, _READY, env, stderr) as (ready, process):
         yield Server(*ready.groups(), process)
@@ -48,7 +52,7 @@ def _running(command, first_line, env, stderr):
         finally:
             process.terminate()
             try:
-                process.wait(20)
+                process.wait(PATIENCE_S)
             except subprocess.TimeoutExpired:
                 process.kill()
                 raise

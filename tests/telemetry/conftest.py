@@ -23,8 +23,7 @@ def service(receiver, planted):
     resource = "cloud.region=north,service.instance.id=one"
     env = tiers.exporting_to(receiver.grpc, PLANTED=str(planted), OTEL_RESOURCE_ATTRIBUTES=resource)
     program = sys.executable, "-m", "tests.telemetry.planting"
-    # A planted delay teaches the scheduler that the voice is slow, which must not refuse a turn.
-    flags = "--log-format", "json", "--first-audio-ms", "5000"
+    flags = "--log-format", "json"
     with tiers.service(planted / "service.log", env, *flags, program=program) as running:
         yield running
 

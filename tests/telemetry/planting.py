@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+from tests.support.never_full import admit_every_turn
+
 DELAY_MS = 500
 FAULT = "fault"
 
@@ -30,16 +32,17 @@ def slow_down(stage, owner, name, when=lambda *_: True):
 
 
 def main():
+    admit_every_turn()
     from tts_service.audio.encoder import Encoder
     from tts_service.cli import main as command
     from tts_service.engines.vits.job import VitsJob
     from tts_service.pipeline.events import Audio
     from tts_service.rpc import requests, responses
     from tts_service.scheduler.workers import Workers
-    from tts_service.text.frontend import Reader
+    from tts_service.text.frontend import TextFrontend
 
     slow_down("server.recv", requests, "read_config")
-    slow_down("server.text", Reader, "read")
+    slow_down("server.text", TextFrontend, "read")
     slow_down("server.queue", Workers, "_run_in_slot")
     slow_down("server.synth", VitsJob, "advance")
     slow_down("server.encode", Encoder, "encode")

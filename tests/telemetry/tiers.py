@@ -13,7 +13,7 @@ from pathlib import Path
 
 from opentelemetry import trace
 
-from tests.support.servers import ONSET
+from tests.support.servers import NEVER_FULL, ONSET
 from tests.telemetry.otlp_receiver import PATIENCE_S
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +66,7 @@ def exporting_to(endpoint, protocol="grpc", **more):
     }
 
 
-def service(log, env, *flags, program=(ONSET,)):
+def service(log, env, *flags, program=NEVER_FULL):
     command = [*program, "serve", "--grpc-port", "0", "--http-port", "0", *flags]
     return _running(command, r"gRPC on ([^\s,]+)", log, env)
 

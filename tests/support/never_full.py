@@ -1,0 +1,22 @@
+"""The `onset` command, with admission control turned off.
+
+Admission refuses a turn when the measured cost of speech leaves no room for it, so on a busy
+machine it would refuse turns that a test needs. Its own tests run on the simulated clock.
+"""
+
+import os
+
+
+def admit_every_turn(patch=setattr):
+    """In a test's own process, pass `monkeypatch.setattr`."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As `onset` does before NumPy loads.
+    from tts_service.scheduler import admission
+
+    patch(admission, "wait_for_room", lambda *_: 0.0)
+
+
+if __name__ == "__main__":
+    from tts_service.cli.main import main
+
+    admit_every_turn()
+    main()
