@@ -39,18 +39,20 @@ check-protos: $(GENERATOR)/.installed
 	scripts/generate_stubs.sh $(GENERATOR) build/stubs
 	diff -r -x __init__.py -x __pycache__ build/stubs/onset/v1 clients/python/onset/v1
 
-# The first commit holds the first contract. A shallow clone would compare the contract with itself.
+# Compares the contract with that of each released commit.
 check-breaking: $(VENV)/.installed-dev
-	@[ "$$(git rev-parse --is-shallow-repository)" = false ] || \
-	{ echo "This needs the whole history: git fetch --unshallow" >&2; exit 1; }
-	$(BIN)/buf breaking protos \
-	--against ".git#ref=$$(git rev-list --max-parents=0 HEAD | tail -n 1),subdir=protos"
+	@for commit in $$(grep -v '^#' tests/interop/released/commits.txt); do \
+	git cat-file -e "$$commit" 2>/dev/null || \
+	{ echo "This needs the released commit $$commit: git fetch --unshallow" >&2; exit 1; }; \
+	echo "buf breaking protos, against $$commit"; \
+	$(BIN)/buf breaking protos --against ".git#ref=$$commit,subdir=protos" || exit 1; \
+	done
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-gpu: $(VENV)/.installed-dev
-	$(BIN)/pytest tests/gpu/test_cuda.py
+	$(BIN)/pytest tests/engines/vits/runtimes/torch/test_cuda.py
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 clean:
