@@ -1,9 +1,9 @@
 """Scores the text front end on a file of cases, by sound rather than spelling.
 
-    python scripts/score_text.py tests/text/english/speak.jsonl
+    python scripts/score_text.py tests/text/normalize/en/speak.jsonl
 
 Each line is JSON with `text`, a list of readings to `accept` and, optionally, its `kind`. A case
-passes if the front end's words and one accepted reading give the same espeak phonemes, leaving aside
+passes if the front end's words and one accepted reading give the same espeak phonemes, ignoring
 only stress, spaces and punctuation. So "4" matches "four", but "two fifty" does not match "two
 hundred fifty", and one wrong word fails the whole case.
 """
@@ -18,6 +18,7 @@ from typing import TextIO
 import click
 from piper.phonemize_espeak import EspeakPhonemizer
 
+from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextSegment
 
@@ -28,7 +29,7 @@ _NOT_A_SOUND = re.compile(r"[ˈˌʲ\s,;:.!?]")
 
 
 def read_aloud(text: str, language: str) -> str:
-    frontend = TextFrontend(TextFormat.WRITTEN, language)
+    frontend = TextFrontend(TextFormat.WRITTEN, language, (), Limits().for_text())
     frontend.write(text)
     frontend.end()
     items = iter(frontend.read, None)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tts_service.errors import Reason, TurnError
+from tts_service.text.types import TextLimits
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,9 @@ class Limits:
     stall_s: float = 600.0
     stuck_s: float = 60.0
     """One pass of a model."""
+
+    def for_text(self) -> TextLimits:
+        return TextLimits(self.ssml_depth, self.ssml_break_s, self.ssml_silence_s)
 
     def idle(self) -> TurnError:
         message = f"no text came for {self.idle_s:g} s; send end to finish a turn"

@@ -16,6 +16,7 @@ from tts_service.cli.options import default_cache_dir
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.voice import VitsVoice
+from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextSegment
 
@@ -64,7 +65,7 @@ async def profile(harness: Harness) -> Results:
 
 def _inputs(text: str, seconds: dict[str, float]) -> list[SynthesisInput]:
     began = perf_counter()
-    frontend = TextFrontend(TextFormat.WRITTEN, "en-US")
+    frontend = TextFrontend(TextFormat.WRITTEN, "en-US", (), Limits().for_text())
     frontend.write(text)
     frontend.end()
     segments = [item for item in iter(frontend.read, None) if isinstance(item, TextSegment)]

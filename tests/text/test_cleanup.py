@@ -1,6 +1,6 @@
 import pytest
 
-from tests.text.reading import read, speech, words
+from tests.text.driving import read, speech, words
 from tts_service.text.types import Ending, TextFormat
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.text.reading import read, speech
+from tests.text.driving import read, speech
 
 PAGE = Path(__file__).parents[2] / "docs" / "text.md"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.text.reading import read, speech, words
+from tests.text.driving import read, speech, words
 from tts_service.errors import TurnError
 from tts_service.text.types import Pronunciation, SpokenWord, TextFormat
 

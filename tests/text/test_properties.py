@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.text.reading import drain, read, words
+from tests.text.driving import drain, open_frontend, read, words
 from tts_service.errors import Reason, TurnError
-from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import FlushPoint, Pronunciation, TextFormat, TextSegment
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -102,7 +101,7 @@ def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
     whole = read(text, text_format, language, PRONUNCIATIONS)
     check_segments(whole, text)
 
-    frontend = TextFrontend(text_format, language, PRONUNCIATIONS)
+    frontend = open_frontend(text_format, language, PRONUNCIATIONS)
     live = []
     for piece in cut_up(text, random):
         frontend.write(piece)
@@ -120,7 +119,7 @@ def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
 @given(turns, languages, st.randoms(use_true_random=True))
 def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random):
     text, text_format = turn
-    frontend = TextFrontend(text_format, language, PRONUNCIATIONS)
+    frontend = open_frontend(text_format, language, PRONUNCIATIONS)
     items, flushed_at, written = [], [], 0
     for piece in cut_up(text, random):
         frontend.write(piece)

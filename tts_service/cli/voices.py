@@ -12,6 +12,7 @@ from tts_service.cli.options import cache_dir_option, option
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
 from tts_service.errors import SetupError
+from tts_service.text.language import primary_subtag
 from tts_service.tools.voice_check import check
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def _list_catalogue(language: str | None) -> None:
     catalogue = listings()
     chosen = [v for v in catalogue if _speaks(language, v.language, v.language_name)]
     if not chosen:
-        codes = ", ".join(sorted({voice.language.partition("-")[0] for voice in catalogue}))
+        codes = ", ".join(sorted({primary_subtag(voice.language) for voice in catalogue}))
         raise SetupError(f"No voice speaks {language!r}. The languages are: {codes}.")
     _print_table(
         ["VOICE", "LANGUAGE", "SPEAKERS", "SIZE", ""],

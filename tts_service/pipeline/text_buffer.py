@@ -31,7 +31,9 @@ class TextBuffer:
         self.last_text_at = now
         # A voice that speaks any language, asked for none, is taken to be reading English.
         language = config.language or "en-US"
-        self._reader = TextFrontend(config.text_format, language, config.pronunciations, limits)
+        self._reader = TextFrontend(
+            config.text_format, language, config.pronunciations, limits.for_text()
+        )
         self._most = limits.turn_characters
         self._by_clause = by_clause
         self._clauses: deque[TextSegment] = deque()

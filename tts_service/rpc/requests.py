@@ -13,6 +13,7 @@ from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
 from tts_service.scheduler.types import Ordering
+from tts_service.text.language import primary_subtag, subtags
 from tts_service.text.types import Pronunciation, TextFormat
 
 DEFAULT_IDLE_FLUSH_MS = 500
@@ -125,8 +126,8 @@ def _language(tag: str, info: VoiceInfo) -> str:
         return info.languages[0] if info.languages else ""
     if not _LANGUAGE_TAG.fullmatch(tag):
         raise TurnError(Reason.BAD_FIELD, f"language {tag!r} is not a BCP 47 tag such as en-US")
-    language, *rest = re.split("[-_]", tag.lower())
-    own = next((each for each in info.languages if each.partition("-")[0] == language), None)
+    language, *rest = subtags(tag)
+    own = next((each for each in info.languages if primary_subtag(each) == language), None)
     if info.languages and own is None:
         message = f"{info.name} does not speak {tag!r}; it speaks {_listed(info.languages)}"
         raise TurnError(Reason.UNSUPPORTED_OPTION, message)

@@ -26,7 +26,7 @@ from tts_service.server.shutdown import reachable
 from tts_service.server.tls import ServerTls
 from tts_service.telemetry import metrics
 from tts_service.text.frontend import TextFrontend
-from tts_service.text.types import TextFormat
+from tts_service.text.types import TextFormat, TextLimits
 
 Result = TypeVar("Result")
 
@@ -99,7 +99,9 @@ class Service:
             voice = load_voice(spec, self._settings.cache_dir, self.placement)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
-            _warm_up_text(next(iter(voice.info.languages), "en-US"))
+            _warm_up_text(
+                next(iter(voice.info.languages), "en-US"), self._settings.limits.for_text()
+            )
         return list(voices.values())
 
 
@@ -110,11 +112,11 @@ async def running_service(settings: ServiceSettings) -> AsyncIterator[Service]:
         yield service
 
 
-def _warm_up_text(language: str) -> None:
-    reader = TextFrontend(TextFormat.WRITTEN, language)
-    reader.write("On May 3rd, 2024, it was $12.50.")
-    reader.end()
-    reader.read()
+def _warm_up_text(language: str, limits: TextLimits) -> None:
+    frontend = TextFrontend(TextFormat.WRITTEN, language, (), limits)
+    frontend.write("On May 3rd, 2024, it was $12.50.")
+    frontend.end()
+    frontend.read()
 
 
 async def _in_background(work: Callable[[], Result]) -> Result:

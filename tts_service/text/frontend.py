@@ -11,8 +11,8 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
-from tts_service.limits import DEFAULT_LIMITS, Limits
 from tts_service.text.characters import mask_controls, mask_pictures
+from tts_service.text.language import primary_subtag
 from tts_service.text.lexicon import Lexicon
 from tts_service.text.markup.markdown import Markdown
 from tts_service.text.markup.ssml import Event, Ssml
@@ -20,7 +20,14 @@ from tts_service.text.segment.assembler import SegmentAssembler
 from tts_service.text.segment.scanner import Scanner
 from tts_service.text.segment.splitter import Splitter
 from tts_service.text.tokens import Boundary, Clause, Prosody, Token
-from tts_service.text.types import Ending, FlushPoint, Pronunciation, TextFormat, TextSegment
+from tts_service.text.types import (
+    Ending,
+    FlushPoint,
+    Pronunciation,
+    TextFormat,
+    TextLimits,
+    TextSegment,
+)
 from tts_service.text.verbalizer import Verbalizer
 
 _BLOCK = 2048
@@ -43,10 +50,10 @@ class TextFrontend:
         self,
         text_format: TextFormat,
         language: str,
-        pronunciations: Sequence[Pronunciation] = (),
-        limits: Limits = DEFAULT_LIMITS,
+        pronunciations: Sequence[Pronunciation],
+        limits: TextLimits,
     ) -> None:
-        primary_language = language.replace("_", "-").partition("-")[0].lower()
+        primary_language = primary_subtag(language)
         self._rewrites = text_format is not TextFormat.VERBATIM
         is_english = primary_language == "en"
         english_tag = language if is_english else None

@@ -11,6 +11,18 @@ class TextFormat(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class TextLimits:
+    """The operator's limits that the front end enforces."""
+
+    ssml_depth: int
+    """How deeply elements may nest."""
+    ssml_break_s: float
+    """The longest single break."""
+    ssml_silence_s: float
+    """The most that one turn's breaks may add up to."""
+
+
+@dataclass(frozen=True, slots=True)
 class Pronunciation:
     """How to say a word or phrase. Exactly one of `spoken` and `ipa` is set."""
 

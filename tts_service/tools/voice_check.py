@@ -18,6 +18,7 @@ from tts_service.audio.types import Samples
 from tts_service.cli.options import cache_dir_option, option
 from tts_service.engines.common.extras import require_extra
 from tts_service.errors import SetupError
+from tts_service.text.language import primary_subtag
 
 if TYPE_CHECKING:
     import onset
@@ -151,9 +152,9 @@ def check(
     with own_service(voice, cache_dir) as address, Client(address) as client:
         (loaded,) = client.voices()
         language = language or next(iter(loaded.languages), "en")
-        if not text and _primary(language) != "en":
+        if not text and primary_subtag(language) != "en":
             raise SetupError(f"The built-in sentences are English. Give --text in {language}.")
-        whisper.check_language(_primary(language))
+        whisper.check_language(primary_subtag(language))
         for row, count in enumerate(_counts_for(loaded, steps)):
             trials = [_try(client, whisper, line, language, count) for line in lines]
             figures = _figures(trials)
@@ -168,10 +169,6 @@ def _read_lines(file: BinaryIO) -> list[str]:
     except UnicodeDecodeError as error:
         raise SetupError("The file given as --text is not UTF-8.") from error
     return [line for line in lines if line.strip()]
-
-
-def _primary(language: str) -> str:
-    return language.replace("_", "-").partition("-")[0].lower()
 
 
 def _counts_for(voice: "onset.Voice", asked: Sequence[int] | None) -> Sequence[int | None]:
@@ -189,7 +186,7 @@ def _try(
 ) -> Trial:
     from onset import Audio, Finished
 
-    rate, primary = whisper.SAMPLE_RATE, _primary(language)
+    rate, primary = whisper.SAMPLE_RATE, primary_subtag(language)
     events = list(client.stream(line, language=language, steps=steps, sample_rate_hz=rate))
     pcm = b"".join(event.data for event in events if isinstance(event, Audio))
     (summary,) = (event for event in events if isinstance(event, Finished))

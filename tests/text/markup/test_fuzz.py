@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.support.damage import SCALE, blaming, damaged
-from tests.text.reading import read, words
+from tests.text.driving import read, words
 from tests.text.test_properties import check_segments, cut_up
 from tts_service.errors import Reason, TurnError
 from tts_service.text.types import TextFormat
@@ -53,7 +53,7 @@ def outcome(pieces, text_format):
             return REFUSED
         raise
     check_segments(segments, "".join(pieces))
-    return [(word.start, word.end, word.saying.spoken) for word in words(segments)]
+    return [(word.start, word.end, word.spoken_word.spoken) for word in words(segments)]
 
 
 def test_damaged_ssml_is_read_or_refused_alike_however_it_arrives():

@@ -1,8 +1,7 @@
 import pytest
 
-from tests.text.reading import drain, read, speech, words
+from tests.text.driving import drain, open_frontend, read, speech, words
 from tts_service.errors import Reason, TurnError
-from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import Ending, Pronunciation, SpokenWord, TextFormat
 
 
@@ -34,7 +33,7 @@ def test_what_is_said(ssml, spoken):
 
 
 def test_a_sentence_goes_as_soon_as_its_element_closes():
-    frontend = TextFrontend(TextFormat.SSML, "en")
+    frontend = open_frontend(TextFormat.SSML, "en")
     for character in "<speak><p><s>Hello there</s>":
         frontend.write(character)
     assert speech(drain(frontend)) == "Hello there."
@@ -140,7 +139,7 @@ def test_limits(ssml, message):
 
 
 def test_a_late_fault_in_a_long_write_comes_before_any_speech():
-    frontend = TextFrontend(TextFormat.SSML, "en")
+    frontend = open_frontend(TextFormat.SSML, "en")
     frontend.write("All is well. " * 1000 + "</p>")
     with pytest.raises(TurnError, match="offset 13002"):
         frontend.read()

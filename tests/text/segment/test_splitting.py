@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.text.reading import as_tokens, drain, read, speech, texts, words
-from tts_service.text.frontend import TextFrontend
+from tests.text.driving import as_tokens, drain, open_frontend, read, speech, texts, words
 from tts_service.text.types import Ending, FlushPoint, TextFormat
 
 # Model-labelled.
@@ -15,7 +14,7 @@ CASES = [
 
 
 def frontend_with(text, language="en-US"):
-    frontend = TextFrontend(TextFormat.WRITTEN, language)
+    frontend = open_frontend(TextFormat.WRITTEN, language)
     frontend.write(text)
     return frontend
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tts_service.engines.common.phonemes.ipa import STRESSES, VOWELS
+from tts_service.text.language import primary_subtag
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class Language:
 
     @property
     def family(self) -> str:
-        return self.tag.partition("-")[0]
+        return primary_subtag(self.tag)
 
 
 _NO_GLIDE = {"ʲ": ""}

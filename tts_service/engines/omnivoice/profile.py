@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tts_service.errors import SetupError
+from tts_service.text.language import primary_subtag
 
 FILENAME = "voice.toml"
 FORMAT = 1
@@ -152,7 +153,7 @@ def _style(table: _Table, language: str) -> Clone | Design:
     if not 0 <= seed < 2**32:
         raise table.error("seed", f"must be from 0 to {2**32 - 1}")
     # An English sentence would give the voice an English accent in its own language.
-    default = ENGLISH_TRANSCRIPT if language.partition("-")[0] == "en" else None
+    default = ENGLISH_TRANSCRIPT if primary_subtag(language) == "en" else None
     return Design(table.text("design"), table.text("transcript", default), seed)
 
 

@@ -3,6 +3,7 @@
 import regex
 
 from tts_service.engines.omnivoice.upstream import LANG_IDS, RuleDurationEstimator
+from tts_service.text.language import primary_subtag
 
 _ALIASES = {"ar": "arb", "ne": "npi", "or": "ory", "tl": "fil"}
 """Everyday tags that the model knows by a narrower one."""
@@ -16,7 +17,7 @@ _estimator = RuleDurationEstimator()
 
 
 def language_id(tag: str) -> str:
-    primary = tag.partition("-")[0]
+    primary = primary_subtag(tag)
     return _ALIASES.get(primary, primary)
 
 

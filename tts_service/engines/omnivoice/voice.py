@@ -13,6 +13,7 @@ from tts_service.engines.omnivoice.prompt import LANGUAGES
 from tts_service.engines.omnivoice.styles import Style, cloned, designed
 from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo
 from tts_service.errors import SetupError
+from tts_service.text.language import primary_subtag
 from tts_service.text.types import SpokenWord
 
 MAX_STEPS = 64
@@ -43,7 +44,7 @@ class ProfileVoice:
 def open_voice(
     name: str, profile: Profile, default_style: str, checkpoint: Path, device: str
 ) -> ProfileVoice:
-    own_language = profile.language.partition("-")[0]
+    own_language = primary_subtag(profile.language)
     if own_language not in LANGUAGES:
         raise profile.error("language", f"is {profile.language}, which OmniVoice lacks")
     model = _shared_model(checkpoint, device)

@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tts_service.errors import Reason
-from tts_service.limits import Limits
 from tts_service.text.characters import HIDDEN, REST, clean, clean_ipa, mask_controls
 from tts_service.text.markup import ssml_values
 from tts_service.text.markup.xml_stream import Close, Node, Open, Text, XmlStream, bad_ssml
 from tts_service.text.normalize import en
 from tts_service.text.tokens import Boundary, Prosody, Substitute, Token
-from tts_service.text.types import Ending
+from tts_service.text.types import Ending, TextLimits
 
 Event: TypeAlias = str | Token | Boundary | Prosody
 
@@ -33,7 +32,7 @@ class _Span:
 
 
 class Ssml:
-    def __init__(self, english_tag: str | None, limits: Limits) -> None:
+    def __init__(self, english_tag: str | None, limits: TextLimits) -> None:
         self._english_tag = english_tag
         self._limits = limits
         self._xml = XmlStream(limits.ssml_depth)

@@ -11,6 +11,7 @@ from tts_service.engines.common.phonemes import espeak
 from tts_service.engines.common.phonemes.alignment import Span, locate_words
 from tts_service.engines.common.phonemes.ipa import STRESSES, VOWELS, normalize_ipa
 from tts_service.engines.common.phonemes.letter_a import spell_letter_a
+from tts_service.text.language import primary_subtag
 from tts_service.text.types import SpokenWord
 
 
@@ -41,14 +42,14 @@ class EspeakTranscriber:
 
     def __init__(self, voice: str) -> None:
         self._voice = voice
-        self._is_english = voice.lower().split("-")[0] == "en"
+        self._language = primary_subtag(voice)
         # Arabic is written without its short vowels, and espeak cannot guess them.
         self._add_vowels = TashkeelDiacritizer() if voice == "ar" else None
 
     def transcribe(self, spoken_words: Sequence[SpokenWord]) -> Transcript:
         spoken = [spoken_word.spoken for spoken_word in spoken_words]
         given = [normalize_ipa(spoken_word.ipa) for spoken_word in spoken_words]
-        if self._is_english:
+        if self._language == "en":
             spoken = spell_letter_a(spoken_words)
             # Dictionaries write the English "r" with the symbol for a trill.
             given = [ipa.replace("r", "ɹ") for ipa in given]

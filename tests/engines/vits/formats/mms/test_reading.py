@@ -4,13 +4,11 @@ import sys
 from functools import cache
 
 import pytest
-from unicode_rbnf import RbnfEngine
 
 from tests.engines.speaking import spoken_words_of
 from tests.engines.vits.formats.mms.checkpoints import LETTERS
 from tts_service.engines.vits.formats.mms import alphabet
 from tts_service.engines.vits.formats.mms.config import TextConfig, language_tag
-from tts_service.engines.vits.formats.mms.figures import Figures
 from tts_service.engines.vits.formats.mms.tokenizer import MmsTokenizer
 from tts_service.errors import SetupError, TurnError
 from tts_service.text.types import SpokenWord
@@ -64,17 +62,6 @@ def test_readings(language, text, letters):
 
 def test_another_synthesis_input():
     assert read("rus", "Ёж: 21,5", CYRILLIC) == "еж двадцать один запятая пять"
-
-
-@pytest.mark.parametrize("language", RbnfEngine.get_supported_languages())
-def test_no_digit_is_lost_in_any_language(language):
-    figures = Figures(language)
-    written = ["0", "7", "20", "27", "2000", "3000", "20000", "200", "200000", "20000000"]
-    if language != "zu":  # It has no words for a sign or a point.
-        written += ["-7", "7.0", "7.2", "7.3", "7.02", "-7.2", "-0.2", "0.2"]
-    readings = [figures.spell(number) for number in written]
-    assert len(set(readings)) == len(written)
-    assert not any(map(str.isdecimal, "".join(readings)))
 
 
 @pytest.mark.parametrize(

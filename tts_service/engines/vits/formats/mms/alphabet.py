@@ -7,8 +7,8 @@ from functools import cache
 from tts_service.engines.common.extras import require_extra
 from tts_service.engines.common.phonemes.transcribers import Transcript
 from tts_service.engines.vits.formats.mms.config import TextConfig
-from tts_service.engines.vits.formats.mms.figures import Figures
 from tts_service.errors import Reason, TurnError
+from tts_service.text.normalize.number_speller import NumberSpeller
 from tts_service.text.types import SpokenWord
 
 _TWINS = str.maketrans("țţșş'’ʼ", "ţțşșʼ''")
@@ -16,17 +16,17 @@ _TWINS = str.maketrans("țţșş'’ʼ", "ţțşșʼ''")
 
 
 class AlphabetTranscriber:
-    """As transformers' tokenizer, but it drops no figure and no whole word."""
+    """As transformers' tokenizer, but it drops no number and no whole word."""
 
     takes_ipa = False
 
     def __init__(self, config: TextConfig) -> None:
         self._alphabet = frozenset(config.vocabulary)
-        self._figures = Figures(config.language)
+        self._numbers = NumberSpeller(config.language)
         self._romanize = _romanizer() if config.is_romanized else None
 
     def transcribe(self, spoken_words: Sequence[SpokenWord]) -> Transcript:
-        written = self._figures.regroup([s.spoken + s.punctuation for s in spoken_words])
+        written = self._numbers.regroup([s.spoken + s.punctuation for s in spoken_words])
         symbols, spans = "", []
         for spoken_word, text in zip(spoken_words, written, strict=True):
             word = self._write(text)
@@ -37,10 +37,10 @@ class AlphabetTranscriber:
         return Transcript(symbols, spans)
 
     def _write(self, text: str) -> str:
-        spelled = self._figures.spell(text)
+        spelled = self._numbers.spell(text)
         if self._romanize:
             # uroman writes some number words as digits, which then need spelling themselves.
-            spelled = self._romanize(self._figures.spell(self._romanize(spelled)))
+            spelled = self._romanize(self._numbers.spell(self._romanize(spelled)))
         words = []
         for word in spelled.split():
             letters = [self._letters(character) for character in word if character.isalnum()]

@@ -10,6 +10,7 @@ from typing import Any
 from tts_service.engines.common.phonemes import espeak
 from tts_service.engines.vits.segment import Scales
 from tts_service.errors import SetupError
+from tts_service.text.language import subtags
 
 START, END, BLANK = "^", "$", "_"
 
@@ -89,8 +90,8 @@ def _espeak_voice(fields: dict[str, Any]) -> str:
 
 def _language_tag(code: str) -> str:
     """From "en_US", or from an espeak voice such as "en-us" or "en-gb-x-rp"."""
-    language, region, *_ = *code.replace("_", "-").split("-"), ""
-    return f"{language.lower()}-{region.upper()}" if len(region) == 2 else language.lower()
+    language, region, *_ = *subtags(code), ""
+    return f"{language}-{region.upper()}" if len(region) == 2 else language
 
 
 def _speakers(count: int, named: dict[str, Any]) -> dict[str, int]:

@@ -2,8 +2,13 @@
 
 import re
 
+from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat
+
+
+def open_frontend(text_format=TextFormat.WRITTEN, language="en-US", pronunciations=()):
+    return TextFrontend(text_format, language, pronunciations, Limits().for_text())
 
 
 def drain(frontend, hurry=False):
@@ -12,7 +17,7 @@ def drain(frontend, hurry=False):
 
 def read(pieces, text_format=TextFormat.WRITTEN, language="en-US", pronunciations=(), hurry=False):
     """The segments for a whole text, or for a list of its pieces."""
-    frontend = TextFrontend(text_format, language, pronunciations)
+    frontend = open_frontend(text_format, language, pronunciations)
     segments = []
     for piece in [pieces] if isinstance(pieces, str) else pieces:
         frontend.write(piece)
@@ -24,7 +29,7 @@ def read(pieces, text_format=TextFormat.WRITTEN, language="en-US", pronunciation
 
 
 def as_tokens(text):
-    """Cuts text as a language model does: a space goes with the word after it."""
+    """Splits text as a language model does: a space goes with the word after it."""
     return re.findall(r"(?s) ?[^\W\d_]{1,6}| ?\d{1,3}|\n+| ?.", text)
 
 

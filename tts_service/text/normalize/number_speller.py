@@ -1,4 +1,7 @@
-"""Spells out figures in a voice's language. MMS was trained on text that has none."""
+"""Numbers as words, in any language that CLDR has spell-out rules for.
+
+It uses no context. It is for voices, such as MMS, that cannot read digits at all.
+"""
 
 import unicodedata
 from collections.abc import Sequence
@@ -13,28 +16,29 @@ from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
 from tts_service.errors import Reason, TurnError
+from tts_service.text.language import primary_subtag
 
-_RULES = {"nb": "no", "zlm": "ms"}
-"""Languages whose number words go by another tag."""
+_RULE_LANGUAGES = {"nb": "no", "zlm": "ms"}
+"""Languages whose spell-out rules are filed under another tag."""
 _MOST_DIGITS = 12
 _FEWER_DIGITS = {"ak": 8, "ff": 4, "ga": 4, "lt": 5, "sl": 3, "zu": 1}
-"""Past these, unicode-rbnf gives different numbers the same words."""
+"""Lower digit limits: beyond them, unicode-rbnf gives different numbers the same words."""
 _POINTS = {"kk": "үтір", "ky": "үтүр", "pl": "przecinek", "ru": "запятая"}
-"""In these languages it reads every decimal place as zero, so the word cannot be had from it."""
+"""The word for the decimal point, where unicode-rbnf reads decimals wrongly and cannot give it."""
 
-_FIGURE = regex.compile(r"((?<![\w%])[-−])?(\d+(?:[.,]\d+)*)")
+_NUMBER = regex.compile(r"((?<![\w%])[-−])?(\d+(?:[.,]\d+)*)")
 _OTHER_NUMERAL = regex.compile(r"(\d{0,12})([\p{No}\p{Nl}])")
 _AMOUNT = regex.compile(r"(\p{Sc})(\d[\d.,]*\d|\d)")
 _SIGN = regex.compile(r"[%\p{Sc}]")
 
 
-class Figures:
+class NumberSpeller:
     """Writes numbers as cardinals, and long ones or those with a leading zero digit by digit."""
 
     def __init__(self, language: str) -> None:
         self._language = language
-        primary = language.partition("-")[0]
-        primary = _RULES.get(primary, primary)
+        primary = primary_subtag(language)
+        primary = _RULE_LANGUAGES.get(primary, primary)
         is_known = primary in RbnfEngine.get_supported_languages()
         self._rules = RbnfEngine.for_language(primary) if is_known else None
         self._most_digits = _FEWER_DIGITS.get(primary, _MOST_DIGITS)
@@ -56,29 +60,29 @@ class Figures:
         return [regex.sub(r"(?<=^\W?[\d ]+) (?=\d{3}\b)", "", word) for word in words]
 
     def spell(self, text: str) -> str:
-        """Words stand apart from what was around their figure."""
+        """The text with its numbers, currency signs and "%" as words, set off by spaces."""
         text = _OTHER_NUMERAL.sub(_as_digits, _AMOUNT.sub(r"\2\1", text))
-        text = _FIGURE.sub(lambda figure: f" {self._signed(figure)} ", text)
+        text = _NUMBER.sub(lambda match: f" {self._signed(match)} ", text)
         return _SIGN.sub(lambda sign: f" {self._signs.get(sign[0], sign[0])} ", text)
 
-    def _signed(self, figure: regex.Match[str]) -> str:
+    def _signed(self, match: regex.Match[str]) -> str:
         try:
-            words = self._unsigned(figure[2])
-            if figure[1]:
+            words = self._unsigned(match[2])
+            if match[1]:
                 words = self._words(-1).replace(self._words(1), words, 1)
         except RbnfError as error:
             language = repr(self._language) if self._language else "this voice's language"
             raise TurnError(
                 Reason.UNSUPPORTED_OPTION,
-                f"There are no words for {figure[0]!r} in {language}. Write it out in words.",
+                f"There are no words for {match[0]!r} in {language}. Write it out in words.",
             ) from error
         return " ".join(regex.split(r"[-,\s\u200b]+", words))
 
-    def _unsigned(self, figure: str) -> str:
+    def _unsigned(self, number: str) -> str:
         group = regex.escape(self._group)
-        if regex.fullmatch(rf"(?!0)\d{{1,3}}({group}\d{{2,3}})*{group}\d{{3}}(\D\d+)?", figure):
-            figure = figure.replace(self._group, "")
-        parts = regex.split(r"[.,]", figure)
+        if regex.fullmatch(rf"(?!0)\d{{1,3}}({group}\d{{2,3}})*{group}\d{{3}}(\D\d+)?", number):
+            number = number.replace(self._group, "")
+        parts = regex.split(r"[.,]", number)
         if len(parts) != 2:
             return " ".join(map(self._whole, parts))
         return f"{self._whole(parts[0])} {self._point or self._find_point()} {self._each(parts[1])}"
@@ -101,7 +105,7 @@ class Figures:
 
 
 def _as_digits(numeral: regex.Match[str]) -> str:
-    """A fraction adds to its digits, as in "1½". Any other numeral stands apart, as in "10²"."""
+    """A numeral in digits. A fraction adds to the number before it ("1½"); "10²" stays two."""
     digits, value = numeral[1], unicodedata.numeric(numeral[2], 0)
     if not value % 1:
         return f"{digits} {value:.0f} "
