@@ -1,58 +1,100 @@
-"""The examples of docs/api.md run as pasted."""
+"""The examples of docs/api.md and docs/integrations.md run as pasted.
+
+test_frameworks.py runs those for Pipecat and LiveKit.
+"""
 
 import json
-import re
 import subprocess
-from pathlib import Path
+import threading
+import wave
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 
 import pytest
 
 from tests.audio.decoding import decode
 from tests.interop.frameworks import run
+from tests.support.docs import aimed_at, blocks
+from tests.support.servers import running_server
 from tts_service.audio.types import Encoding
-from tts_service.errors import Reason
 
-PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+# Notes each buffer that a page plays, and the server's summary of the turn.
+SPY = """
+window.played = [];
+const start = AudioBufferSourceNode.prototype.start;
+AudioBufferSourceNode.prototype.start = function (when) {
+  const peak = this.buffer.getChannelData(0).reduce((a, b) => Math.max(a, b), 0);
+  played.push({ when, seconds: this.buffer.duration, peak });
+  start.call(this, when);
+};
+window.WebSocket = class extends WebSocket {
+  constructor(...given) {
+    super(...given);
+    this.addEventListener("message", ({ data }) => {
+      if (typeof data === "string") window.finished = JSON.parse(data).finished;
+    });
+    this.addEventListener("close", () => (window.isClosed = true));
+  }
+};
+"""
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+def shell(server, code, **settings):
+    command = ["bash", "-eo", "pipefail", "-c", aimed_at(server, code)]
+    return subprocess.check_output(command, text=True, **settings)
 
 
-def aimed_at(server, code):
-    http_address = server.http.removeprefix("http://")
-    return code.replace("127.0.0.1:50051", server.grpc).replace("127.0.0.1:8080", http_address)
-
-
-def seconds_in(file):
-    return len(decode(Encoding(file.suffix[1:]), file.read_bytes(), 8_000)) / 8_000
+def seconds_in(mp3):
+    return len(decode(Encoding.MP3, mp3.read_bytes(), 8_000)) / 8_000
 
 
 def test_shell_examples(server, tmp_path):
-    voices, _, spoken, token, _, words, error = (
-        subprocess.check_output(
-            ["bash", "-eo", "pipefail", "-c", aimed_at(server, code)], cwd=tmp_path, text=True
-        )
-        for code in blocks("sh")
-    )
-    assert "en_US-john-medium" in voices
+    _, spoken, _, words, error = (shell(server, c, cwd=tmp_path) for c in blocks("sh", "api.md"))
+    with wave.open(str(tmp_path / "hello.wav")) as file:
+        frames = file.readframes(file.getnframes())
+        assert len(frames) == 2 * file.getnframes() > file.getframerate()
+    assert any(frames)
     assert "twelve dollars" in spoken
-    assert json.loads(token)["lifetime_s"] == 60
+    assert seconds_in(tmp_path / "hello.mp3") > 0.5
     assert [json.loads(line)["text"] for line in words.splitlines()] == ["Hello", "there"]
-    assert json.loads(error) == json.loads(*blocks("json"))
-    assert min(seconds_in(tmp_path / name) for name in ("unary.wav", "hello.mp3")) > 0.5
+    assert json.loads(error) == json.loads(*blocks("json", "api.md"))
 
 
-@pytest.mark.parametrize(
-    ("code", "file"),
-    list(zip(blocks("python"), ["socket.mp3", "openai.mp3"], strict=True)),
-    ids=["WebSocket", "OpenAI"],
-)
-def test_python_examples(server, tmp_path, monkeypatch, code, file):
+@pytest.mark.parametrize("page", ["api.md", "integrations.md"], ids=["WebSocket", "OpenAI"])
+def test_python_examples(server, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
-    run("-c", aimed_at(server, code))
-    assert seconds_in(tmp_path / file) > 0.5
+    run("-c", aimed_at(server, blocks("python", page)[0]))
+    assert seconds_in(tmp_path / "hello.mp3") > 0.5
 
 
-def test_every_reason_and_encoding_is_listed():
-    assert [name for name in (*Reason, *Encoding) if f"`{name}`" not in PAGE] == []
+@pytest.fixture
+def site(tmp_path):
+    """The origin of another site, with an empty page."""
+    (folder := tmp_path / "site").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as web:
+        threading.Thread(target=web.serve_forever).start()
+        yield f"http://127.0.0.1:{web.server_port}"
+        web.shutdown()
+
+
+def test_another_site_speaks_with_the_documented_key_file_and_token(browser, site, tmp_path):
+    (keys := tmp_path / "keys.toml").write_text(*blocks("toml", "security.md"))
+    flags = "--voice", "en_US-john-medium", "--key-file", keys, "--allow-origin", site
+    with running_server(*flags) as server, browser.new_page() as page:
+        request = "KEY=replace-with-random-characters\n" + blocks("sh", "security.md")[0]
+        token = json.loads(shell(server, request))["token"]
+        page.add_init_script(SPY)
+        page.goto(site)
+        page.add_script_tag(content=aimed_at(server, *blocks("js", "integrations.md")))
+        page.evaluate("(token) => speak('Hello there. How are you?', token)", token)
+        page.wait_for_function("window.isClosed", timeout=0)
+        played, finished = page.evaluate("[played, finished]")
+
+    assert sum(each["seconds"] for each in played) == pytest.approx(
+        finished["audio_ms"] / 1000, abs=0.002
+    )
+    assert 0.05 < max(each["peak"] for each in played) <= 1
+    for before, after in pairwise(played):
+        assert after["when"] >= before["when"] + before["seconds"]

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.client.docs import ROOT, aimed_at, blocks
+from tests.support.docs import ROOT, aimed_at, blocks
 
 OLDEST = [
     "grpcio==1.71.*",

@@ -1,20 +1,22 @@
-"""Pipecat's and LiveKit's stock OpenAI speech plug-ins, with only the URL and the key changed."""
+"""Pipecat's and LiveKit's stock OpenAI speech plug-ins, set up as docs/integrations.md shows."""
 
 from tests.interop.frameworks import run_program
 from tests.interop.frameworks.hearing import RATE, TEXT, assert_whole, reference, samples
+from tests.support.docs import aimed_at, blocks
+
+_, PIPECAT, LIVEKIT = blocks("python", "integrations.md")
 
 
 def test_pipecat_gets_the_whole_speech(server, tmp_path):
     expected, file = reference(server), tmp_path / "pcm"
-    report = run_program("with_pipecat.py", f"{server.http}/v1", TEXT, file)
+    report = run_program("with_pipecat.py", aimed_at(server, PIPECAT), TEXT, file)
     assert report == {"sample_rates": [RATE], "errors": []}
     assert_whole(samples(file.read_bytes()), expected, least_snr_db=60)
 
 
 def test_livekit_gets_the_whole_speech(server, tmp_path):
-    # It asks for "ash", the second stock name, and so gets the second voice.
-    expected, file = reference(server, "en_US-john-medium"), tmp_path / "pcm"
-    report = run_program("with_livekit.py", f"{server.http}/v1", TEXT, file)
+    expected, file = reference(server), tmp_path / "pcm"
+    report = run_program("with_livekit.py", aimed_at(server, LIVEKIT), TEXT, file)
     assert report == {"sample_rate": RATE}
     assert_whole(samples(file.read_bytes()), expected, least_snr_db=12)
 

@@ -10,8 +10,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from onset.v1 import tts_pb2
 from tests.audio.decoding import decode
-from tests.client.docs import ROOT, aimed_at, blocks
 from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, SynthesisInput, scripted_server
+from tests.support.docs import ROOT, aimed_at, blocks
 from tts_service.audio.types import Encoding
 
 DEBIAN_GOPATH = "/usr/share/gocode"

@@ -2,14 +2,10 @@
 
 import base64
 import json
-import re
 import subprocess
-import wave
-from pathlib import Path
 
 from tts_service.engines.registry import DEFAULT_VOICE
 
-README = Path(__file__).parents[2] / "README.md"
 SERVICE = "onset.v1.TextToSpeechService"
 
 
@@ -47,13 +43,3 @@ def test_an_error_shows_its_reason(server):
     result = grpcurl(server, f"{SERVICE}/Synthesize", {"text": "Hi", "config": {"voice": "x"}})
     assert "NotFound" in result.stderr
     assert '"reason": "UNKNOWN_VOICE"' in result.stderr
-
-
-def test_the_readme_line_yields_a_playable_wav(server, tmp_path):
-    (line,) = re.findall(r"^grpcurl (?:.*\\\n)*.*", README.read_text(), re.MULTILINE)
-    script = line.replace("localhost:50051", server.grpc)
-    subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=tmp_path, check=True)
-    with wave.open(str(tmp_path / "hello.wav")) as file:
-        frames = file.readframes(file.getnframes())
-        assert len(frames) == 2 * file.getnframes() > file.getframerate()
-    assert any(frames)

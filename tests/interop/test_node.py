@@ -8,7 +8,6 @@ import pytest
 
 import onset
 from tests.audio.decoding import decode
-from tests.client.docs import ROOT, aimed_at, blocks
 from tests.client.scripted import (
     ORDERING_HEADER,
     ORDERING_KEY,
@@ -16,6 +15,7 @@ from tests.client.scripted import (
     overloaded,
     scripted_server,
 )
+from tests.support.docs import ROOT, aimed_at, blocks
 from tts_service.audio.types import Encoding
 
 TEXT = "Node 😀 gets the whole of its audio. Every byte."

@@ -2,22 +2,14 @@
 
 import itertools
 import json
-import shutil
 import wave
 from dataclasses import dataclass, field
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.servers import running_server
 
-QUIET_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 LONG = "This goes on and on. " * 50
 # Notes the first frame and the length of each buffer that the page plays, and each word it lights.
 SPY = """
@@ -52,14 +44,6 @@ class Traffic:
             self.audio += frame
         else:
             self.events.append(json.loads(frame))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    assert path, "install Chromium and put it on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
 
 
 @pytest.fixture

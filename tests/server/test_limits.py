@@ -3,15 +3,12 @@
 import asyncio
 import re
 from contextlib import AsyncExitStack
-from dataclasses import asdict
-from pathlib import Path
 
 import aiohttp
 import grpc
 import pytest
 from click.testing import CliRunner
 
-import gateway_aio
 from gateway_aio.access import warn_if_open_to_all
 from gateway_aio.backend.client import connect
 from onset.errors import OnsetError
@@ -23,7 +20,6 @@ from tests.support.calls import Stream, failure_of, synthesize
 from tests.support.servers import running_server
 from tests.support.waiting import eventually
 from tts_service.cli.main import onset
-from tts_service.limits import DEFAULT_LIMITS
 from tts_service.rpc.servicer import SERVICE_NAME
 
 LIMITS = (
@@ -199,11 +195,3 @@ async def test_http_connections_are_counted_and_silent_ones_dropped(server, http
 def test_a_wrong_setting_is_explained(arguments, named):
     result = CliRunner().invoke(onset, arguments)
     assert (result.exit_code, named in result.stderr) == (2, True)
-
-
-def test_the_table_has_every_limit_and_both_tiers_agree():
-    page = (Path(__file__).parents[2] / "docs/operations.md").read_text()
-    rows = re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", page, re.M)
-    table = {name: int(default.replace(",", "")) for name, default in rows}
-    service, gateway = asdict(DEFAULT_LIMITS), asdict(gateway_aio.Limits())
-    assert table == service | gateway == gateway | service

@@ -28,8 +28,8 @@ def limit_option(*tiers: "DataclassInstance") -> Callable[[Command], Command]:
         "--limit",
         type=_SettingType(defaults),
         multiple=True,
-        help="Change a limit from docs/operations.md, as in unary_characters=20000. Repeat it, or "
-        "use commas in the variable, to change several.",
+        help="Change a limit from docs/configuration.md, as in unary_characters=20000. Repeat it, "
+        "or use commas in the variable, to change several.",
     )
 
 

@@ -624,12 +624,13 @@ type SynthesisConfig struct {
 	// Fixes the steps of a step-based voice. Unset: the scheduler chooses.
 	Steps    *uint32  `protobuf:"varint,9,opt,name=steps,proto3,oneof" json:"steps,omitempty"`
 	Priority Priority `protobuf:"varint,10,opt,name=priority,proto3,enum=onset.v1.Priority" json:"priority,omitempty"`
-	// Streams only: pause synthesis when this far ahead of playback. Zero: run
-	// ahead whenever a slot is free and the client keeps reading.
+	// Streams only: pause synthesis when this far ahead of playback. Less than
+	// 100 counts as 100. Zero: run ahead whenever a slot is free and the client
+	// keeps reading.
 	MaxLeadMs uint32    `protobuf:"varint,11,opt,name=max_lead_ms,json=maxLeadMs,proto3" json:"max_lead_ms,omitempty"`
 	Ordering  *Ordering `protobuf:"bytes,12,opt,name=ordering,proto3" json:"ordering,omitempty"`
 	// Speak a held sentence after this long without new text. Zero: never.
-	// Unset: the server's default.
+	// Default 500.
 	IdleFlushMs *uint32 `protobuf:"varint,13,opt,name=idle_flush_ms,json=idleFlushMs,proto3,oneof" json:"idle_flush_ms,omitempty"`
 	// Silence after each sentence, up to 5000. Unset: the voice's default.
 	SentencePauseMs *uint32          `protobuf:"varint,14,opt,name=sentence_pause_ms,json=sentencePauseMs,proto3,oneof" json:"sentence_pause_ms,omitempty"`

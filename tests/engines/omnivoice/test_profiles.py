@@ -60,7 +60,7 @@ def test_paths_are_relative_to_the_profile(load, checkpoint, cloned, tmp_path):
 
 
 def test_the_documented_profiles_are_read(tmp_path):
-    manual = (ROOT / "docs/omnivoice.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/voices.md").read_text(encoding="utf-8")
     kinds = []
     for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
         (tmp_path / "voice.toml").write_text(example, encoding="utf-8")

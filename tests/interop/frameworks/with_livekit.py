@@ -1,17 +1,16 @@
-"""Usage: with_livekit.py URL TEXT FILE. Saves what LiveKit's stock OpenAI plug-in decodes."""
+"""Usage: with_livekit.py CODE TEXT FILE. Saves what the `tts` that CODE makes decodes."""
 
 import asyncio
 import json
 import sys
 from pathlib import Path
 
-from livekit.plugins import openai
-
-url, text, file = sys.argv[1:]
+code, text, file = sys.argv[1:]
 
 
 async def speak():
-    async with openai.TTS(base_url=url, api_key="unused") as tts, tts.synthesize(text) as stream:
+    exec(code, made := {})
+    async with made["tts"] as tts, tts.synthesize(text) as stream:
         return await stream.collect()
 
 

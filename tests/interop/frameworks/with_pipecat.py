@@ -1,4 +1,4 @@
-"""Usage: with_pipecat.py URL TEXT FILE. Saves what Pipecat's stock OpenAI service passes on."""
+"""Usage: with_pipecat.py CODE TEXT FILE. Saves what the `tts` that CODE makes passes on."""
 
 import asyncio
 import json
@@ -6,15 +6,14 @@ import sys
 from pathlib import Path
 
 from pipecat.frames.frames import ErrorFrame, TTSAudioRawFrame, TTSSpeakFrame
-from pipecat.services.openai.tts import OpenAITTSService
 from pipecat.tests.utils import run_test
 
-url, text, file = sys.argv[1:]
+code, text, file = sys.argv[1:]
 
 
 async def speak():
-    service = OpenAITTSService(base_url=url, api_key="unused")
-    return await run_test(service, frames_to_send=[TTSSpeakFrame(text)], start_timeout=30)
+    exec(code, made := {})
+    return await run_test(made["tts"], frames_to_send=[TTSSpeakFrame(text)], start_timeout=30)
 
 
 downstream, upstream = asyncio.run(speak())

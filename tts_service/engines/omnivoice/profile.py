@@ -1,4 +1,4 @@
-"""Reads a voice profile: a folder with a `voice.toml`. docs/omnivoice.md describes the format."""
+"""Reads a voice profile: a folder with a `voice.toml`. docs/voices.md describes the format."""
 
 import codecs
 import re

@@ -309,12 +309,13 @@ class SynthesisConfig(google.protobuf.message.Message):
     """Fixes the steps of a step-based voice. Unset: the scheduler chooses."""
     priority: global___Priority.ValueType
     max_lead_ms: builtins.int
-    """Streams only: pause synthesis when this far ahead of playback. Zero: run
-    ahead whenever a slot is free and the client keeps reading.
+    """Streams only: pause synthesis when this far ahead of playback. Less than
+    100 counts as 100. Zero: run ahead whenever a slot is free and the client
+    keeps reading.
     """
     idle_flush_ms: builtins.int
     """Speak a held sentence after this long without new text. Zero: never.
-    Unset: the server's default.
+    Default 500.
     """
     sentence_pause_ms: builtins.int
     """Silence after each sentence, up to 5000. Unset: the voice's default."""

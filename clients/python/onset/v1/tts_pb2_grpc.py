@@ -28,8 +28,9 @@ if _version_not_supported:
 class TextToSpeechServiceStub(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.
@@ -66,8 +67,9 @@ class TextToSpeechServiceStub(object):
 class TextToSpeechServiceServicer(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.
@@ -139,8 +141,9 @@ def add_TextToSpeechServiceServicer_to_server(servicer, server):
 class TextToSpeechService(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.

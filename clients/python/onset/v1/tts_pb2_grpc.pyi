@@ -20,8 +20,9 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class TextToSpeechServiceStub:
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.
@@ -62,8 +63,9 @@ class TextToSpeechServiceStub:
 class TextToSpeechServiceAsyncStub:
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.
@@ -103,8 +105,9 @@ class TextToSpeechServiceAsyncStub:
 class TextToSpeechServiceServicer(metaclass=abc.ABCMeta):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    Every error carries a google.rpc.ErrorInfo reason. Retry only an error that
-    also carries google.rpc.RetryInfo, or a lost connection before any audio.
+    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
+    for an oversized message, do not. Retry only an error that also carries
+    google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
     "authorization: Bearer KEY". A server that has none ignores that header.

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from tests.client import sounddevice
-from tests.client.docs import aimed_at, blocks
+from tests.support.docs import aimed_at, blocks
 
-PYTHON_PRINTS = ["", "twelve dollars", "sequel", "Your order", "UNKNOWN_VOICE", "This goes"]
+PYTHON_PRINTS = ["", "twelve dollars", "sequel", "Your order", "This goes"]
 
 
 @pytest.mark.parametrize(
     ("code", "printed"),
     list(zip(blocks("python"), PYTHON_PRINTS, strict=True)),
-    ids=["five lines", "async", "unary", "barge-in", "errors", "player"],
+    ids=["five lines", "async", "unary", "barge-in", "player"],
 )
 def test_python(code, printed, server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -32,6 +32,6 @@ def test_shell(server, tmp_path):
     # Settings that only `onset serve` understands must not get in the way.
     variables = {"PATH": path, "ONSET_VOICE": "a=one b=two", "ONSET_HOST": "none.invalid"}
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=os.environ | variables, check=True)
-    for name in ("hello.wav", "book.mp3", "piped.mulaw", "wait.flac"):
+    for name in ("hello.wav", "book.mp3", "piped.mulaw"):
         assert (tmp_path / name).stat().st_size > 4000
     assert "\nChapter One\n" in (tmp_path / "book.srt").read_text()
