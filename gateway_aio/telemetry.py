@@ -12,7 +12,7 @@ from opentelemetry import metrics, trace
 from gateway_aio.backend.failover import FailoverCall
 from onset.errors import OnsetError
 from onset.transport.rpc import Metadata
-from onset.transport.spans import W3C, TurnSpans
+from onset.transport.spans import W3C, CallerSpans
 from onset.v1 import tts_pb2 as pb
 
 log = logging.getLogger("onset.turns")
@@ -29,7 +29,7 @@ _replays = _meter.create_counter(
 )
 
 
-class TurnRecord(TurnSpans):
+class TurnRecord(CallerSpans):
     """From the moment a client asks for a turn, which may be long before its call is opened."""
 
     def __init__(self, transport: str, metadata: Metadata) -> None:

@@ -1,29 +1,12 @@
-"""The two ways in which things go wrong: a turn fails, or the service cannot start."""
+"""The service's exceptions: one fails a turn, and the other stops it from starting."""
 
-from enum import StrEnum
+from onset.transport.reasons import Reason
 
-
-class Reason(StrEnum):
-    """Why a turn failed. Clients see the name as `google.rpc.ErrorInfo.reason`."""
-
-    BAD_FIELD = "BAD_FIELD"
-    UNSUPPORTED_OPTION = "UNSUPPORTED_OPTION"
-    BAD_SSML = "BAD_SSML"
-    OVER_LIMIT = "OVER_LIMIT"
-    UNKNOWN_VOICE = "UNKNOWN_VOICE"
-    BAD_KEY = "BAD_KEY"
-    VOICE_FORBIDDEN = "VOICE_FORBIDDEN"
-    INDEX_REPEATED = "INDEX_REPEATED"
-    INDEX_MISSING = "INDEX_MISSING"
-    OVERLOADED = "OVERLOADED"
-    OVER_QUOTA = "OVER_QUOTA"
-    NOT_READY = "NOT_READY"
-    IDLE = "IDLE"
-    ENGINE_FAULT = "ENGINE_FAULT"
+__all__ = ["Reason", "SetupError", "TurnError"]
 
 
 class TurnError(Exception):
-    """Ends one turn. The message goes to the caller: it names the cause and what is allowed."""
+    """An error that ends one turn. The caller gets the message: the cause, and what is allowed."""
 
     def __init__(self, reason: Reason, message: str, retry_after_s: float | None = None) -> None:
         super().__init__(message)
@@ -32,4 +15,4 @@ class TurnError(Exception):
 
 
 class SetupError(Exception):
-    """Something the operator must put right. The command prints it as one line."""
+    """An error that the operator must correct. The command prints it as one line."""

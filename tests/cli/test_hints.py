@@ -7,7 +7,7 @@ import subprocess
 import grpc
 import pytest
 
-from tests.client.scripted import SynthesisInput, scripted_server, trailers
+from tests.client.scripted import Script, scripted_server, trailers
 from tests.support.servers import ONSET
 
 
@@ -39,7 +39,7 @@ def test_a_wrong_address(server, flags, advice):
 
 
 def test_a_missing_key(tmp_path):
-    refusal = SynthesisInput((), grpc.StatusCode.UNAUTHENTICATED, trailers("BAD_KEY"))
+    refusal = Script((), grpc.StatusCode.UNAUTHENTICATED, trailers("BAD_KEY"))
     with scripted_server(refusal) as server:
         line = stderr_of("say", "Hi", "-o", str(tmp_path / "a.wav"), "--server", server.address)
     assert "ONSET_API_KEY" in line

@@ -35,7 +35,7 @@ def trailers(reason, retry_ms=None):
 
 
 @dataclass(frozen=True)
-class SynthesisInput:
+class Script:
     """Reads to the end of the text, or so many characters; sends; then perhaps fails."""
 
     responses: tuple = WHOLE_TURN
@@ -46,7 +46,7 @@ class SynthesisInput:
 
 def overloaded(retry_ms=0, **settings):
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
-    return SynthesisInput((), code, trailers("OVERLOADED", retry_ms), **settings)
+    return Script((), code, trailers("OVERLOADED", retry_ms), **settings)
 
 
 @dataclass

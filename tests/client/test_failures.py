@@ -17,7 +17,7 @@ from tests.client.scripted import (
     SEGMENT,
     STARTED,
     Response,
-    SynthesisInput,
+    Script,
     overloaded,
     scripted_server,
     trailers,
@@ -31,7 +31,7 @@ async def kinds(turn):
 
 
 async def test_a_retry_replays_the_tokens_and_flushes_so_far(connect):
-    with scripted_server(overloaded(read_chars=9), SynthesisInput()) as server:
+    with scripted_server(overloaded(read_chars=9), Script()) as server:
 
         def tokens():
             yield from ("One ", "two", onset.FLUSH, None, " th")
@@ -45,13 +45,13 @@ async def test_a_retry_replays_the_tokens_and_flushes_so_far(connect):
 
 
 async def test_events_of_a_try_that_had_no_audio_are_not_seen_twice(connect):
-    lost = SynthesisInput((STARTED, SEGMENT), grpc.StatusCode.UNAVAILABLE)
-    with scripted_server(lost, SynthesisInput()) as server:
+    lost = Script((STARTED, SEGMENT), grpc.StatusCode.UNAVAILABLE)
+    with scripted_server(lost, Script()) as server:
         assert await kinds(connect(server.address).stream("Hi.")) == WHOLE
 
 
 async def test_a_retry_waits_as_long_as_the_server_asks(connect):
-    with scripted_server(overloaded(retry_ms=400), SynthesisInput()) as server:
+    with scripted_server(overloaded(retry_ms=400), Script()) as server:
         await kinds(connect(server.address).stream("Hi."))
     assert server.calls[1].began - server.calls[0].began >= 0.4
 
@@ -67,10 +67,10 @@ async def test_retries_run_out(connect):
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        (SynthesisInput((STARTED, SEGMENT, AUDIO), grpc.StatusCode.UNAVAILABLE), "NOT_READY"),
-        (SynthesisInput((STARTED, SEGMENT, AUDIO)), "NOT_READY"),
-        (SynthesisInput((), grpc.StatusCode.INTERNAL, trailers("ENGINE_FAULT")), "ENGINE_FAULT"),
-        (SynthesisInput((), grpc.StatusCode.UNIMPLEMENTED), "UNIMPLEMENTED"),
+        (Script((STARTED, SEGMENT, AUDIO), grpc.StatusCode.UNAVAILABLE), "NOT_READY"),
+        (Script((STARTED, SEGMENT, AUDIO)), "NOT_READY"),
+        (Script((), grpc.StatusCode.INTERNAL, trailers("ENGINE_FAULT")), "ENGINE_FAULT"),
+        (Script((), grpc.StatusCode.UNIMPLEMENTED), "UNIMPLEMENTED"),
     ],
     ids=["lost after audio", "cut off with an OK status", "not retryable", "not from Onset"],
 )
@@ -90,7 +90,7 @@ async def test_a_refusal_keeps_its_status_while_the_client_is_still_writing(conn
 
 
 async def test_a_unary_call_is_retried_and_may_pass_four_megabytes(connect):
-    with scripted_server(overloaded(), SynthesisInput()) as server:
+    with scripted_server(overloaded(), Script()) as server:
         speech = await connect(server.address).synthesize("Hi.")
     assert len(speech.audio) == 5 * 2**20
 
@@ -113,7 +113,7 @@ async def test_cancel_ends_the_wait_for_a_retry(connect):
 
 
 async def test_cancel_before_anything_has_been_sent(connect):
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         turn = connect(server.address).stream(["Hi."])
         turn.cancel()
         assert await kinds(turn) == []
@@ -124,7 +124,7 @@ async def test_an_error_in_the_tokens_reaches_the_reader(connect):
         yield "Hello"
         raise ConnectionError("the model went away")
 
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         client = connect(server.address)
         with pytest.raises(ConnectionError, match="went away"):
             await kinds(client.stream(tokens()))
@@ -144,7 +144,7 @@ async def test_endless_tokens_are_read_only_a_little_ahead(connect):
 async def test_a_reader_that_stops_holds_the_server_back(connect):
     sent = itertools.count()
     chunk = Response(audio={"data": bytes(16_384)})
-    with scripted_server(SynthesisInput(chunk for _ in sent)) as server:
+    with scripted_server(Script(chunk for _ in sent)) as server:
         events = aiter(connect(server.address).stream("Hi."))
         for _ in range(100):
             await anext(events)
@@ -154,7 +154,7 @@ async def test_a_reader_that_stops_holds_the_server_back(connect):
 
 
 async def test_closing_the_client_fails_an_open_turn(connect):
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         client = connect(server.address)
         turn = client.stream("Hi.")
         await client.close()
@@ -163,6 +163,6 @@ async def test_closing_the_client_fails_an_open_turn(connect):
 
 
 async def test_an_ordering_key_is_also_a_header(connect):
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         await kinds(connect(server.address).stream("Hi.", ordering=onset.Ordering(ORDERING_KEY, 0)))
     assert server.calls[0].metadata["onset-ordering-key"] == ORDERING_HEADER

@@ -5,7 +5,7 @@ from array import array
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onset._jitter import Caution, JitterBuffer
+from onset._jitter import JitterBuffer, PrebufferPolicy
 
 RATE = 1000  # One sample is one millisecond.
 
@@ -19,22 +19,22 @@ def sounding(buffer, ms):
 
 
 def buffer_of(*segment_ends_ms, gaps=0, **settings):
-    caution = Caution()
+    prebuffer = PrebufferPolicy()
     for _ in range(gaps):
-        caution.gap()
-    buffer = JitterBuffer(RATE, caution, **settings)
+        prebuffer.gap()
+    buffer = JitterBuffer(RATE, prebuffer, **settings)
     for end_ms in segment_ends_ms:
         buffer.announce(end_ms)
     return buffer
 
 
-def test_the_cushion_grows_from_40_to_120_ms_with_each_gap():
+def test_the_prebuffer_grows_from_40_to_120_ms_with_each_gap():
     buffer = buffer_of(9000)
-    for cushion_ms in (40, 80, 120):
-        buffer.push(tone(cushion_ms - 1))
+    for size_ms in (40, 80, 120):
+        buffer.push(tone(size_ms - 1))
         assert sounding(buffer, 10) == 0
         buffer.push(tone(1))
-        assert sounding(buffer, 200) == cushion_ms
+        assert sounding(buffer, 200) == size_ms
     assert (buffer.gaps, buffer.gap_ms) == (2, (160 + 10) + (120 + 10))
 
 
@@ -60,14 +60,14 @@ def test_a_link_slower_than_speech_ends_up_pausing_only_between_segments():
     assert buffer.gaps <= 3 + 4
 
 
-def test_steady_playback_earns_the_small_cushion_back():
-    caution = Caution()
+def test_steady_playback_earns_the_small_prebuffer_back():
+    prebuffer = PrebufferPolicy()
     for _ in range(5):
-        caution.gap()
+        prebuffer.gap()
     steps = []
     for _ in range(4):
-        steps.append((caution.cushion_ms, caution.whole_segments))
-        caution.played(10_000)
+        steps.append((prebuffer.size_ms, prebuffer.whole_segments))
+        prebuffer.played(10_000)
     assert steps == [(120, True), (120, False), (80, False), (40, False)]
 
 

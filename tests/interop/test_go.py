@@ -10,7 +10,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from onset.v1 import tts_pb2
 from tests.audio.decoding import decode
-from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, SynthesisInput, scripted_server
+from tests.client.scripted import ORDERING_HEADER, ORDERING_KEY, Script, scripted_server
 from tests.support.docs import ROOT, aimed_at, blocks
 from tts_service.audio.types import Encoding
 
@@ -77,7 +77,7 @@ def test_it_sends_the_key_and_the_ordering_header(build):
     code = code.replace(
         "Config{", f'Config{{Ordering: &onsetv1.Ordering{{Key: "{ORDERING_KEY}"}}, '
     )
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         program = build("keyed", code.replace("127.0.0.1:50051", server.address))
         subprocess.run([program], capture_output=True, check=True)
     sent = server.calls[0].metadata

@@ -11,7 +11,7 @@ from tests.audio.decoding import decode
 from tests.client.scripted import (
     ORDERING_HEADER,
     ORDERING_KEY,
-    SynthesisInput,
+    Script,
     overloaded,
     scripted_server,
 )
@@ -109,7 +109,7 @@ def test_a_refusal_tells_when_to_retry(project):
 
 
 def test_both_kinds_of_call_send_the_key_and_the_ordering_header(project):
-    with scripted_server(SynthesisInput()) as server:
+    with scripted_server(Script()) as server:
         body = f"""const keyed = new Client("{server.address}", {{ apiKey: "secret" }});
             const config = {{ ordering: {{ key: "{ORDERING_KEY}" }} }};
             await all(keyed.stream(text, config));

@@ -9,7 +9,9 @@ import os
 
 def admit_every_turn(patch=setattr):
     """In a test's own process, pass `monkeypatch.setattr`."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As `onset` does before NumPy loads.
+    # As `onset` does before gRPC and NumPy load.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from tts_service.scheduler import admission
 
     patch(admission, "wait_for_room", lambda *_: 0.0)

@@ -1,6 +1,7 @@
 """What to do at the command line about a call that failed."""
 
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 
 # gRPC tells these apart only in its message. The first match counts.
 _BY_WORDING = {
@@ -19,8 +20,8 @@ def with_advice(error: OnsetError) -> str:
 
 
 def _advice(error: OnsetError) -> str | None:
-    if error.reason == "BAD_KEY":
+    if error.reason == Reason.BAD_KEY:
         return "This command takes its key from ONSET_API_KEY or --api-key."
-    if error.reason == "NOT_READY":
+    if error.reason == Reason.NOT_READY:
         return next((a for words, a in _BY_WORDING.items() if words in error.message), None)
     return None

@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from tts_service.errors import SetupError, TurnError
-
 _SUBCOMMANDS = {
     "serve": "Run the speech service and its gateway.",
     "say": "Speak text to the speakers, a file or a pipe.",
@@ -35,6 +33,7 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from onset.errors import OnsetError
         from tts_service.cli.hints import with_advice
+        from tts_service.errors import SetupError, TurnError
 
         try:
             return super().invoke(ctx)

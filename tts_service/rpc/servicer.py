@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import grpc
 from google.protobuf.message import DecodeError
 
+from onset.transport.reasons import TurnOutcome
 from onset.v1 import tts_pb2 as pb
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
@@ -22,9 +23,9 @@ from tts_service.pipeline.events import Event, Segment
 from tts_service.rpc import requests, responses
 from tts_service.rpc.access import Access
 from tts_service.rpc.keys import Key
-from tts_service.rpc.status import CODES, abort
+from tts_service.rpc.status import abort
 from tts_service.scheduler.workers import Workers
-from tts_service.telemetry.report import Outcome, TurnReport
+from tts_service.telemetry.report import TurnReport
 
 log = logging.getLogger(__name__)
 
@@ -131,16 +132,15 @@ class TextToSpeech:
             yield call
         except (asyncio.CancelledError, grpc.aio.InternalError):
             # The second is a write that found the caller gone.
-            report.close(Outcome.CANCELLED, "CANCELLED")
+            report.close(TurnOutcome.CANCELLED, "CANCELLED")
             raise asyncio.CancelledError from None
         except Exception as fault:
             error = _as_turn_error(fault)
-            has_failed = report.has_started or error.reason is Reason.ENGINE_FAULT
-            outcome = Outcome.FAILED if has_failed else Outcome.REFUSED
-            report.close(outcome, CODES[error.reason].name, error.reason.value)
+            outcome = TurnOutcome.of_error(error.reason, report.has_started)
+            report.close(outcome, error.reason.grpc_code, error.reason.value)
             await abort(context, error)
         else:
-            report.close(Outcome.FINISHED, "OK")
+            report.close(TurnOutcome.FINISHED, "OK")
             _let_go_after(self._limits.stall_s, context)
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""How a failed turn looks on the wire."""
+"""The gRPC status of a failed turn, with its reason and retry delay in the trailers."""
 
 import asyncio
 from datetime import timedelta
@@ -7,31 +7,15 @@ from typing import Any, NoReturn
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 
-from tts_service.errors import Reason, TurnError
+from tts_service.errors import TurnError
 
-CODES = {
-    Reason.BAD_FIELD: grpc.StatusCode.INVALID_ARGUMENT,
-    Reason.UNSUPPORTED_OPTION: grpc.StatusCode.INVALID_ARGUMENT,
-    Reason.BAD_SSML: grpc.StatusCode.INVALID_ARGUMENT,
-    Reason.OVER_LIMIT: grpc.StatusCode.INVALID_ARGUMENT,
-    Reason.UNKNOWN_VOICE: grpc.StatusCode.NOT_FOUND,
-    Reason.BAD_KEY: grpc.StatusCode.UNAUTHENTICATED,
-    Reason.VOICE_FORBIDDEN: grpc.StatusCode.PERMISSION_DENIED,
-    Reason.INDEX_REPEATED: grpc.StatusCode.ALREADY_EXISTS,
-    Reason.INDEX_MISSING: grpc.StatusCode.ABORTED,
-    Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
-    Reason.OVER_QUOTA: grpc.StatusCode.RESOURCE_EXHAUSTED,
-    Reason.NOT_READY: grpc.StatusCode.UNAVAILABLE,
-    Reason.IDLE: grpc.StatusCode.DEADLINE_EXCEEDED,
-    Reason.ENGINE_FAULT: grpc.StatusCode.INTERNAL,
-}
 _LONGEST_MESSAGE_BYTES = 1_500
 """The message travels twice, once percent-encoded, and clients drop trailers past 8 KB."""
 _SENDING_S = 1.0
 
 
 async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -> NoReturn:
-    code = CODES[error.reason]
+    code = grpc.StatusCode[error.reason.grpc_code]
     message = str(error).encode(errors="replace")[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore")
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="onset"))
@@ -43,5 +27,5 @@ async def abort(context: grpc.aio.ServicerContext[Any, Any], error: TurnError) -
         async with asyncio.timeout(_SENDING_S):
             await context.abort(code, message, trailers)
     except TimeoutError:
-        # The status is queued behind audio that the caller is not reading. It needs us no more.
+        # The status is queued behind audio that the caller is not reading. gRPC sends it alone.
         raise asyncio.CancelledError from None

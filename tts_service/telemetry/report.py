@@ -3,11 +3,11 @@
 import logging
 import math
 from collections.abc import Mapping
-from enum import StrEnum, auto
 
 from opentelemetry import trace
 from opentelemetry.util.types import AttributeValue
 
+from onset.transport.reasons import SERVER_FAULTS, TurnOutcome
 from tts_service.engines.protocol import VoiceInfo
 from tts_service.pipeline.config import TurnConfig
 from tts_service.telemetry import metrics
@@ -16,17 +16,8 @@ from tts_service.telemetry.timings import SegmentTimings, now
 
 log = logging.getLogger("onset.turns")
 
-_SERVER_FAULTS = {"DEADLINE_EXCEEDED", "INTERNAL", "UNAVAILABLE"}
-"""Of the codes that we send, those that the RPC conventions count as a server's errors."""
 _MOST_CHUNK_EVENTS = 32
 _MOST_TEXT_LOGGED = 1_000
-
-
-class Outcome(StrEnum):
-    FINISHED = auto()
-    CANCELLED = auto()
-    REFUSED = auto()
-    FAILED = auto()
 
 
 class TurnReport:
@@ -95,7 +86,7 @@ class TurnReport:
         if self._record_text:
             self._text = f"{self._text} {segment.written}".lstrip()[:_MOST_TEXT_LOGGED]
 
-    def close(self, outcome: Outcome, status_code: str, reason: str = "") -> None:
+    def close(self, outcome: TurnOutcome, status_code: str, reason: str = "") -> None:
         """`reason` is an error's. Its message can quote the text, so it is not recorded."""
         metrics.open_turns.add(-1)
         metrics.turns.add(1, {"outcome": outcome.value, "reason": reason, "voice": self._voice})
@@ -115,7 +106,7 @@ class TurnReport:
         span = self._spans.rpc
         span.set_attributes({f"onset.{name}": value for name, value in figures.items()})
         span.set_attributes({**self._attributes, "rpc.status_code": status_code})
-        if outcome is Outcome.FAILED or status_code in _SERVER_FAULTS:
+        if outcome is TurnOutcome.FAILED or status_code in SERVER_FAULTS:
             span.set_attribute("error.type", status_code)
             span.set_status(trace.StatusCode.ERROR, reason)
         span.end()

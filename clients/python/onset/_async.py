@@ -1,4 +1,4 @@
-"""The client for asyncio."""
+"""The asyncio client."""
 
 import asyncio
 import weakref
@@ -42,7 +42,7 @@ OpenCall: TypeAlias = Callable[[Metadata], Call]
 
 
 class AsyncTurn(BaseTurn):
-    """One thing said, start to end. Iterate over it once; leaving the loop early cancels it.
+    """One streamed turn. Iterate over it once; leaving the loop early cancels it.
 
     Its methods may be called from any task on its event loop.
     """

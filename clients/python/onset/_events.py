@@ -1,4 +1,4 @@
-"""What a call returns: the contract's messages as small frozen values.
+"""The client's events and results: the contract's messages as frozen dataclasses.
 
 Times count milliseconds from the start of the turn's audio. Offsets index the turn's text.
 """
@@ -13,7 +13,7 @@ from onset.v1 import tts_pb2 as pb
 
 @dataclass(frozen=True, slots=True)
 class Started:
-    """What the turn will sound like. Audio is always mono."""
+    """The first event of a turn, with its audio format. Audio is always mono."""
 
     encoding: str
     sample_rate_hz: int
@@ -50,7 +50,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Audio:
-    """The chunks of a turn, joined, are one valid stream in its encoding."""
+    """A chunk of audio. A turn's chunks, joined, are one valid stream in its encoding."""
 
     data: bytes = field(repr=False)
     end_ms: int
@@ -59,7 +59,7 @@ class Audio:
 
 @dataclass(frozen=True, slots=True)
 class Flushed:
-    """All speech for the text before a `FLUSH` has arrived."""
+    """The answer to a `FLUSH`: all speech for the text before it has arrived."""
 
     text_end: int
     audio_ms: int
@@ -80,7 +80,7 @@ Event: TypeAlias = Started | Segment | Audio | Flushed | Finished
 
 @dataclass(frozen=True, slots=True)
 class Speech:
-    """A whole turn at once."""
+    """The result of `synthesize`: a whole turn."""
 
     audio: bytes = field(repr=False)
     audio_ms: int
@@ -93,6 +93,8 @@ class Speech:
 
 @dataclass(frozen=True, slots=True)
 class Voice:
+    """A voice that the server has loaded."""
+
     name: str
     variants: tuple[str, ...]
     """Speakers or styles, chosen as "NAME#VARIANT"."""
@@ -106,7 +108,7 @@ class Voice:
 
 
 def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:
-    """None for an event that is newer than this client."""
+    """Converts a response. Returns None for an event that this client does not know."""
     match response.WhichOneof("event"):
         case "audio":
             return Audio(response.audio.data, response.audio.end_ms)
@@ -151,6 +153,6 @@ Value = TypeVar("Value", Started, Word, Segment, Flushed, Finished, Speech, Voic
 
 
 def _read(kind: type[Value], message: Message, **given: Any) -> Value:
-    """Takes each field that is not given from the message's field of the same name."""
+    """Builds a value from the given fields, and the message's fields for the rest."""
     copied = {f.name: getattr(message, f.name) for f in fields(kind) if f.name not in given}
     return kind(**copied, **given)

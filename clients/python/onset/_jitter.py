@@ -1,10 +1,10 @@
 """The jitter buffer: PCM goes in as it arrives, and comes out as the sound device asks.
 
-Playback starts, and starts again after running dry, once a cushion of audio is in hand. The
-cushion is 40 ms, so on a good network the first chunk plays at once. Each gap adds 40 ms, up to
-120. A gap at that size means that audio comes slower than it is played, which no cushion cures:
-from then on a segment starts only when all of it is here, so that silences fall between sentences.
-Every ten seconds without a gap take one step back.
+Playback starts, and restarts after an underrun, once enough audio is prebuffered. That is 40 ms at
+first, so on a good network the first chunk plays at once. Each gap adds 40 ms, up to 120. A gap at
+that size means that audio comes slower than it is played, which no prebuffer cures: from then on a
+segment starts only when all of it is here, so that silences fall between sentences. Every ten
+seconds without a gap undo one step.
 
 There is no clock and no I/O here. Time passes only by `pull`.
 """
@@ -12,7 +12,7 @@ There is no clock and no I/O here. Time passes only by `pull`.
 from array import array
 from collections import deque
 
-CUSHIONS_MS = (40, 80, 120)
+PREBUFFERS_MS = (40, 80, 120)
 RECOVERY_MS = 10_000
 FADE_MS = 20
 CAPACITY_MS = 30_000
@@ -21,7 +21,7 @@ HELD_BACK_MS = 100
 SAMPLE_BYTES = 2
 
 
-class Caution:
+class PrebufferPolicy:
     """How much audio to gather before playing. It describes the network, so it outlives a turn."""
 
     def __init__(self) -> None:
@@ -29,15 +29,15 @@ class Caution:
         self._clean_ms = 0.0
 
     @property
-    def cushion_ms(self) -> int:
-        return CUSHIONS_MS[min(self._level, len(CUSHIONS_MS) - 1)]
+    def size_ms(self) -> int:
+        return PREBUFFERS_MS[min(self._level, len(PREBUFFERS_MS) - 1)]
 
     @property
     def whole_segments(self) -> bool:
-        return self._level == len(CUSHIONS_MS)
+        return self._level == len(PREBUFFERS_MS)
 
     def gap(self) -> None:
-        self._level = min(self._level + 1, len(CUSHIONS_MS))
+        self._level = min(self._level + 1, len(PREBUFFERS_MS))
         self._clean_ms = 0
 
     def played(self, ms: float) -> None:
@@ -48,15 +48,17 @@ class Caution:
 
 
 class JitterBuffer:
-    """The audio of one turn."""
+    """The received and unplayed audio of one turn."""
 
-    def __init__(self, sample_rate_hz: int, caution: Caution, max_lead_ms: int = 0) -> None:
+    def __init__(
+        self, sample_rate_hz: int, prebuffer: PrebufferPolicy, max_lead_ms: int = 0
+    ) -> None:
         self.gaps = 0
         self.gap_ms = 0.0
         self.text_ended = False
-        """While more text may come, a silence between segments is the writer's, and not a gap."""
+        """Whether all text is sent. Until then, silence between segments is not a gap."""
         self._rate = sample_rate_hz
-        self._caution = caution
+        self._prebuffer = prebuffer
         # Never wait for more audio than the server, or this buffer, will get ahead.
         self._plenty_ms = min(max_lead_ms / 2 or CAPACITY_MS, CAPACITY_MS)
         self._pcm = bytearray()
@@ -97,25 +99,25 @@ class JitterBuffer:
         self._finished = True
 
     def pull(self, frames: int) -> bytes:
-        """Exactly this many frames, made up with silence."""
+        """Returns exactly this many frames, padded with silence."""
         wanted = frames * SAMPLE_BYTES
         pcm = bytes(self._pcm[: min(wanted, self._playable())])
         if pcm:
             self._advance(len(pcm))
         if len(pcm) < wanted:
-            self._run_dry(self._ms(wanted - len(pcm)))
+            self._underrun(self._ms(wanted - len(pcm)))
         return pcm.ljust(wanted, b"\0")
 
     def _playable(self) -> int:
         """How many bytes may go to the device now."""
-        in_hand_ms = self._ms(len(self._pcm))
-        if self._finished or in_hand_ms >= self._plenty_ms:
+        buffered_ms = self._ms(len(self._pcm))
+        if self._finished or buffered_ms >= self._plenty_ms:
             return len(self._pcm)
-        received_ms = self._ms(self._played_bytes) + in_hand_ms
+        received_ms = self._ms(self._played_bytes) + buffered_ms
         whole = [end for end in self._segment_ends_ms if end <= received_ms + HELD_BACK_MS]
-        if self._caution.whole_segments and len(whole) < len(self._segment_ends_ms):
+        if self._prebuffer.whole_segments and len(whole) < len(self._segment_ends_ms):
             return max(self._bytes(max(whole, default=0)) - self._played_bytes, 0)
-        if self._flowing or whole or in_hand_ms >= self._caution.cushion_ms:
+        if self._flowing or whole or buffered_ms >= self._prebuffer.size_ms:
             return len(self._pcm)
         return 0
 
@@ -128,18 +130,18 @@ class JitterBuffer:
         self._flowing = True
         del self._pcm[:size]
         self._played_bytes += size
-        self._caution.played(self._ms(size))
+        self._prebuffer.played(self._ms(size))
         while self._segment_ends_ms and self._segment_ends_ms[0] <= self.played_ms:
             self._segment_ends_ms.popleft()
 
-    def _run_dry(self, ms: float) -> None:
+    def _underrun(self, ms: float) -> None:
         if self._flowing and not self._finished:
             self._flowing = False
             owed = any(end > self.played_ms + HELD_BACK_MS for end in self._segment_ends_ms)
             if owed or self.text_ended:
                 self._silence_ms = 0
             if owed:
-                self._caution.gap()
+                self._prebuffer.gap()
         if self._silence_ms is not None:
             self._silence_ms += ms
 

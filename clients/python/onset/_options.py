@@ -23,14 +23,14 @@ class Pronunciation:
 
 @dataclass(frozen=True, slots=True)
 class Ordering:
-    """Turns that share a key are synthesized side by side and answered by index, from zero."""
+    """A turn's place, from zero, among turns that are synthesized together and sent in order."""
 
     key: str
     index: int
 
 
 class Options(TypedDict, total=False):
-    """An option that is left out or None has the server's default."""
+    """A turn's options. One that is left out or None has the server's default."""
 
     voice: str | None
     """A name from `voices()`, or "NAME#VARIANT"."""
@@ -50,10 +50,10 @@ class Options(TypedDict, total=False):
     """Fixes the steps of a step-based voice."""
     priority: Literal["interactive", "batch"] | None
     max_lead_ms: int | None
-    """Streams only: pause synthesis when this far ahead of playback."""
+    """Streams only: pause synthesis when this far ahead of playback, 100 at the least."""
     ordering: Ordering | None
     idle_flush_ms: int | None
-    """Speak a held sentence after this long without new text. Zero: never."""
+    """Speak a held sentence after this long without new text. Zero: never. Default 500."""
     sentence_pause_ms: int | None
     pronunciations: Sequence[Pronunciation] | None
     start_delay_ms: int | None
@@ -68,7 +68,7 @@ _ENUMS: dict[str, tuple[Any, str]] = {
 
 
 def make_config(options: Options) -> pb.SynthesisConfig:
-    """Checks names and types. Ranges are the server's to check."""
+    """Builds the config, checking names and types. The server checks ranges."""
     config = pb.SynthesisConfig()
     for name, value in options.items():
         if name not in Options.__annotations__:

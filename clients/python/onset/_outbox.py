@@ -1,4 +1,4 @@
-"""What a turn has to send. It keeps everything, so that a retry can send it again."""
+"""A turn's send buffer. It keeps all of the text, so that a retry can send it again."""
 
 from enum import Enum, auto
 from typing import Final, TypeAlias
@@ -17,7 +17,7 @@ FLUSH: Final = Flush.FLUSH
 """Yield this among the tokens to have all text so far spoken, even half a sentence."""
 
 Token: TypeAlias = str | Flush | None
-"""None stands for no text, as it does in the deltas of chat APIs."""
+"""An item of streamed text. None means no text, as in the deltas of chat APIs."""
 
 
 class Outbox:
@@ -29,7 +29,7 @@ class Outbox:
         self.rewind()
 
     def rewind(self) -> None:
-        """Starts again for a new call."""
+        """Marks everything as unsent, for a new call."""
         self.playback: pb.Playback | None = None
         self._sent_config = self._sent_end = False
         self._sent_chars = self._sent_flushes = 0
@@ -50,11 +50,11 @@ class Outbox:
     @property
     def waiting(self) -> bool:
         """Whether `take` has anything to give."""
-        untold_end = self.ended and not self._sent_end
-        return not self._sent_config or self._backlog > 0 or untold_end or self.playback is not None
+        unsent_end = self.ended and not self._sent_end
+        return not self._sent_config or self._backlog > 0 or unsent_end or self.playback is not None
 
     def take(self) -> pb.StreamSynthesizeRequest:
-        """As much as fits in one message, since each costs the same whatever its size."""
+        """Returns the next request, as full as it can be: a message's cost is mostly fixed."""
         start = self._sent_chars
         stop = min(len(self.text), start + BATCH_CHARS)
         flush = (

@@ -1,4 +1,4 @@
-"""Plays turns on the speakers."""
+"""`Player`, which plays turns on a sound device."""
 
 import asyncio
 import threading
@@ -11,7 +11,7 @@ from typing import Self
 from onset._async import AsyncTurn
 from onset._device import DeviceError, Stream, check_device, open_device
 from onset._events import Audio, Event, Finished, Segment, Started
-from onset._jitter import SAMPLE_BYTES, Caution, JitterBuffer
+from onset._jitter import SAMPLE_BYTES, JitterBuffer, PrebufferPolicy
 from onset._sync import Turn
 from onset._turn import BaseTurn
 from onset.transport.spans import Interval
@@ -22,7 +22,7 @@ POLL_S = 0.01
 
 @dataclass(frozen=True, slots=True)
 class Played:
-    """What the listener got of a turn."""
+    """The result of playing a turn: how much was heard, and with what gaps."""
 
     played_ms: int
     text_heard: str
@@ -33,18 +33,20 @@ class Played:
 
 
 class _Playing:
-    """One turn on its way to the device, whose own thread calls `pull`."""
+    """The playback state of one turn. The device's own thread calls `pull`."""
 
-    def __init__(self, turn: BaseTurn, caution: Caution, report: Callable[[int], object]) -> None:
+    def __init__(
+        self, turn: BaseTurn, prebuffer: PrebufferPolicy, report: Callable[[int], object]
+    ) -> None:
         self._turn = turn
-        self._caution = caution
+        self._prebuffer = prebuffer
         self._report = report
         self._reported_ms = 0
         self._fading = False
         self._lock = threading.Lock()
         self._buffering, self._rendering = Interval(), Interval()
         turn._has_player = True
-        self.buffer = JitterBuffer(1, caution)  # Empty, until the turn says its rate.
+        self.buffer = JitterBuffer(1, prebuffer)  # Empty, until the turn says its rate.
 
     def feed(self, event: Event) -> None:
         with self._lock:
@@ -52,7 +54,7 @@ class _Playing:
                 case Started(sample_rate_hz=rate):
                     self._buffering.mark()  # A turn holds this event until its first audio.
                     max_lead_ms = self._turn._outbox.config.max_lead_ms
-                    self.buffer = JitterBuffer(rate, self._caution, max_lead_ms)
+                    self.buffer = JitterBuffer(rate, self._prebuffer, max_lead_ms)
                 case Segment():
                     self.buffer.announce(event.end_ms)
                 case Audio():
@@ -115,7 +117,7 @@ class Player:
     def __init__(self, device: int | str | None = None) -> None:
         check_device(device)
         self._device = device
-        self._caution = Caution()
+        self._prebuffer = PrebufferPolicy()
         self._stream: Stream | None = None
         self._sample_rate_hz = 0
         self._playing: _Playing | None = None
@@ -133,7 +135,7 @@ class Player:
         return self._playing.buffer.played_ms if self._playing else 0
 
     def play(self, turn: Turn) -> Played:
-        """Returns when the turn has been played to its end or has faded out."""
+        """Plays a turn, and returns when it has ended or has faded out."""
         with self._taking(turn, turn.report_playback) as playing:
             for event in turn:
                 playing.feed(event)
@@ -175,7 +177,7 @@ class Player:
     def _taking(self, turn: BaseTurn, report: Callable[[int], object]) -> Iterator[_Playing]:
         if not self._busy.acquire(blocking=False):
             raise RuntimeError("the player is busy: wait for its turn to end, or cancel that turn")
-        playing = _Playing(turn, self._caution, report)
+        playing = _Playing(turn, self._prebuffer, report)
         try:
             yield playing
         except BaseException:
@@ -199,7 +201,7 @@ class Player:
         return self._playing.pull(frames) if self._playing else bytes(frames * SAMPLE_BYTES)
 
     def _waiting(self, condition: bool) -> bool:
-        """Passes on a condition that only a working device can change."""
+        """Returns the condition, or raises if it holds and the device has stopped."""
         if condition and not (self._stream and self._stream.active):
             raise DeviceError("the sound device stopped playing")
         return condition

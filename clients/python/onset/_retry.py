@@ -1,4 +1,4 @@
-"""When to try a call again."""
+"""Retries with exponential backoff and jitter."""
 
 import random
 
@@ -9,7 +9,7 @@ LONGEST_DELAY_S = 2.0
 
 
 class Retries:
-    """The tries that one call has left."""
+    """One call's retry budget and backoff."""
 
     def __init__(self, limit: int) -> None:
         self._left = limit

@@ -1,4 +1,4 @@
-"""The client for threads."""
+"""The blocking client, which uses threads."""
 
 import threading
 import time
@@ -30,7 +30,7 @@ Stub: TypeAlias = "TextToSpeechServiceStub | GatewayStub"
 
 
 class Turn(BaseTurn):
-    """One thing said, start to end. Iterate over it once; leaving the loop early cancels it.
+    """One streamed turn. Iterate over it once; leaving the loop early cancels it.
 
     Its methods may be called from any thread.
     """

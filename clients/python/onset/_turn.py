@@ -1,4 +1,4 @@
-"""The rules of a streamed turn, with no I/O. `Turn` and `AsyncTurn` add threads or tasks.
+"""The state of a streamed turn, with no I/O. `Turn` and `AsyncTurn` add threads or tasks.
 
 Three things run at once: a pump moves tokens into the outbox, a writer empties the outbox into
 the current call, and the caller reads. A retry replaces the call and its writer and rewinds the
@@ -19,6 +19,8 @@ from onset.v1 import tts_pb2 as pb
 
 
 class BaseTurn(ABC):
+    """What `Turn` and `AsyncTurn` share: buffering, retries, cancelling and what was heard."""
+
     def __init__(self, text: object, options: Options, retries: int, key: Metadata) -> None:
         self._outbox = Outbox(make_config(options))
         self._retries = Retries(retries)
@@ -35,14 +37,14 @@ class BaseTurn(ABC):
         self._spans = client_spans()
         self._metadata = self._spans.carried_by([*key, *make_metadata(self._outbox.config)])
         self._has_player = False
-        """If so, the turn's span lasts until the player has finished."""
+        """Whether a player has the turn. Its span then lasts until playback ends."""
 
     @property
     def cancelled(self) -> bool:
         return self._cancelled
 
     def cancel(self) -> None:
-        """Barge-in: synthesis stops, iteration ends with no further event, a player fades out."""
+        """Cancels the turn (barge-in): synthesis and iteration stop, and a player fades out."""
         self._cancelled = True
         self._stop()
 
@@ -88,7 +90,7 @@ class BaseTurn(ABC):
         return self._over or not self._outbox.full
 
     def _receive(self, response: pb.StreamSynthesizeResponse) -> list[Event]:
-        """The events to hand to the caller now."""
+        """Takes a response, and returns the events that the caller may now see."""
         self._spans.received(response)
         event = read_event(response)
         if event is None:
@@ -105,7 +107,7 @@ class BaseTurn(ABC):
         return events
 
     def _retry_delay(self, error: OnsetError) -> float:
-        """Raises the error unless the turn is to be tried again."""
+        """Returns the seconds to wait before a retry, or raises the error if there is none."""
         if self._committed:
             raise error from None
         self._held.clear()
@@ -127,6 +129,6 @@ class BaseTurn(ABC):
         self._spans.end(self._finished and not self._cancelled, self._failure)
 
     def _leave(self) -> None:
-        """The caller has stopped reading."""
+        """Ends the turn because the caller has stopped reading. An unfinished one is cancelled."""
         self._cancelled |= not self._finished and not self._over
         self._stop()

@@ -1,4 +1,4 @@
-"""The one exception that a call raises."""
+"""`OnsetError`, the exception that every failed call raises."""
 
 from typing import Any, Self
 
@@ -6,7 +6,9 @@ import grpc
 from google.protobuf.message import DecodeError
 from google.rpc import error_details_pb2, status_pb2
 
-# How a dead server or a dropped connection shows, depending on the moment at which it goes.
+from onset.transport.reasons import Reason
+
+# The codes that a dead server or a dropped connection gives, depending on when it happens.
 _LOST = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL}
 
 
@@ -36,7 +38,12 @@ class OnsetError(Exception):
     @property
     def retryable(self) -> bool:
         """Whether the same call may succeed later, or on another replica."""
-        return self.retry_after_s is not None or self.reason == "NOT_READY"
+        return self.retry_after_s is not None or self.reason == Reason.NOT_READY
+
+    @classmethod
+    def of(cls, reason: Reason, message: str, retry_after_s: float | None = None) -> Self:
+        """An error with one of Onset's own reasons, and that reason's code."""
+        return cls(grpc.StatusCode[reason.grpc_code], reason.value, message, retry_after_s)
 
     @classmethod
     def from_rpc_error(cls, error: grpc.RpcError) -> Self:
@@ -53,7 +60,7 @@ class OnsetError(Exception):
             return cls(code, info.reason, status.message or message, retry_after_s)
         if code in _LOST or message.startswith("Stream removed"):
             message = f"no connection to the speech service ({message})"
-            return cls(grpc.StatusCode.UNAVAILABLE, "NOT_READY", message, retry_after_s)
+            return cls.of(Reason.NOT_READY, message, retry_after_s)
         return cls(code, code.name, message or code.name, retry_after_s)
 
 

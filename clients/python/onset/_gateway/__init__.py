@@ -1,7 +1,7 @@
-"""The service by way of its gateway, for networks that carry HTTP but not gRPC.
+"""The client's WebSocket transport, for networks that carry HTTP but not gRPC.
 
 Each call is a WebSocket of its own, so that, as in gRPC, hanging up is what cancels a turn.
-The stubs here answer to the generated stub's names, and raise `OnsetError`.
+The stubs here have the generated stub's method names, and raise `OnsetError`.
 
 wire      the contract's messages to and from frames, with no I/O
 threads   the stub for `Client`

@@ -14,9 +14,9 @@ from onset.v1 import tts_pb2 as pb
 
 
 class AsyncGatewayCall:
-    """Keeps the promises of `StreamCall`."""
+    """One turn on its own WebSocket, with the interface and guarantees of `StreamCall`."""
 
-    def __init__(self, address: wire.Address, metadata: Metadata) -> None:
+    def __init__(self, address: wire.GatewayAddress, metadata: Metadata) -> None:
         self._socket: ClientConnection | None = None
         self._refusal: OnsetError | None = None
         self._is_over = False
@@ -37,14 +37,14 @@ class AsyncGatewayCall:
             self._socket.transport.abort()
 
     async def __aiter__(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
-        reader = wire.Reader()
+        decoder = wire.FrameDecoder()
         try:
             socket = await self._connected()
             if self._refusal:
                 raise self._refusal
             while socket and not self._is_over:
                 with wire.as_onset_errors():
-                    response = reader.read(await socket.recv())
+                    response = decoder.decode(await socket.recv())
                 yield response
                 if response.HasField("finished"):
                     return
@@ -54,7 +54,7 @@ class AsyncGatewayCall:
         finally:
             self.cancel()
 
-    async def _connect(self, address: wire.Address, metadata: Metadata) -> None:
+    async def _connect(self, address: wire.GatewayAddress, metadata: Metadata) -> None:
         try:
             with wire.as_onset_errors():
                 self._socket = await connect(**address.socket_settings(metadata))
@@ -69,7 +69,7 @@ class AsyncGatewayCall:
 
 class AsyncGatewayStub:
     def __init__(self, url: str, tls: Tls | None) -> None:
-        self._address = wire.Address(url, tls)
+        self._address = wire.GatewayAddress(url, tls)
 
     def open_call(self, metadata: Metadata) -> AsyncGatewayCall:
         return AsyncGatewayCall(self._address, metadata)

@@ -15,9 +15,11 @@ from onset.v1 import tts_pb2 as pb
 
 
 class GatewayCall:
+    """One turn on its own WebSocket, with the interface of a sync gRPC call."""
+
     def __init__(
         self,
-        address: wire.Address,
+        address: wire.GatewayAddress,
         requests: Iterable[pb.StreamSynthesizeRequest],
         metadata: Metadata,
     ) -> None:
@@ -29,12 +31,12 @@ class GatewayCall:
         ).start()
 
     def __iter__(self) -> Iterator[pb.StreamSynthesizeResponse]:
-        reader = wire.Reader()
+        decoder = wire.FrameDecoder()
         try:
             socket = self._socket.result()
             while socket and not self._over.is_set():
                 with wire.as_onset_errors():
-                    response = reader.read(socket.recv())
+                    response = decoder.decode(socket.recv())
                 yield response
                 if response.HasField("finished"):
                     return
@@ -48,11 +50,11 @@ class GatewayCall:
 
     def _write(
         self,
-        address: wire.Address,
+        address: wire.GatewayAddress,
         requests: Iterable[pb.StreamSynthesizeRequest],
         metadata: Metadata,
     ) -> None:
-        """Owns the socket, so that no caller waits for it to open or close."""
+        """Opens, writes and closes the socket on its own thread, so that no caller blocks."""
         with suppress(InvalidStateError):  # The reader has the socket, or has left.
             try:
                 with wire.as_onset_errors(), connect(**address.socket_settings(metadata)) as socket:
@@ -66,7 +68,7 @@ class GatewayCall:
 
 class GatewayStub:
     def __init__(self, url: str, tls: Tls | None) -> None:
-        self._address = wire.Address(url, tls)
+        self._address = wire.GatewayAddress(url, tls)
 
     def StreamSynthesize(
         self, requests: Iterable[pb.StreamSynthesizeRequest], metadata: Metadata = ()

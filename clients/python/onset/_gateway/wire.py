@@ -1,4 +1,4 @@
-"""The gateway's addresses, frames and errors, as the contract's messages."""
+"""The gateway's URLs, and conversion between its frames and the contract's messages."""
 
 import json
 import urllib.request
@@ -15,6 +15,7 @@ from grpc import StatusCode
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from onset.transport.rpc import Metadata
 from onset.transport.security import Tls, web_context
 from onset.v1 import tts_pb2 as pb
@@ -31,11 +32,11 @@ _SAMPLE_BYTES = {
     pb.AUDIO_ENCODING_ALAW: 1,
 }
 _WAV_HEADER_BYTES = 44
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 
 
-class Address:
-    """A gateway's root URL, which may have a path, or that of its WebSocket."""
+class GatewayAddress:
+    """A gateway's address, from its root URL (which may have a path) or its WebSocket's URL."""
 
     def __init__(self, url: str, tls: Tls | None) -> None:
         parts = urlsplit(url)
@@ -80,15 +81,15 @@ class Address:
                 raise _refusal(refusal.code, refusal.read()) from None
 
 
-class Reader:
-    """Reads the frames of one turn."""
+class FrameDecoder:
+    """Turns the frames of one turn into the contract's responses."""
 
     def __init__(self) -> None:
         self._info = pb.TurnInfo()
         self._segment = pb.Segment()
         self._audio_bytes = 0
 
-    def read(self, frame: str | bytes) -> pb.StreamSynthesizeResponse:
+    def decode(self, frame: str | bytes) -> pb.StreamSynthesizeResponse:
         if isinstance(frame, bytes):
             self._audio_bytes += len(frame)
             return pb.StreamSynthesizeResponse(audio=pb.AudioChunk(data=frame, end_ms=self._end_ms))
@@ -104,7 +105,7 @@ class Reader:
 
     @property
     def _end_ms(self) -> int:
-        """Frames carry no time. For compressed audio, the segment's start is all that is known."""
+        """The audio received so far. Frames carry no time, so codecs get the segment's start."""
         if self._info.encoding not in _SAMPLE_BYTES:
             return self._segment.start_ms
         header = _WAV_HEADER_BYTES if self._info.encoding == pb.AUDIO_ENCODING_WAV else 0
@@ -118,7 +119,7 @@ def frame(request: pb.StreamSynthesizeRequest) -> str:
 
 def whole_turn(request: pb.SynthesizeRequest) -> pb.StreamSynthesizeRequest:
     if not request.text:
-        raise OnsetError(StatusCode.INVALID_ARGUMENT, "BAD_FIELD", "text is empty")
+        raise OnsetError.of(Reason.BAD_FIELD, "text is empty")
     return pb.StreamSynthesizeRequest(config=request.config, text=request.text, end=True)
 
 
@@ -142,22 +143,22 @@ def as_onset_errors() -> Iterator[None]:
         # BadStatusLine's text is whatever bytes came, such as a gRPC port's greeting.
         cause = "did not receive a valid HTTP response" if type(error) is BadStatusLine else error
         message = f"no connection to the gateway ({cause})"
-        raise OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message) from None
+        raise OnsetError.of(Reason.NOT_READY, message) from None
     except (ValueError, TypeError, KeyError, json_format.ParseError):
-        raise _stranger("with something other than Onset's messages") from None
+        raise _not_a_gateway("with something other than Onset's messages") from None
 
 
 def _refusal(status: int, body: bytes) -> OnsetError:
     try:
         return _error(json.loads(body)["error"])
     except (ValueError, TypeError, KeyError):
-        if status in _PASSING_STATUSES:
+        if status in _TRANSIENT_STATUSES:
             message = f"no connection to the gateway (a proxy answered {status})"
-            return OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", message)
-        return _stranger(f"with status {status}")
+            return OnsetError.of(Reason.NOT_READY, message)
+        return _not_a_gateway(f"with status {status}")
 
 
-def _stranger(answer: str) -> OnsetError:
+def _not_a_gateway(answer: str) -> OnsetError:
     message = f"this address is not an Onset gateway: it answered {answer}"
     return OnsetError(StatusCode.UNKNOWN, "UNKNOWN", message)
 

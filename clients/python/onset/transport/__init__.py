@@ -1,1 +1,9 @@
-"""gRPC calls, credentials and spans, shared with Onset's gateway and tools. Not a stable API."""
+"""Code that the client shares with Onset's service, gateway and tools.
+
+UNSTABLE: anything here may change in any release. Programs should use `onset` and `onset.v1`.
+
+reasons    error reasons, their statuses, and turn outcomes
+rpc        channel options, headers, and the asyncio streaming call
+security   API keys and TLS
+spans      a turn's spans on the calling side
+"""

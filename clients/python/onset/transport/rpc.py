@@ -1,4 +1,4 @@
-"""gRPC as the clients and the gateway use it: channel settings, and a call that tells the truth."""
+"""gRPC channel options, headers and the streaming call, for the clients and the gateway."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,7 @@ from urllib.parse import quote
 import grpc
 
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
@@ -41,7 +42,7 @@ def ordering_metadata(key: str) -> Metadata:
 
 
 def channel_options(target: str) -> tuple[tuple[str, int | str], ...]:
-    """`CHANNEL_OPTIONS`, and for this machine no `http_proxy`, which gRPC would obey even here."""
+    """The options for a target. Loopback bypasses `http_proxy`, which gRPC would otherwise use."""
     if target.startswith(("http://", "https://", "ws://", "wss://")):
         raise ValueError(f"expected the gRPC address, such as {DEFAULT_TARGET}, not {target}")
     if target.startswith(("localhost:", "127.", "[::1]:")):
@@ -50,9 +51,9 @@ def channel_options(target: str) -> tuple[tuple[str, int | str], ...]:
 
 
 def cut_off() -> OnsetError:
-    """For a stream that ends well but early, as through a proxy that drops the status."""
+    """The error for a stream that ends with OK but no `finished`, as a proxy can cause."""
     message = "the speech service closed the stream before the turn had finished"
-    return OnsetError(grpc.StatusCode.UNAVAILABLE, "NOT_READY", message)
+    return OnsetError.of(Reason.NOT_READY, message)
 
 
 def client_closed() -> OnsetError:
@@ -60,7 +61,7 @@ def client_closed() -> OnsetError:
 
 
 class StreamCall:
-    """One StreamSynthesize call on an aio channel.
+    """One StreamSynthesize call on an aio channel. It keeps a status that a write races with.
 
     Writing never raises: if the call is over, iterating over the responses says why, with an
     `OnsetError`. Iteration ends quietly only after `finished` or after `cancel`.
@@ -75,7 +76,7 @@ class StreamCall:
         self._connecting = asyncio.create_task(self._connect())
 
     async def send(self, request: pb.StreamSynthesizeRequest) -> None:
-        """Waits while the server is not reading. Cancelling that wait cancels the call."""
+        """Writes a request, waiting while the server is not reading. A cancel ends the call."""
         # When a write loses the race with the server's status, `write` replaces that status with
         # INTERNAL (github.com/grpc/grpc/issues/36066). The layer below leaves it alone, but a
         # call that an interceptor wraps does not show that layer.

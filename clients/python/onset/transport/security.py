@@ -1,4 +1,4 @@
-"""How a caller proves who it is, and checks who answers: an API key, and TLS."""
+"""API keys and TLS for the client's connections."""
 
 import os
 import ssl
@@ -15,7 +15,7 @@ File: TypeAlias = str | os.PathLike[str]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tls:
-    """Asks for TLS. `Tls()` suits a server with a public certificate. Files are in PEM.
+    """TLS settings. `Tls()` suits a server with a public certificate. Files are in PEM.
 
     Attributes:
         ca: Trust this CA rather than the public ones.
@@ -43,7 +43,7 @@ def key_metadata(api_key: str | None) -> Metadata:
 
 
 def open_channel(api: Any, target: str, tls: Tls | None, *extra: tuple[str, int | str]) -> Any:
-    """`api` is `grpc` or `grpc.aio`."""
+    """Opens a channel with Onset's options. `api` is `grpc` or `grpc.aio`."""
     options = dict([*channel_options(target), *extra])
     if tls is None:
         return api.insecure_channel(target, [*options.items()])

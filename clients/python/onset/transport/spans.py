@@ -8,16 +8,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from grpc import StatusCode
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from onset.errors import OnsetError
+from onset.transport.reasons import SERVER_FAULTS, TurnOutcome
 from onset.transport.rpc import Metadata
 from onset.v1 import tts_pb2 as pb
-
-_SERVER_FAULTS = {StatusCode.DEADLINE_EXCEEDED, StatusCode.INTERNAL, StatusCode.UNAVAILABLE}
 
 _tracer = trace.get_tracer("onset")
 # Not the host's propagator: others write headers that gRPC refuses and the gateway drops.
@@ -25,7 +23,7 @@ W3C = TraceContextTextMapPropagator()
 
 
 class Interval:
-    """From the first time that it is marked to the last."""
+    """The time from the first call of `mark` to the last."""
 
     def __init__(self) -> None:
         self.began_ns = self.ended_ns = 0
@@ -35,7 +33,9 @@ class Interval:
         self.began_ns = self.began_ns or self.ended_ns
 
 
-class TurnSpans:
+class CallerSpans:
+    """A turn's span and its `net.send` and `net.recv` children, a pair for each call."""
+
     def __init__(self, name: str, kind: trace.SpanKind, parent: Context | None = None) -> None:
         self.turn = _tracer.start_span(name, parent, kind)
         self._under_turn = trace.set_span_in_context(self.turn)
@@ -43,7 +43,7 @@ class TurnSpans:
         self._has_sent_text = self._has_audio = False
 
     def carried_by(self, metadata: Metadata) -> Metadata:
-        """The metadata of a call whose spans belong under this turn."""
+        """Returns the metadata with this turn's span as its trace parent."""
         headers = dict(metadata)
         W3C.inject(headers, self._under_turn)
         return tuple(headers.items())
@@ -76,23 +76,29 @@ class TurnSpans:
             span.end(when.ended_ns)
 
     def end(self, is_finished: bool, failure: BaseException | None = None) -> None:
-        """With neither, the turn was cancelled. Only the first call counts."""
+        """Ends the turn's span, once. With neither a finish nor a failure, it was cancelled."""
         if not self.turn.is_recording():
             return
-        outcome = "finished" if is_finished else "cancelled"
+        outcome = TurnOutcome.FINISHED if is_finished else TurnOutcome.CANCELLED
         if failure:
-            # Never its message, which can quote the text.
-            is_ours = isinstance(failure, OnsetError)
-            reason = failure.reason if isinstance(failure, OnsetError) else type(failure).__name__
-            is_refusal = is_ours and not self._recv.began_ns and reason != "ENGINE_FAULT"
-            outcome = "refused" if is_refusal else "failed"
-            self.turn.set_attribute("onset.reason", reason)
-            if not is_refusal or getattr(failure, "code", None) in _SERVER_FAULTS:
-                self.turn.set_attribute("error.type", reason)
-                self.turn.set_status(trace.StatusCode.ERROR, reason)
-        self.turn.set_attribute("onset.outcome", outcome)
+            outcome = self._record_failure(failure)
+        self.turn.set_attribute("onset.outcome", outcome.value)
         self._add_call()
         self.turn.end()
+
+    def _record_failure(self, failure: BaseException) -> TurnOutcome:
+        """Records the reason and never the message, which can quote the text."""
+        if isinstance(failure, OnsetError):
+            reason = failure.reason
+            outcome = TurnOutcome.of_error(reason, has_started=bool(self._recv.began_ns))
+            is_error = outcome is TurnOutcome.FAILED or failure.code.name in SERVER_FAULTS
+        else:
+            reason, outcome, is_error = type(failure).__name__, TurnOutcome.FAILED, True
+        self.turn.set_attribute("onset.reason", reason)
+        if is_error:
+            self.turn.set_attribute("error.type", reason)
+            self.turn.set_status(trace.StatusCode.ERROR, reason)
+        return outcome
 
     def _add_call(self) -> None:
         self.add("net.send", self._send)
@@ -101,13 +107,13 @@ class TurnSpans:
         self._has_sent_text = False
 
 
-def client_spans() -> TurnSpans:
-    return TurnSpans("client.turn", trace.SpanKind.CLIENT)
+def client_spans() -> CallerSpans:
+    return CallerSpans("client.turn", trace.SpanKind.CLIENT)
 
 
 @contextmanager
 def unary_turn(metadata: Metadata) -> Iterator[Metadata]:
-    """Such a call shows no moment of sending or receiving, so it has the one span."""
+    """Traces a unary call. It has one span, since sending and receiving cannot be told apart."""
     spans = client_spans()
     try:
         yield spans.carried_by(metadata)

@@ -63,7 +63,7 @@ class _TextFormatEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     TEXT_FORMAT_UNSPECIFIED: _TextFormat.ValueType  # 0
     """Same as WRITTEN."""
     TEXT_FORMAT_WRITTEN: _TextFormat.ValueType  # 1
-    """As people and language models write: figures are spelled out, Markdown and
+    """As people and language models write: numbers are spelled out, Markdown and
     emoji are silent.
     """
     TEXT_FORMAT_VERBATIM: _TextFormat.ValueType  # 2
@@ -75,7 +75,7 @@ class TextFormat(_TextFormat, metaclass=_TextFormatEnumTypeWrapper): ...
 TEXT_FORMAT_UNSPECIFIED: TextFormat.ValueType  # 0
 """Same as WRITTEN."""
 TEXT_FORMAT_WRITTEN: TextFormat.ValueType  # 1
-"""As people and language models write: figures are spelled out, Markdown and
+"""As people and language models write: numbers are spelled out, Markdown and
 emoji are silent.
 """
 TEXT_FORMAT_VERBATIM: TextFormat.ValueType  # 2
@@ -105,6 +105,91 @@ PRIORITY_INTERACTIVE: Priority.ValueType  # 1
 PRIORITY_BATCH: Priority.ValueType  # 2
 """Runs on capacity that no listener needs, plus a small guaranteed share."""
 global___Priority = Priority
+
+class _ErrorReason:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_ErrorReason.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ERROR_REASON_UNSPECIFIED: _ErrorReason.ValueType  # 0
+    BAD_FIELD: _ErrorReason.ValueType  # 1
+    """A value is missing, unknown or out of range."""
+    UNSUPPORTED_OPTION: _ErrorReason.ValueType  # 2
+    """This voice, encoding or call cannot do what was asked."""
+    BAD_SSML: _ErrorReason.ValueType  # 3
+    """The SSML is malformed. The message gives the offset."""
+    OVER_LIMIT: _ErrorReason.ValueType  # 4
+    """The request is larger than one of the operator's limits."""
+    BAD_KEY: _ErrorReason.ValueType  # 5
+    """The key or token is missing, wrong or expired."""
+    VOICE_FORBIDDEN: _ErrorReason.ValueType  # 6
+    """The key may not use this voice."""
+    ORIGIN_FORBIDDEN: _ErrorReason.ValueType  # 7
+    """Gateway only: a page at an origin that is not allowed made the request."""
+    UNKNOWN_VOICE: _ErrorReason.ValueType  # 8
+    """No such voice or variant is loaded."""
+    UNKNOWN_ROUTE: _ErrorReason.ValueType  # 9
+    """Gateway only: there is no such path."""
+    WRONG_METHOD: _ErrorReason.ValueType  # 10
+    """Gateway only: the path does not take this HTTP method."""
+    IDLE: _ErrorReason.ValueType  # 11
+    """The turn got no text, or lay unread or paused, for too long."""
+    INDEX_REPEATED: _ErrorReason.ValueType  # 12
+    """This ordering index is used up."""
+    INDEX_MISSING: _ErrorReason.ValueType  # 13
+    """An earlier ordering index never came."""
+    OVERLOADED: _ErrorReason.ValueType  # 14
+    """The server has no room for the turn. It comes before any audio."""
+    OVER_QUOTA: _ErrorReason.ValueType  # 15
+    """The key has as many turns open as it may."""
+    ENGINE_FAULT: _ErrorReason.ValueType  # 16
+    """Synthesis failed. The server's log says more."""
+    NOT_READY: _ErrorReason.ValueType  # 17
+    """The service is starting, stopping or out of reach."""
+
+class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
+    """Why a call was refused or failed. The name is what google.rpc.ErrorInfo.reason
+    and the gateway's JSON errors carry, so it has no prefix. Expect new ones.
+    buf:lint:ignore ENUM_VALUE_PREFIX
+    """
+
+ERROR_REASON_UNSPECIFIED: ErrorReason.ValueType  # 0
+BAD_FIELD: ErrorReason.ValueType  # 1
+"""A value is missing, unknown or out of range."""
+UNSUPPORTED_OPTION: ErrorReason.ValueType  # 2
+"""This voice, encoding or call cannot do what was asked."""
+BAD_SSML: ErrorReason.ValueType  # 3
+"""The SSML is malformed. The message gives the offset."""
+OVER_LIMIT: ErrorReason.ValueType  # 4
+"""The request is larger than one of the operator's limits."""
+BAD_KEY: ErrorReason.ValueType  # 5
+"""The key or token is missing, wrong or expired."""
+VOICE_FORBIDDEN: ErrorReason.ValueType  # 6
+"""The key may not use this voice."""
+ORIGIN_FORBIDDEN: ErrorReason.ValueType  # 7
+"""Gateway only: a page at an origin that is not allowed made the request."""
+UNKNOWN_VOICE: ErrorReason.ValueType  # 8
+"""No such voice or variant is loaded."""
+UNKNOWN_ROUTE: ErrorReason.ValueType  # 9
+"""Gateway only: there is no such path."""
+WRONG_METHOD: ErrorReason.ValueType  # 10
+"""Gateway only: the path does not take this HTTP method."""
+IDLE: ErrorReason.ValueType  # 11
+"""The turn got no text, or lay unread or paused, for too long."""
+INDEX_REPEATED: ErrorReason.ValueType  # 12
+"""This ordering index is used up."""
+INDEX_MISSING: ErrorReason.ValueType  # 13
+"""An earlier ordering index never came."""
+OVERLOADED: ErrorReason.ValueType  # 14
+"""The server has no room for the turn. It comes before any audio."""
+OVER_QUOTA: ErrorReason.ValueType  # 15
+"""The key has as many turns open as it may."""
+ENGINE_FAULT: ErrorReason.ValueType  # 16
+"""Synthesis failed. The server's log says more."""
+NOT_READY: ErrorReason.ValueType  # 17
+"""The service is starting, stopping or out of reach."""
+global___ErrorReason = ErrorReason
 
 @typing.final
 class SynthesizeRequest(google.protobuf.message.Message):
@@ -309,9 +394,8 @@ class SynthesisConfig(google.protobuf.message.Message):
     """Fixes the steps of a step-based voice. Unset: the scheduler chooses."""
     priority: global___Priority.ValueType
     max_lead_ms: builtins.int
-    """Streams only: pause synthesis when this far ahead of playback. Less than
-    100 counts as 100. Zero: run ahead whenever a slot is free and the client
-    keeps reading.
+    """Streams only: pause synthesis when this far ahead of playback; 1 to 99 count
+    as 100. Zero: run ahead whenever a slot is free and the client keeps reading.
     """
     idle_flush_ms: builtins.int
     """Speak a held sentence after this long without new text. Zero: never.

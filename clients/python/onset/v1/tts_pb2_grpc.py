@@ -28,8 +28,9 @@ if _version_not_supported:
 class TextToSpeechServiceStub(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
@@ -67,8 +68,9 @@ class TextToSpeechServiceStub(object):
 class TextToSpeechServiceServicer(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
@@ -141,8 +143,9 @@ def add_TextToSpeechServiceServicer_to_server(servicer, server):
 class TextToSpeechService(object):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header

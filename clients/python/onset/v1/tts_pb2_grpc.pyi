@@ -20,8 +20,9 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class TextToSpeechServiceStub:
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
@@ -63,8 +64,9 @@ class TextToSpeechServiceStub:
 class TextToSpeechServiceAsyncStub:
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header
@@ -105,8 +107,9 @@ class TextToSpeechServiceAsyncStub:
 class TextToSpeechServiceServicer(metaclass=abc.ABCMeta):
     """Turns text into speech. One call is one turn: one thing said, start to end.
 
-    The service's errors carry a google.rpc.ErrorInfo reason; gRPC's own, such as
-    for an oversized message, do not. Retry only an error that also carries
+    The service's errors carry a google.rpc.ErrorInfo whose reason is a name from
+    ErrorReason. Those that gRPC itself raises, such as for a message over the size
+    limit or a passed deadline, carry none. Retry only an error that carries
     google.rpc.RetryInfo, or a lost connection before any audio.
 
     A server that has keys wants one, or a token, in the header

@@ -8,6 +8,7 @@ from typing import Any
 
 import aiohttp
 
+from onset.transport.reasons import Reason
 from tts_service.tools.bench.recording import Recording
 from tts_service.tools.bench.targets.protocol import (
     Endpoint,
@@ -19,7 +20,7 @@ from tts_service.tools.bench.targets.protocol import (
 )
 from tts_service.tools.bench.targets.web import network_errors_as_failures, route, web_client
 
-_REFUSALS = ("OVERLOADED", "OVER_QUOTA")
+_REFUSALS = (Reason.OVERLOADED, Reason.OVER_QUOTA)
 
 
 @asynccontextmanager
