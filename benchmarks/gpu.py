@@ -21,7 +21,6 @@ from benchmarks.results import Results, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.sections.load import LOAD_HEADER, load_cells
 from tts_service.audio.types import Samples
-from tts_service.cli.options import default_cache_dir
 from tts_service.engines.placement import Placement, choose_placement
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
@@ -38,6 +37,7 @@ from tts_service.engines.vits.runtimes.torch.self_check import (
 from tts_service.engines.vits.runtimes.torch.voice import BatchedVoice
 from tts_service.engines.vits.segment import Segment
 from tts_service.errors import SetupError
+from tts_service.files import default_cache_dir
 from tts_service.text.types import SpokenWord
 from tts_service.tools.bench.plans import SessionProfile, held
 from tts_service.tools.bench.summary import summarize

@@ -32,7 +32,7 @@ class Lifecycle:
         finally:
             del self._cutters[id(cut_off)]
 
-    async def withdraw(self) -> None:
+    async def set_not_serving(self) -> None:
         self.is_withdrawn = True
 
     async def drain(self) -> None:

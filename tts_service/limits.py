@@ -1,4 +1,4 @@
-"""How much the service takes on. Each default is well above real use, and `--limit` sets it."""
+"""The service's limits, which `--limit` sets. Each default is well above real use."""
 
 from dataclasses import dataclass
 
@@ -13,19 +13,19 @@ class Limits:
     turn_characters: int = 100_000
     message_bytes: int = 4 * 2**20
     name_characters: int = 256
-    """For a voice, a language tag or an ordering key."""
+    """The length of a voice name, a language tag or an ordering key."""
     pronunciations: int = 1_000
     pronunciation_characters: int = 200
     ssml_depth: int = 32
     ssml_break_s: float = 10.0
     ssml_silence_s: float = 600.0
-    """All the breaks of one turn."""
+    """The total of one turn's breaks."""
     open_turns: int = 10_000
     connections: int = 10_000
     idle_s: float = 60.0
     stall_s: float = 600.0
     stuck_s: float = 60.0
-    """One pass of a model."""
+    """How long one forward pass may run before its slot counts as stuck."""
 
     def for_text(self) -> TextLimits:
         return TextLimits(self.ssml_depth, self.ssml_break_s, self.ssml_silence_s)
@@ -39,10 +39,8 @@ class Limits:
         return TurnError(Reason.IDLE, message)
 
 
-DEFAULT_LIMITS = Limits()
-
-
 def check_limit(count: int, limit: int, what: str) -> None:
+    """Raises OVER_LIMIT if `count` is above `limit`."""
     if count > limit:
         raise TurnError(
             Reason.OVER_LIMIT, f"too many {what}: {count:,}, and the limit is {limit:,}"

@@ -12,10 +12,10 @@ import onnxruntime
 from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.servers import VOICE
-from tts_service.cli.options import default_cache_dir
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.voice import VitsVoice
+from tts_service.files import default_cache_dir
 from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextSegment

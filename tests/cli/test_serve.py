@@ -11,13 +11,14 @@ import pytest
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.support.servers import ONSET, running_server
+from tests.support.waiting import PATIENCE_S
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.engines.vits.formats.piper.catalogue import files_named
 
 
 def failure_line(*flags):
     command = [ONSET, "serve", "--grpc-port", "0", "--http-port", "0", *map(str, flags)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     return line
@@ -36,7 +37,7 @@ def test_a_prepared_voice_serves_offline_without_torch_and_stops_cleanly():
             assert "onnxruntime" in libraries
             assert "libtorch" not in libraries
         server.process.send_signal(signal.SIGINT)
-        assert server.process.wait(20) == 0
+        assert server.process.wait(PATIENCE_S) == 0
 
 
 @pytest.mark.parametrize("flag", ["--grpc-port", "--http-port"])

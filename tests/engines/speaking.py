@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from tests.support.random_voices import KINDS, random_voice
-from tts_service.cli.options import default_cache_dir
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.formats.piper.catalogue import files_named
+from tts_service.files import default_cache_dir
 from tts_service.text.types import SpokenWord
 
 MEDIUM = "en_US-ljspeech-medium"

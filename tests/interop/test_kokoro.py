@@ -14,10 +14,10 @@ from tests.engines.kokoro.folders import model_folder
 from tests.support.calls import SENTENCE, failure_of, samples_of, streamed, synthesize
 from tests.support.servers import running_server
 from tests.support.whisper import transcribe, words_of
-from tts_service.cli.options import default_cache_dir
 from tts_service.engines.kokoro.gains import GAINS
 from tts_service.engines.kokoro.languages import LANGUAGES
 from tts_service.engines.registry import DEFAULT_VOICE
+from tts_service.files import default_cache_dir
 
 RATE = 16_000
 SHORT = "Your table is ready by the window."

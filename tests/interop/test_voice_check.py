@@ -15,6 +15,8 @@ from tts_service.audio.types import Encoding
 from tts_service.cli.main import onset
 from tts_service.engines.registry import DEFAULT_VOICE
 
+pytestmark = pytest.mark.usefixtures("never_full")
+
 ROW = re.compile(r"(\S+) +[\d.]+% \((\d+) of (\d+)\) +([\d.]+) +\d+ ms")
 
 

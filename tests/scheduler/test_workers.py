@@ -14,9 +14,9 @@ from onset.transport.rpc import CHANNEL_OPTIONS
 from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.support.calls import SENTENCE, Stream, failure_of, streamed, synthesize
-from tts_service.cli.options import default_cache_dir
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
-from tts_service.limits import DEFAULT_LIMITS
+from tts_service.files import default_cache_dir
+from tts_service.limits import Limits
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
 from tts_service.rpc.server import RpcServer
@@ -84,11 +84,11 @@ def cache():
 @pytest.fixture
 async def server(voice, cache):
     scheduler = Workers({"cpu": 1}, first_audio_s=0.1, step_rules=StepRules())
-    access = Access(DEFAULT_LIMITS.open_turns)
-    server = RpcServer(TextToSpeech(scheduler, cache, access, DEFAULT_LIMITS), DEFAULT_LIMITS)
+    access = Access(Limits().open_turns)
+    server = RpcServer(TextToSpeech(scheduler, cache, access, Limits()), Limits())
     server.grpc = f"127.0.0.1:{await server.start('127.0.0.1', 0)}"
     await warm_up(scheduler, voice)
-    await server.offer([voice])
+    await server.set_voices([voice])
     voice.passes = voice.samples = 0
     voice.threads.clear()
     yield server
@@ -97,7 +97,7 @@ async def server(voice, cache):
 
 
 async def test_until_it_has_voices_the_service_is_not_ready(server, channel, stub):
-    await server.offer([])
+    await server.set_voices([])
     response = await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
     assert response.status == response.NOT_SERVING
     failure = await failure_of(synthesize(stub, "Hello."))

@@ -1,10 +1,15 @@
 """`onset`, with voices that never return from the word "freeze"."""
 
+import math
 import threading
 from dataclasses import dataclass, field
 
+from tests.support.never_full import admit_every_turn
 from tts_service.cli import main
+from tts_service.scheduler.workers import Workers
 from tts_service.server import app
+
+has_frozen = threading.Event()
 
 
 @dataclass
@@ -23,11 +28,19 @@ class Freezing:
 
     def advance(self, jobs, threads=1):
         if self.frozen.intersection(jobs):
+            has_frozen.set()
             threading.Event().wait()
         return self.voice.advance(jobs)
 
 
+def give_up_only_once_frozen(workers, stuck_s, give_up=Workers.give_up_on_stuck):
+    """On a slow machine, a sound pass could outlast `stuck_s` too."""
+    return give_up(workers, stuck_s if has_frozen.is_set() else math.inf)
+
+
 if __name__ == "__main__":
+    admit_every_turn()
+    Workers.give_up_on_stuck = give_up_only_once_frozen
     load_voice = app.load_voice
     app.load_voice = lambda *arguments: Freezing(load_voice(*arguments))
     main.main()

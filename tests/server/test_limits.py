@@ -1,10 +1,8 @@
-"""One `onset serve` with every limit set low."""
+"""`onset serve` with its limits set low. The timeouts have their own servers, in test_timeouts."""
 
 import asyncio
-import re
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
-import aiohttp
 import grpc
 import pytest
 from click.testing import CliRunner
@@ -20,12 +18,11 @@ from tests.support.calls import Stream, failure_of, synthesize
 from tests.support.servers import running_server
 from tests.support.waiting import eventually
 from tts_service.cli.main import onset
-from tts_service.rpc.servicer import SERVICE_NAME
 
 LIMITS = (
     "unary_characters=70,turn_characters=90,message_bytes=2000,body_bytes=1500,name_characters=30,"
     "pronunciations=2,pronunciation_characters=8,ssml_depth=2,ssml_break_s=8,ssml_silence_s=12,"
-    "open_turns=8,connections=6,queued_turns=2,idle_s=1,stall_s=1.5,silent_peer_s=2"
+    "open_turns=8,connections=6,queued_turns=2,idle_s=3600"
 )
 SSML = {"text_format": "TEXT_FORMAT_SSML"}
 SILENCE = '<break time="8s"/>'
@@ -69,7 +66,8 @@ async def test_size(stub, http):
 
 async def test_queued_turns(http):
     async with http.ws_connect("/v1/stream") as socket:
-        await send(socket, {"config": {"max_lead_ms": 100}}, *[{"text": "Hello.", "end": True}] * 3)
+        postponed = {"max_lead_ms": 100, "start_delay_ms": 3_600_000}
+        await send(socket, {"config": postponed}, *[{"text": "Hello.", "end": True}] * 3)
         assert "limited to 2 " in (await until(socket, "error"))[-1]["error"]["message"]
 
 
@@ -89,67 +87,18 @@ async def test_without_a_key_file_a_wide_address_gets_a_warning(server, caplog):
     assert "anyone who can reach 0.0.0.0" in warning
 
 
-async def fill_the_server(stub):
-    streams = [
-        await Stream.open(stub, SILENCE, max_lead_ms=100, end=True, **SSML) for _ in range(8)
-    ]
+async def test_open_turns(stub):
+    async def is_admitted():
+        with suppress(grpc.RpcError):
+            return await synthesize(stub, "Hi.")
+
+    streams = [await Stream.open(stub, "Hi. And") for _ in range(8)]
     for stream in streams:
         await stream.read_until("audio")
-    return streams
-
-
-async def test_open_turns(stub):
-    streams = await fill_the_server(stub)
     failure = await failure_of(synthesize(stub, "Hi."))
     assert (failure.reason, "limit of 8 open turns" in failure.message) == ("OVERLOADED", True)
     streams[0].call.cancel()
-    assert (await synthesize(stub, "Hi.")).audio
-
-
-async def test_no_caller_keeps_a_place_for_ever(server, channel, stub):
-    # Called as a stream, so that nothing reads the response.
-    request = pb.SynthesizeRequest(text=SILENCE, config=SSML).SerializeToString()
-    unread_whole = channel.unary_stream(f"/{SERVICE_NAME}/Synthesize")(request)
-    silent = Stream(stub)
-    never_ended = await Stream.open(stub, " ")
-    unread = await Stream.open(stub, SILENCE, end=True, **SSML)
-    paused = await Stream.open(stub, SILENCE, end=True, max_lead_ms=100, **SSML)
-    paused_and_open = await Stream.open(stub, "Hi. ", idle_flush_ms=1)
-    postponed = await Stream.open(stub, "Hi.", end=True, max_lead_ms=100, start_delay_ms=2**31)
-    rewinding = await Stream.open(stub, SILENCE, end=True, max_lead_ms=100, **SSML)
-    for stream in (paused, paused_and_open):
-        await stream.read_until("audio")
-        await stream.send(playback={"paused": True})
-
-    async def rewind():
-        while not rewinding.call.done():
-            await rewinding.send(playback={"played_ms": 0})
-            await asyncio.sleep(0.02)
-
-    async def last_words(stream):
-        with pytest.raises(OnsetError) as error:
-            await stream.read_until("finished")
-        assert error.value.reason == "IDLE"
-        return error.value.message
-
-    stalled = paused, paused_and_open, postponed, rewinding
-    _, *messages = await asyncio.gather(rewind(), *map(last_words, (silent, never_ended, *stalled)))
-    assert all("no text came for 1 s" in message for message in messages[:2])
-    assert all("stood still for 1.5 s" in message for message in messages[2:])
-
-    async def is_empty():
-        async with aiohttp.request("GET", f"{server.http}/metrics") as response:
-            return re.search(r"^onset_\w*(open|active)\w* 0", await response.text(), re.M)
-
-    await eventually(is_empty)
-    assert "stood still" in await last_words(unread)
-    await fill_the_server(stub)
-    unread_whole.cancel()
-
-
-async def test_a_slow_listener_is_not_a_stalled_one(stub):
-    stream = await Stream.open(stub, '<break time="2s"/>', end=True, max_lead_ms=100, **SSML)
-    assert (await stream.read_until("finished")).audio_ms == 2000
+    await eventually(is_admitted)
 
 
 async def test_grpc_connections(server):
@@ -161,23 +110,18 @@ async def test_grpc_connections(server):
                 await stub.ListVoices(pb.ListVoicesRequest())
 
 
-async def test_http_connections_are_counted_and_silent_ones_dropped(server, http):
-    host, port = server.http.removeprefix("http://").split(":")
-    connections = [await asyncio.open_connection(host, port)]
-    connections[0][1].write(b"POST /v1/tokens HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
-    # Once this is answered, the half-sent request has been taken on, while there was still room.
-    await http.get("/healthz", headers={"Connection": "close"})
-    connections += [await asyncio.open_connection(host, port) for _ in range(5)]
-    refused = await http.get("/v1/voices")
-    assert (refused.status, "limit of 6 connections" in await refused.text()) == (429, True)
-    assert (await http.get("/healthz")).status == 200
+async def test_http_connections(server, http):
+    async def answers(status):
+        return (await http.get("/v1/voices")).status == status
 
-    assert b" 408 " in await connections[0][0].readline()
-    for reader, writer in connections[1:]:
-        assert await reader.read() == b""
+    host, port = server.http.removeprefix("http://").split(":")
+    connections = [await asyncio.open_connection(host, port) for _ in range(6)]
+    await eventually(lambda: answers(429))
+    assert "limit of 6 connections" in await (await http.get("/v1/voices")).text()
+    assert (await http.get("/healthz")).status == 200
+    for _, writer in connections:
         writer.close()
-    connections[0][1].close()
-    assert (await http.get("/v1/voices")).status == 200
+    await eventually(lambda: answers(200))
 
 
 @pytest.mark.parametrize(

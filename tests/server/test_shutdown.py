@@ -4,7 +4,6 @@ import asyncio
 import signal
 import sys
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import aiohttp
 import grpc
@@ -16,7 +15,7 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.gateway.sockets import send, text_of, until
 from tests.support.calls import Stream, failure_of, synthesize
 from tests.support.servers import running_gateway, running_server
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE_S, eventually
 
 GOING_AWAY = aiohttp.WSMsgType.CLOSE, aiohttp.WSCloseCode.GOING_AWAY
 PACED = {"max_lead_ms": 100, "text_format": "ssml"}
@@ -52,11 +51,11 @@ async def speaking_socket(http):
 
 
 async def closing_of(socket):
-    return (await socket.receive(timeout=30))[:2]
+    return (await socket.receive(timeout=PATIENCE_S))[:2]
 
 
 async def exit_status(server):
-    return await asyncio.to_thread(server.process.wait, 20)
+    return await asyncio.to_thread(server.process.wait, PATIENCE_S)
 
 
 async def test_sigterm_lets_every_running_turn_finish_and_takes_no_new_one(tmp_path):
@@ -114,26 +113,35 @@ async def test_turns_are_taken_during_the_delay_and_a_second_signal_cuts_them_of
             assert await exit_status(server) == 0
 
 
+async def test_a_gateway_lets_a_running_turn_finish(server):
+    with running_gateway(server.grpc, "--grace-s", 600) as gateway:
+        async with aiohttp.ClientSession(gateway.http) as http:
+            socket = await speaking_socket(http)
+            gateway.process.terminate()
+            await until_failing(http, "/readyz")
+            await send(socket, {"end": True})
+            assert "finished" in (await until(socket))[-1]
+            assert await closing_of(socket) == GOING_AWAY
+            assert await exit_status(gateway) == 0
+
+
 async def test_a_gateway_cuts_off_what_outlasts_its_grace(server):
     with running_gateway(server.grpc, "--grace-s", 1) as gateway:
         async with aiohttp.ClientSession(gateway.http) as http:
-            quick, endless = await speaking_socket(http), await speaking_socket(http)
-            body = {"text": '<break time="10s"/>', "config": PACED}
+            endless = await speaking_socket(http)
+            body = {"text": '<break time="10s"/>' * 30, "config": PACED}
             response = await http.post("/v1/synthesize", json=body)
             gateway.process.terminate()
-            await until_failing(http, "/readyz")
-            await send(quick, {"end": True})
-            assert "finished" in (await until(quick))[-1]
             assert (await until(endless))[-1]["error"]["reason"] == "NOT_READY"
-            assert await closing_of(quick) == await closing_of(endless) == GOING_AWAY
+            assert await closing_of(endless) == GOING_AWAY
             with pytest.raises(aiohttp.ClientPayloadError):
                 await response.read()
             assert await exit_status(gateway) == 0
 
 
 async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
-    program = sys.executable, "-P", Path(__file__).with_name("stuck_server.py")
-    with running_server("--limit", "stuck_s=2", program=program) as server:
+    program = sys.executable, "-m", "tests.server.stuck_server"
+    with running_server("--limit", "stuck_s=0.2", program=program) as server:
         async with clients_of(server) as (channel, stub, http):
             assert (await failure_of(synthesize(stub, "Now freeze."))).reason == "ENGINE_FAULT"
             await until_failing(http, "/healthz")

@@ -1,1 +1,1 @@
-"""The `onset` command: the only code that reads settings and wires the parts together."""
+"""The `onset` command. It parses flags into settings, and calls into `server` or `tools`."""

@@ -1,16 +1,15 @@
 """Flags for the commands that call a service: an API key, and TLS."""
 
-import ssl
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from onset import Client, Tls
 from tts_service.cli.options import file_option, grouped, option
-
-if TYPE_CHECKING:
-    from onset import Tls
+from tts_service.errors import SetupError
+from tts_service.server.tls import load_client_tls
 
 _PUBLIC = "public"
 
@@ -30,7 +29,7 @@ api_key_option = option(
 
 
 def tls_options(peer: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Hands the command a `Tls` or None, as `server_tls` or `backend_tls`."""
+    """The TLS flags for calling `peer`. The command gets a `Tls` or None, as `PEER_tls`."""
     flags: list[Callable[[Any], Any]] = [
         option(
             f"--{peer}-ca",
@@ -50,20 +49,20 @@ def tls_options(peer: str) -> Callable[[Callable[..., None]], Callable[..., None
     return grouped(f"{peer}_tls", _tls, *flags)
 
 
+def open_client(server: str, api_key: str | None, tls: Tls | None, retries: int) -> Client:
+    """A client for the address that `--server` gave."""
+    try:
+        return Client(server, api_key=api_key, tls=tls, retries=retries)
+    except ValueError as error:
+        raise SetupError(f"--server: {error}") from None
+
+
 def _tls(
     ca: str | None, name: str | None, client_cert: Path | None, client_key: Path | None
-) -> "Tls | None":
+) -> Tls | None:
     if not (ca or name or client_cert or client_key):
         return None
-    # These load gRPC, which is slow, and `onset voices` does not otherwise need.
-    from onset import Tls
-    from tts_service.server.tls import check_authority, load_pair
-
-    authority = Path(ca) if ca and ca != _PUBLIC else None
-    if authority:
-        check_authority(authority)
-    if client_cert and client_key:
-        load_pair(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), client_cert, client_key)
-    elif client_cert or client_key:
+    if bool(client_cert) != bool(client_key):
         raise click.UsageError("Mutual TLS needs both --client-cert and --client-key.")
-    return Tls(ca=authority, cert=client_cert, key=client_key, server_name=name)
+    ca_file = Path(ca) if ca and ca != _PUBLIC else None
+    return load_client_tls(ca_file, client_cert, client_key, name)

@@ -2,10 +2,11 @@
 
 import importlib
 import os
-import sys
 from typing import Any
 
 import click
+
+from tts_service.server.logs import logging_to_terminal
 
 _SUBCOMMANDS = {
     "serve": "Run the speech service and its gateway.",
@@ -14,6 +15,11 @@ _SUBCOMMANDS = {
     "gateway": "Run the gateway alone, in front of replicas.",
     "bench": "Load a running server, and report what its listeners would hear.",
 }
+_KEY_HINT = "This command takes its key from ONSET_API_KEY or --api-key."
+_CONNECTION_HINT = (
+    "Is `onset serve` running there? Give its gRPC port as HOST:PORT or its HTTP port as a URL, "
+    "and --server-ca if it has TLS."
+)
 
 
 class _LazyGroup(click.Group):
@@ -31,14 +37,21 @@ class _LazyGroup(click.Group):
             formatter.write_dl(list(_SUBCOMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Runs the subcommand, and prints an expected error as one line."""
+        # These load gRPC, which must wait for `main` to set its variable.
         from onset.errors import OnsetError
-        from tts_service.cli.hints import with_advice
+        from onset.transport.reasons import Reason
         from tts_service.errors import SetupError, TurnError
 
         try:
-            return super().invoke(ctx)
+            with logging_to_terminal():
+                return super().invoke(ctx)
         except (SetupError, TurnError, OnsetError) as error:
-            message = with_advice(error) if isinstance(error, OnsetError) else str(error)
+            message = str(error)
+            if isinstance(error, OnsetError) and error.reason == Reason.BAD_KEY:
+                message += f". {_KEY_HINT}"
+            elif isinstance(error, OnsetError) and error.message.startswith("no connection"):
+                message += f". {_CONNECTION_HINT}"
             raise click.ClickException(" ".join(message.split())) from error
 
 
@@ -59,4 +72,4 @@ def main() -> None:
     # the second stops a pool of math threads from competing with the slots.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    onset(sys.argv[1:], prog_name="onset")
+    onset(prog_name="onset")

@@ -1,14 +1,14 @@
-"""Flags that several subcommands share, and the rule that each flag has a variable."""
+"""Helpers that declare flags, each with its environment variable, and `--cache-dir`."""
 
 import functools
 import inspect
-import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from tts_service.files import default_cache_dir
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,7 +23,10 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
 def grouped(
     name: str, build: Callable[..., object], *options: Callable[[Any], Any]
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Hands the command one value, `name`, which `build` makes from the `options` of a topic."""
+    """A group of options that reaches the command as one argument, `name`.
+
+    `build` makes that argument, and takes each option's value as a keyword.
+    """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
@@ -40,30 +43,10 @@ def file_option(flag: str, help: str) -> Callable[[Command], Command]:
     return option(flag, type=click.Path(exists=True, dir_okay=False, path_type=Path), help=help)
 
 
-def default_cache_dir() -> Path:
-    if sys.platform == "darwin":
-        return Path.home() / "Library/Caches/onset"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onset"
-
-
 cache_dir_option = option(
     "--cache-dir",
     type=click.Path(file_okay=False, path_type=Path),
     default=default_cache_dir,
     show_default="onset in your cache folder",
     help="Where prepared voices are kept. Safe to delete.",
-)
-host_option = option("--host", default="127.0.0.1", help="The address to listen on.")
-http_port_option = option(
-    "--http-port",
-    type=click.IntRange(0, 65535),
-    default=8080,
-    metavar="PORT",
-    help="For HTTP, WebSocket and the playground. 0 takes a free one.",
-)
-log_format_option = option(
-    "--log-format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="Of the lines on stderr.",
 )

@@ -14,7 +14,7 @@ import click
 import onset
 from tts_service.audio.rates import resolve_sample_rate
 from tts_service.audio.types import Encoding
-from tts_service.cli.client_options import api_key_option, tls_options
+from tts_service.cli.client_options import api_key_option, open_client, tls_options
 from tts_service.cli.options import Command, cache_dir_option, option
 from tts_service.errors import SetupError, TurnError
 from tts_service.tools.say import outputs, sources
@@ -133,12 +133,11 @@ def command(
         sound = stack.enter_context(_output(output, audio_format, sample_rate or 0))
         stack.enter_context(_telemetry(trace))
         if not server:
-            from tts_service.server.embedded import own_service
+            from tts_service.server.app import embedded_service  # Slow to import.
 
-            server, server_tls = stack.enter_context(own_service(voice, cache_dir)), None
-        speak(
-            stack.enter_context(_client(server, api_key, server_tls)), options, source, sound, cues
-        )
+            server, server_tls = stack.enter_context(embedded_service(voice, cache_dir)), None
+        client = stack.enter_context(open_client(server, api_key, server_tls, RETRIES))
+        speak(client, options, source, sound, cues)
 
 
 def _check_paths(file: BinaryIO | None, output: Path | None, subtitles: Path | None) -> None:
@@ -195,10 +194,3 @@ def _telemetry(trace: bool) -> AbstractContextManager[None]:
     from tts_service.tools.say.waterfall import Waterfall
 
     return exporting_telemetry("onset-say", Waterfall() if trace else None)
-
-
-def _client(server: str, api_key: str | None, tls: onset.Tls | None) -> onset.Client:
-    try:
-        return onset.Client(server, api_key=api_key, tls=tls, retries=RETRIES)
-    except ValueError as error:
-        raise SetupError(f"--server: {error}") from None

@@ -3,39 +3,35 @@
 import shlex
 import shutil
 import sys
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import gateway_aio
-from tts_service.cli.limits import Setting, limit_option, with_settings
-from tts_service.cli.options import (
-    cache_dir_option,
-    file_option,
+from tts_service.cli.options import cache_dir_option, file_option, option
+from tts_service.cli.server_options import (
+    PORT,
+    LimitOverrides,
+    build_limits,
     host_option,
     http_port_option,
+    limit_option,
     log_format_option,
-    option,
+    origins_option,
+    service_tls_options,
+    shutdown_options,
 )
-from tts_service.cli.origins import origins_option
 from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
-from tts_service.engines.registry import DEFAULT_VOICE
-from tts_service.limits import DEFAULT_LIMITS
+from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
-from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepTable
-from tts_service.server.app import Service, ServiceSettings
-from tts_service.server.shutdown import (
-    Stopping,
-    Tier,
-    explaining_bind_failure,
-    own_url,
-    run_until_stopped,
-    stopping_options,
-)
-from tts_service.server.tls import service_tls_options
+from tts_service.scheduler.step_rules import StepTable
+from tts_service.server.app import Service, service_with_gateway
+from tts_service.server.gateway import HttpListener
+from tts_service.server.settings import ServiceSettings
+from tts_service.server.shutdown import ShutdownSettings, run_until_stopped
 
 _DEFAULTS = ServiceSettings(cache_dir=Path())
 
@@ -50,7 +46,7 @@ class _VoiceSpec(click.types.StringParamType):
     "voices",
     type=_VoiceSpec(),
     multiple=True,
-    default=[DEFAULT_VOICE],
+    default=_DEFAULTS.voices,
     metavar="[NAME=]SOURCE[#SPEAKER]",
     help="A name from `onset voices`, the path of a Piper .onnx file, or kokoro:, mms: or "
     "omnivoice: and a hub id or folder. Repeat it, or use commas in the variable, to load several. "
@@ -59,7 +55,7 @@ class _VoiceSpec(click.types.StringParamType):
 @host_option
 @option(
     "--grpc-port",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     default=50051,
     metavar="PORT",
     help="For gRPC. 0 takes a free one.",
@@ -69,18 +65,18 @@ class _VoiceSpec(click.types.StringParamType):
     "--device",
     type=click.Choice(DEVICES),
     default=AUTO,
-    help="Where voices run. auto takes an NVIDIA card if torch can use one.",
+    help="Where voices run. auto takes an NVIDIA GPU if torch can use one.",
 )
 @option(
     "--runtime",
     type=click.Choice(RUNTIMES),
-    default=AUTO,
-    help="For Piper and MMS voices. auto is onnx on a CPU, and torch, which batches, on a card.",
+    default=_DEFAULTS.runtime,
+    help="For Piper and MMS voices. auto is onnx on a CPU, and torch, which batches, on a GPU.",
 )
 @option(
     "--slots",
     type=click.IntRange(1, 1024),
-    show_default="one for each available core, or one on a card",
+    show_default="one for each available core, or one on a GPU",
     metavar="N",
     help="How many model passes run at once on the device.",
 )
@@ -109,7 +105,7 @@ class _VoiceSpec(click.types.StringParamType):
 @option(
     "--min-steps",
     type=click.IntRange(min=1),
-    default=DEFAULT_FLOOR,
+    default=_DEFAULTS.min_steps,
     metavar="N",
     help="Under load, steps fall this far before a turn is refused.",
 )
@@ -118,16 +114,16 @@ class _VoiceSpec(click.types.StringParamType):
 )
 @origins_option
 @service_tls_options
-@limit_option(DEFAULT_LIMITS, gateway_aio.Limits())
-@stopping_options
+@limit_option(Limits, gateway_aio.Limits)
+@shutdown_options
 @cache_dir_option
 @log_format_option
 @option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
 def command(
     http_port: int,
     origins: Sequence[str],
-    limit: Sequence[Setting],
-    stopping: Stopping,
+    limit_overrides: LimitOverrides,
+    shutdown: ShutdownSettings,
     log_format: str,
     **service_flags: Any,
 ) -> None:
@@ -142,36 +138,19 @@ def command(
       onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """
-    settings = ServiceSettings(limits=with_settings(DEFAULT_LIMITS, limit), **service_flags)
+    settings = ServiceSettings(limits=build_limits(Limits, limit_overrides), **service_flags)
     gateway_settings = gateway_aio.Settings(
-        limits=with_settings(gateway_aio.Limits(), limit),
+        limits=build_limits(gateway_aio.Limits, limit_overrides),
         origins=frozenset(origins),
         tls=settings.tls.http if settings.tls else None,
     )
-    serving = _serving(settings, gateway_settings, http_port)
-    run_until_stopped(serving, "onset", log_format, stopping)
+    http = HttpListener(settings.host, http_port, gateway_settings)
+    # The example commands would fail against a server with keys or TLS.
+    announce = partial(_announce, with_examples=not (settings.tls or settings.key_file))
+    run_until_stopped(service_with_gateway(settings, http, announce), "onset", log_format, shutdown)
 
 
-@asynccontextmanager
-async def _serving(
-    settings: ServiceSettings, gateway_settings: gateway_aio.Settings, http_port: int
-) -> AsyncIterator[Sequence[Tier]]:
-    async with AsyncExitStack() as stack:
-        # Both ports first: a busy one is reported before a download, and probes get an answer.
-        service = await stack.enter_async_context(Service(settings))
-        host, endpoints = settings.host, service.endpoints
-        backend = await endpoints.open_socket()
-        lifecycle = gateway_aio.Lifecycle(lambda: endpoints.is_alive)
-        with explaining_bind_failure(host, http_port, "--http-port"):
-            gateway = gateway_aio.serving(backend, host, http_port, gateway_settings, lifecycle)
-            http_port = await stack.enter_async_context(gateway)
-        await service.prepare()
-        url = own_url(host, http_port, is_secure=bool(settings.tls))
-        _announce(service, url, is_open=not (settings.tls or settings.key_file))
-        yield [endpoints, lifecycle]
-
-
-def _announce(service: Service, url: str, is_open: bool) -> None:
+def _announce(service: Service, url: str, with_examples: bool) -> None:
     names = ", ".join(info.name for info in service.voices)
     examples = f""", or try:
   {_this_command()} say "Hello there." --server {service.address} -o hello.wav
@@ -181,10 +160,10 @@ def _announce(service: Service, url: str, is_open: bool) -> None:
 Onset is ready: gRPC on {service.address}, HTTP on {url}
 Voices: {names}. Slots: {service.slots} on {service.placement.device}.
 
-Open {url} for the playground{examples if is_open else "."}"""
+Open {url} for the playground{examples if with_examples else "."}"""
     )
 
 
 def _this_command() -> str:
-    """How to run `onset` again: `make run` leaves it off the PATH."""
+    """The command that runs `onset`. It is a path when `onset` is not on the PATH."""
     return "onset" if shutil.which("onset") else shlex.quote(sys.argv[0])

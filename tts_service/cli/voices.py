@@ -1,24 +1,23 @@
-"""`onset voices`: what can be fetched, what is here already, and what a server has loaded."""
+"""`onset voices`: lists Piper's voices or a server's, and fetches or checks a voice."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import BinaryIO
 
 import click
 from click.core import ParameterSource
 
-from tts_service.cli.client_options import api_key_option, tls_options
+from onset import Tls
+from tts_service.cli.client_options import api_key_option, open_client, tls_options
 from tts_service.cli.options import cache_dir_option, option
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
 from tts_service.errors import SetupError
 from tts_service.text.language import primary_subtag
-from tts_service.tools.voice_check import check
-
-if TYPE_CHECKING:
-    from onset import Tls
+from tts_service.tools import voice_check
 
 SHOWN_VARIANTS = 5
+_CHECK_ROW = "{:<7}{:<21}{:<18}{}"
 
 
 @click.group(invoke_without_command=True)
@@ -31,7 +30,7 @@ SHOWN_VARIANTS = 5
 @api_key_option
 @tls_options("server")
 def command(
-    language: str | None, server: str | None, api_key: str | None, server_tls: "Tls | None"
+    language: str | None, server: str | None, api_key: str | None, server_tls: Tls | None
 ) -> None:
     """List Piper's voices, and fetch or check any voice.
 
@@ -52,9 +51,6 @@ def command(
         _list_catalogue(language)
 
 
-command.add_command(check)
-
-
 @command.command(short_help="Download and prepare voices ahead of time.")
 @click.argument("voices", nargs=-1, metavar="[VOICE]...")
 @cache_dir_option
@@ -65,6 +61,64 @@ def fetch(voices: tuple[str, ...], cache_dir: Path) -> None:
     """
     for voice in voices or (DEFAULT_VOICE,):
         click.echo(f"{load_voice(voice, cache_dir).info.name} is ready.")
+
+
+def _step_counts(text: str) -> tuple[int, ...]:
+    counts = [part.strip() for part in text.split(",")]
+    if not all(count.isdecimal() and int(count) for count in counts):
+        raise ValueError(f"{text!r} is not a list of step counts such as 8,12,16,32")
+    return tuple(map(int, counts))
+
+
+@command.command(short_help="Measure a voice's word error rate and cost.")
+@click.argument("voice")
+@option(
+    "--text",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Speak each line of this instead of the built-in English sentences.",
+)
+@option("--language", metavar="TAG", help="The language of the text. Default: the voice's own.")
+@option(
+    "--steps",
+    type=_step_counts,
+    metavar="N,N...",
+    show_default=",".join(map(str, voice_check.DEFAULT_STEPS)),
+    help="For a voice with steps: the counts to compare.",
+)
+@option("--asr", default="openai/whisper-base", metavar="MODEL", help="Whisper's hub id or folder.")
+@cache_dir_option
+def check(
+    voice: str,
+    text: BinaryIO | None,
+    language: str | None,
+    steps: tuple[int, ...] | None,
+    asr: str,
+    cache_dir: Path,
+) -> None:
+    """Measure a voice's word error rate and cost, for each step count if it has steps.
+
+    VOICE is anything that `onset serve --voice` takes. The real-time factor is the model's time
+    for a second of audio, and first audio is the median over the lines.
+
+    \b
+    Examples:
+      onset voices check en_US-ljspeech-medium
+      onset voices check omnivoice:k2-fsa/OmniVoice --steps 12,16,32
+      onset voices check de_DE-thorsten-medium --text german.txt
+    """
+    lines = voice_check.read_lines(text) if text else None
+    for row, result in enumerate(voice_check.check(voice, lines, language, steps, asr, cache_dir)):
+        if not row:
+            click.echo(_CHECK_ROW.format("STEPS", "WORD ERRORS", "REAL-TIME FACTOR", "FIRST AUDIO"))
+        click.echo(
+            _CHECK_ROW.format(
+                result.steps or "-",
+                f"{result.errors / result.words:.1%} ({result.errors} of {result.words})",
+                f"{result.real_time_factor:.3f}",
+                f"{result.first_audio_ms:.0f} ms",
+            )
+        )
 
 
 def _list_catalogue(language: str | None) -> None:
@@ -87,14 +141,8 @@ def _notes(voice: Listing) -> str:
     return ", ".join(note for note, applies in notes.items() if applies)
 
 
-def _list_loaded(server: str, api_key: str | None, tls: "Tls | None", language: str | None) -> None:
-    from onset import Client  # gRPC is slow to import, and only this needs it.
-
-    try:
-        client = Client(server, api_key=api_key, tls=tls, retries=0)
-    except ValueError as error:
-        raise SetupError(f"--server: {error}") from None
-    with client:
+def _list_loaded(server: str, api_key: str | None, tls: Tls | None, language: str | None) -> None:
+    with open_client(server, api_key, tls, retries=0) as client:
         voices = client.voices()
     _print_table(
         ["VOICE", "LANGUAGE", "ENGINE", "RATE", "VARIANTS", ""],
@@ -114,7 +162,7 @@ def _list_loaded(server: str, api_key: str | None, tls: "Tls | None", language: 
 
 
 def _speaks(wanted: str | None, *languages: str) -> bool:
-    """A tag without a region, "en", matches every region."""
+    """Whether `wanted` matches one of the languages. "en" matches every region of English."""
     prefix = f"{wanted}-".replace("_", "-").lower()
     return not wanted or any(f"{language}-".lower().startswith(prefix) for language in languages)
 

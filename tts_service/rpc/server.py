@@ -16,7 +16,7 @@ from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME, TextToSpeech
 
 LIVENESS = "liveness"
-"""The health name that fails only when a restart would help. The others tell of readiness."""
+"""The health service name for liveness: it fails only when a restart would help."""
 
 _OPTIONS = (
     # By default a second server would silently share the port, and half of the calls.
@@ -36,12 +36,12 @@ _OPTIONS = (
 
 
 class RpcServer:
-    """Listens from `start`, and says NOT_SERVING until `offer` gives it voices."""
+    """One gRPC server. Its health is NOT_SERVING until `set_voices` gives it a voice."""
 
     def __init__(self, servicer: TextToSpeech, limits: Limits) -> None:
         self._servicer = servicer
-        self._is_alive = self._wants_calls = True
-        logging.getLogger("grpc._cython.cygrpc").addFilter(_is_news)
+        self._is_alive = self._is_serving = True
+        logging.getLogger("grpc._cython.cygrpc").addFilter(_is_worth_logging)
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(
             options=(
@@ -57,25 +57,25 @@ class RpcServer:
         reflection.enable_server_reflection(names, self._server)
 
     async def start(self, host: str, port: int, tls: grpc.ServerCredentials | None = None) -> int:
-        """Returns the port, or raises OSError."""
+        """Listens on a TCP port and returns its number. Raises OSError."""
         if port:
-            # gRPC would log its own account of a failure and raise one without the cause.
+            # Try the port first: gRPC's own error for a failed bind omits the cause.
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             socket.create_server((host, port), family=family).close()
-        return await self._listen(join_address(host, port), tls)
+        return await self._listen(f"[{host}]:{port}" if ":" in host else f"{host}:{port}", tls)
 
     async def start_on_socket(self, path: Path) -> str:
-        """Returns the target, or raises OSError."""
+        """Listens on a Unix socket and returns its gRPC target. Raises OSError."""
         await self._listen(target := f"unix:{path}", None)
         return target
 
-    async def offer(self, voices: Sequence[Voice[Any]]) -> None:
+    async def set_voices(self, voices: Sequence[Voice[Any]]) -> None:
         self._servicer.voices = {voice.info.name: voice for voice in voices}
         await self._publish_health()
 
-    async def withdraw(self) -> None:
-        """Ask balancers for no more calls, while still taking those that come."""
-        self._wants_calls = False
+    async def set_not_serving(self) -> None:
+        """Fails readiness, so that balancers send no more calls. Calls that come are served."""
+        self._is_serving = False
         await self._publish_health()
 
     async def set_alive(self, is_alive: bool) -> None:
@@ -83,7 +83,7 @@ class RpcServer:
         await self._publish_health()
 
     async def stop(self, grace_s: float) -> None:
-        await self.offer([])
+        await self.set_voices([])
         await self._server.stop(grace_s)
 
     async def _listen(self, address: str, tls: grpc.ServerCredentials | None) -> int:
@@ -100,15 +100,11 @@ class RpcServer:
 
     async def _publish_health(self) -> None:
         response = health_pb2.HealthCheckResponse
-        is_ready = self._is_alive and self._wants_calls and bool(self._servicer.voices)
-        for name, is_well in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
-            await self._health.set(name, response.SERVING if is_well else response.NOT_SERVING)
+        is_ready = self._is_alive and self._is_serving and bool(self._servicer.voices)
+        for name, is_up in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
+            await self._health.set(name, response.SERVING if is_up else response.NOT_SERVING)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """gRPC logs a traceback for each caller that leaves before its unary response is out."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """False for the traceback that gRPC logs when a caller leaves before its unary response."""
     return not (record.exc_info and isinstance(record.exc_info[1], grpc.aio.InternalError))
-
-
-def join_address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,59 +1,47 @@
-"""Wires the service together, for `onset serve` and for an `onset say` without a server."""
+"""The speech service, assembled from its parts, and the three ways to run it.
+
+`service_with_gateway` is `onset serve`. `running_service` runs it on the caller's event loop, and
+`embedded_service` on a thread, for tools that block.
+"""
 
 import asyncio
 import gc
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from tts_service.engines.placement import AUTO, choose_placement
+from tts_service.engines.placement import choose_placement
 from tts_service.engines.protocol import Voice, VoiceInfo
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.errors import SetupError
-from tts_service.limits import DEFAULT_LIMITS, Limits
 from tts_service.pipeline.cache import SegmentCache
-from tts_service.rpc.server import join_address
+from tts_service.rpc.access import Access
+from tts_service.rpc.key_file import KeyFile
+from tts_service.rpc.server import RpcServer
+from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler.cores import available_cores
-from tts_service.scheduler.step_rules import DEFAULT_FLOOR, DEFAULT_TABLE, StepRules, StepTable
+from tts_service.scheduler.step_rules import StepRules
 from tts_service.scheduler.warm_up import warm_up
 from tts_service.scheduler.workers import Workers
-from tts_service.server.listeners import Endpoints
-from tts_service.server.shutdown import reachable
-from tts_service.server.tls import ServerTls
+from tts_service.server.listeners import GrpcListeners
+from tts_service.server.settings import ServiceSettings
+from tts_service.server.watchdog import liveness_changes
 from tts_service.telemetry import metrics
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextLimits
 
+if TYPE_CHECKING:
+    from tts_service.server.gateway import HttpListener
+    from tts_service.server.shutdown import Drainable
+
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, slots=True)
-class ServiceSettings:
-    """One field for each flag of `onset serve` that concerns the service."""
-
-    cache_dir: Path
-    voices: tuple[str, ...] = ()
-    host: str = "127.0.0.1"
-    grpc_port: int = 0
-    device: str = "cpu"
-    runtime: str = AUTO
-    slots: int | None = None
-    first_audio_ms: int = 100
-    cache_mb: int = 64
-    step_table: StepTable = DEFAULT_TABLE
-    min_steps: int = DEFAULT_FLOOR
-    record_text: bool = False
-    limits: Limits = DEFAULT_LIMITS
-    key_file: Path | None = None
-    tls: ServerTls | None = None
-
-
 class Service:
-    """Listens, and answers NOT_READY until `prepare` has returned."""
+    """The speech service. It listens once entered, and answers NOT_READY until `prepare` ends."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         self.address = ""
@@ -63,53 +51,121 @@ class Service:
         self.voices: list[VoiceInfo] = []
         self._settings = settings
         step_rules = StepRules(settings.step_table, settings.min_steps)
-        self._scheduler = Workers(slots, settings.first_audio_ms / 1000, step_rules)
-        metrics.observe_slots(slots, self._scheduler.busy_seconds)
-        cache = SegmentCache(settings.cache_mb * 2**20)
-        self.endpoints = Endpoints(self._scheduler, cache, settings.limits, settings.record_text)
+        self._workers = Workers(slots, settings.first_audio_ms / 1000, step_rules)
+        metrics.observe_slots(slots, self._workers.busy_seconds)
+        self._cache = SegmentCache(settings.cache_mb * 2**20)
+        self._access = Access(settings.limits.open_turns)
+        self._tasks: list[asyncio.Task[None]] = []
+        self.listeners = GrpcListeners(self._new_server, self._access)
 
-    async def __aenter__(self) -> "Service":
+    async def __aenter__(self) -> Self:
         settings = self._settings
         if settings.key_file:
-            await self.endpoints.require_keys(settings.key_file)
-        port = await self.endpoints.open_port(settings.host, settings.grpc_port, settings.tls)
-        self.address = join_address(reachable(settings.host), port)
+            key_file = KeyFile(settings.key_file)
+            self._access.keyring = await key_file.load()
+            self._tasks.append(asyncio.create_task(self._reload_keys(key_file)))
+        self.address = await self.listeners.open_port(
+            settings.host, settings.grpc_port, settings.tls
+        )
+        self._tasks.append(asyncio.create_task(self._publish_liveness()))
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.endpoints.close()
-        await self._scheduler.stop()
+        for task in self._tasks:
+            task.cancel()
+        await self.listeners.close()
+        await self._workers.stop()
 
     async def prepare(self) -> None:
-        voices = await _in_background(self._load_voices)
+        """Loads and warms up the voices, and then starts to take turns."""
+        voices = await _in_daemon_thread(self._load_voices)
         for voice in voices:
             try:
-                await warm_up(self._scheduler, voice)
+                await warm_up(self._workers, voice)
             except Exception as error:
                 raise SetupError(f"{voice.info.name} failed to speak: {error}") from error
         # A full collection over all that start-up left behind would stall the loop for tens of ms.
         gc.collect()
         gc.freeze()
         self.voices = [voice.info for voice in voices]
-        await self.endpoints.offer(voices)
+        await self.listeners.set_voices(voices)
+
+    def _new_server(self) -> RpcServer:
+        limits, record_text = self._settings.limits, self._settings.record_text
+        servicer = TextToSpeech(self._workers, self._cache, self._access, limits, record_text)
+        return RpcServer(servicer, limits)
 
     def _load_voices(self) -> list[Voice[Any]]:
         voices: dict[str, Voice[Any]] = {}
-        for spec in self._settings.voices or (DEFAULT_VOICE,):
+        text_limits = self._settings.limits.for_text()
+        for spec in self._settings.voices:
             voice = load_voice(spec, self._settings.cache_dir, self.placement)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
-            _warm_up_text(
-                next(iter(voice.info.languages), "en-US"), self._settings.limits.for_text()
-            )
+            _warm_up_text(next(iter(voice.info.languages), "en-US"), text_limits)
         return list(voices.values())
+
+    async def _reload_keys(self, key_file: KeyFile) -> None:
+        async for keyring in key_file.changes():
+            self._access.keyring = keyring
+
+    async def _publish_liveness(self) -> None:
+        async for is_alive in liveness_changes(self._workers, self._settings.limits.stuck_s):
+            await self.listeners.set_alive(is_alive)
+
+
+@asynccontextmanager
+async def service_with_gateway(
+    settings: ServiceSettings, http: "HttpListener", on_ready: Callable[[Service, str], None]
+) -> AsyncIterator[Sequence["Drainable"]]:
+    """The application of `onset serve`. `on_ready` is given the service and the gateway's URL."""
+    from gateway_aio import Lifecycle  # aiohttp is slow to import, and the tools do without it.
+
+    # Both ports open first: a busy one is reported before a download, and probes get an answer.
+    async with Service(settings) as service:
+        lifecycle = Lifecycle(lambda: service.listeners.is_alive)
+        async with http.open(await service.listeners.open_socket(), lifecycle) as url:
+            await service.prepare()
+            on_ready(service, url)
+            yield [service.listeners, lifecycle]
 
 
 @asynccontextmanager
 async def running_service(settings: ServiceSettings) -> AsyncIterator[Service]:
+    """A service without a gateway, ready to take turns."""
     async with Service(settings) as service:
         await service.prepare()
         yield service
+
+
+@contextmanager
+def embedded_service(voice: str | None, cache_dir: Path) -> Iterator[str]:
+    """A one-voice service on its own thread. Yields its address once it is ready."""
+    settings = ServiceSettings(cache_dir, (voice or DEFAULT_VOICE,), cache_mb=0)
+    address: Future[str] = Future()
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        try:
+            async with running_service(settings) as service:
+                address.set_result(service.address)
+                await asyncio.Future()
+        except Exception as error:
+            address.set_exception(error)
+
+    async def serve_until_stopped() -> None:
+        serving = asyncio.create_task(serve())
+        await asyncio.wrap_future(stop)
+        serving.cancel()
+        await asyncio.wait([serving])
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve_until_stopped()), daemon=True)
+    thread.start()
+    try:
+        yield address.result()
+    finally:
+        stop.set_result(None)
+        thread.join()
 
 
 def _warm_up_text(language: str, limits: TextLimits) -> None:
@@ -119,8 +175,8 @@ def _warm_up_text(language: str, limits: TextLimits) -> None:
     frontend.read()
 
 
-async def _in_background(work: Callable[[], Result]) -> Result:
-    """Like `asyncio.to_thread`, but Ctrl-C need not wait for a download to finish."""
+async def _in_daemon_thread(work: Callable[[], Result]) -> Result:
+    """`asyncio.to_thread` on a daemon thread, so that Ctrl-C need not wait for a download."""
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -1,8 +1,7 @@
-"""Where the service listens, who may call it there, and what it says of its health."""
+"""The service's two gRPC listeners, which share one keyring and one health state."""
 
 import asyncio
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,54 +9,36 @@ from typing import Any
 
 from tts_service.engines.protocol import Voice
 from tts_service.errors import SetupError
-from tts_service.limits import Limits
-from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
-from tts_service.rpc.key_file import KeyFile
 from tts_service.rpc.server import RpcServer
-from tts_service.rpc.servicer import TextToSpeech
-from tts_service.scheduler.workers import Workers
-from tts_service.server.shutdown import explaining_bind_failure
+from tts_service.server.addresses import explaining_bind_failure, local_address
 from tts_service.server.tls import ServerTls
 
-log = logging.getLogger("onset")
-
-_GOODBYE_S = 1.0
-"""For callers to take their last bytes. Those who watch our health stay until it is over."""
+_STOP_GRACE_S = 1.0
+"""Time for callers to read their last bytes. An open health watch uses all of it."""
 
 
-class Endpoints:
+class GrpcListeners:
     """The gRPC port, and a Unix socket for the gateway in the same process.
 
     The socket lets that gateway in without a client certificate, and stays open while the port
     drains, for the turns that are already queued on a WebSocket. Keys are checked on both.
     """
 
-    def __init__(
-        self, scheduler: Workers, cache: SegmentCache, limits: Limits, record_text: bool
-    ) -> None:
+    def __init__(self, new_server: Callable[[], RpcServer], access: Access) -> None:
         self.is_alive = True
-        self._scheduler = scheduler
-        self._stuck_s = limits.stuck_s
-        self._access = Access(limits.open_turns)
-        self._port, self._socket = self._servers = [
-            RpcServer(TextToSpeech(scheduler, cache, self._access, limits, record_text), limits)
-            for _ in range(2)
-        ]
+        self._access = access
+        self._port, self._socket = self._servers = new_server(), new_server()
         self._cleanup = ExitStack()
-        self._cleanup.callback(asyncio.create_task(self._watch_slots()).cancel)
 
-    async def require_keys(self, path: Path) -> None:
-        key_file = KeyFile(path)
-        self._access.keyring = await key_file.load()
-        self._cleanup.callback(asyncio.create_task(self._follow(key_file)).cancel)
-
-    async def open_port(self, host: str, port: int, tls: ServerTls | None) -> int:
+    async def open_port(self, host: str, port: int, tls: ServerTls | None) -> str:
+        """Returns the address at which this machine reaches the port."""
         with explaining_bind_failure(host, port, "--grpc-port"):
-            return await self._port.start(host, port, tls.grpc if tls else None)
+            port = await self._port.start(host, port, tls.grpc if tls else None)
+        return local_address(host, port)
 
     async def open_socket(self) -> str:
-        """Returns its gRPC target. Only this user can enter its folder."""
+        """Returns the socket's gRPC target. Only this user can enter its folder."""
         try:
             folder = self._cleanup.enter_context(TemporaryDirectory(prefix="onset-"))
             return await self._socket.start_on_socket(Path(folder, "grpc"))
@@ -67,39 +48,24 @@ class Endpoints:
                 "set TMPDIR to a writable folder with a short path"
             ) from error
 
-    async def offer(self, voices: Sequence[Voice[Any]]) -> None:
+    async def set_voices(self, voices: Sequence[Voice[Any]]) -> None:
         for server in self._servers:
-            await server.offer(voices)
+            await server.set_voices(voices)
 
-    async def withdraw(self) -> None:
-        await self._port.withdraw()
+    async def set_alive(self, is_alive: bool) -> None:
+        self.is_alive = is_alive
+        for server in self._servers:
+            await server.set_alive(is_alive)
+
+    async def set_not_serving(self) -> None:
+        await self._port.set_not_serving()
 
     async def drain(self) -> None:
-        await self._port.offer([])
+        await self._port.set_voices([])
         await self._access.until_none_open()
 
     async def close(self) -> None:
+        """Stops both servers, and cancels any turn that is still open."""
         with self._cleanup:
-            goodbye_s = 0 if self._access.open_turns else _GOODBYE_S
-            await asyncio.gather(*(server.stop(goodbye_s) for server in self._servers))
-
-    async def _follow(self, key_file: KeyFile) -> None:
-        async for keyring in key_file.changes():
-            self._access.keyring = keyring
-
-    async def _watch_slots(self) -> None:
-        while True:
-            await asyncio.sleep(min(self._stuck_s / 4, 1.0))
-            stuck = self._scheduler.give_up_on_stuck(self._stuck_s)
-            is_alive = not stuck and not self._scheduler.has_dead_device
-            if self.is_alive == is_alive:
-                continue
-            self.is_alive = is_alive
-            if stuck:
-                log.error("a slot has been stuck for %g s, so liveness fails", self._stuck_s)
-            elif not is_alive:
-                log.error("every pass on a device fails, so liveness does too")
-            else:
-                log.warning("the slots work again")
-            for server in self._servers:
-                await server.set_alive(self.is_alive)
+            grace_s = 0 if self._access.open_turns else _STOP_GRACE_S
+            await asyncio.gather(*(server.stop(grace_s) for server in self._servers))

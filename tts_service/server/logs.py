@@ -1,4 +1,7 @@
-"""Log lines on stderr, as text or JSON, written from a thread so that no turn waits for them."""
+"""Logging to stderr, for the servers and for the other commands.
+
+Onset's own modules log from INFO up, and libraries from WARNING up.
+"""
 
 import json
 import logging
@@ -11,7 +14,9 @@ from datetime import UTC, datetime
 from logging.handlers import QueueHandler
 from typing import Any
 
-_MOST_WAITING = 10_000
+_PACKAGES = ("onset", "tts_service", "gateway_aio")
+_TURN_LOG = "onset.turns"
+_MAX_QUEUED = 10_000
 _DRAIN_S = 1.0
 _BARE_VALUE = re.compile(r"[\w.#/:-]+", re.ASCII)
 
@@ -39,18 +44,28 @@ FORMATTERS = {"text": _TextFormatter, "json": _JsonFormatter}
 
 
 class _DroppingHandler(QueueHandler):
+    """Drops a record when the queue is full, so that a blocked stderr cannot stall a turn."""
+
     def enqueue(self, record: logging.LogRecord) -> None:
-        with suppress(queue.Full):  # Nobody is reading stderr.
+        with suppress(queue.Full):
             super().enqueue(record)
 
 
 @contextmanager
+def logging_to_terminal() -> Iterator[None]:
+    """A command's log: bare messages, without the INFO line that each turn logs."""
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: record.name != _TURN_LOG or record.levelno > logging.INFO)
+    with _logging_to(handler):
+        yield
+
+
+@contextmanager
 def logging_to_stderr(log_format: str) -> Iterator[None]:
-    records: queue.Queue[logging.LogRecord | None] = queue.Queue(_MOST_WAITING)
+    """A server's log: text or JSON lines, written by a thread so that no turn waits for them."""
+    records: queue.Queue[logging.LogRecord | None] = queue.Queue(_MAX_QUEUED)
     handler, stderr = _DroppingHandler(records), logging.StreamHandler()
     handler.setFormatter(FORMATTERS[log_format]())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("onset").setLevel(logging.INFO)
 
     def write() -> None:
         while record := records.get():
@@ -59,11 +74,27 @@ def logging_to_stderr(log_format: str) -> Iterator[None]:
     writer = threading.Thread(target=write, name="log", daemon=True)
     writer.start()
     try:
-        yield
+        with _logging_to(handler):
+            yield
     finally:
         with suppress(queue.Full):
             records.put_nowait(None)
         writer.join(_DRAIN_S)
+
+
+@contextmanager
+def _logging_to(handler: logging.Handler) -> Iterator[None]:
+    """Makes `handler` the root logger's only one, until the block ends."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _PACKAGES)}
+    handlers, logging.root.handlers = logging.root.handlers, [handler]
+    for logger in levels:
+        logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.root.handlers = handlers
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _time(record: logging.LogRecord) -> str:

@@ -21,7 +21,7 @@ from tts_service.errors import SetupError
 from tts_service.telemetry.timings import now
 
 _LAST_EXPORT_S = 0.5
-"""A live collector answers well within this. A dead one would hold shutdown for seconds."""
+"""The time allowed for the final flush. A dead collector would hold shutdown for seconds."""
 _TRANSPORTS = {"grpc": "grpc", "http/protobuf": "http"}
 _EXPORTERS = {
     "TRACES": ("trace_exporter", "OTLPSpanExporter"),
@@ -31,7 +31,10 @@ _EXPORTERS = {
 
 @contextmanager
 def exporting_telemetry(service_name: str, watcher: SpanProcessor | None = None) -> Iterator[None]:
-    """`watcher` sees every span, whatever is sampled or exported otherwise."""
+    """Installs the global meter and tracer providers, and flushes them when the block ends.
+
+    With a `watcher`, every span is sampled and is given to it.
+    """
     resource = _resource(service_name)
     readers: list[MetricReader] = [PrometheusMetricReader(scope_info_enabled=False)]
     if exporter := _exporter("METRICS"):
@@ -54,12 +57,13 @@ def exporting_telemetry(service_name: str, watcher: SpanProcessor | None = None)
     finally:
         for thread in shutdowns:
             thread.start()
-        gives_up_at = now() + _LAST_EXPORT_S
+        deadline = now() + _LAST_EXPORT_S
         for thread in shutdowns:
-            thread.join(gives_up_at - now())
+            thread.join(deadline - now())
 
 
 def _resource(service_name: str) -> Resource:
+    """Onset's resource attributes, except those that the standard variables set."""
     configured = Resource.create()
     ours = {
         "service.version": version("onset-tts"),
@@ -73,6 +77,8 @@ def _resource(service_name: str) -> Resource:
 
 
 def _exporter(signal: str) -> Any:
+    """The OTLP exporter for TRACES or METRICS, or None if that signal has no endpoint."""
+
     def setting(name: str) -> str:
         names = f"OTEL_EXPORTER_OTLP_{signal}_{name}", f"OTEL_EXPORTER_OTLP_{name}"
         return next(filter(None, map(os.environ.get, names)), "").strip()

@@ -1,4 +1,7 @@
-"""The certificate of a command that listens. Its files are checked before a port is opened."""
+"""Loads TLS certificates and keys, and checks them before a port is opened.
+
+gRPC accepts bad files without an error and then fails every handshake, so `ssl` reads them first.
+"""
 
 import ssl
 from collections.abc import Iterator
@@ -7,25 +10,50 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-import click
 import grpc
 
-from tts_service.cli.options import file_option, grouped
+from onset import Tls
 from tts_service.errors import SetupError
 
 
 @dataclass(frozen=True, slots=True)
 class ServerTls:
+    """One certificate, in the forms that the HTTP and gRPC servers take."""
+
     http: ssl.SSLContext
     grpc: grpc.ServerCredentials
 
 
-def check_authority(ca: Path) -> None:
+def load_server_tls(cert: Path, key: Path, client_ca: Path | None) -> ServerTls:
+    """With `client_ca`, gRPC requires a client certificate. HTTP never does."""
+    # Not `create_default_context`, which would write session keys to $SSLKEYLOGFILE.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    _load_pair(context, cert, key)
+    if client_ca:
+        _check_ca(client_ca)
+    credentials = grpc.ssl_server_credentials(
+        [(key.read_bytes(), cert.read_bytes())],
+        client_ca.read_bytes() if client_ca else None,
+        require_client_auth=bool(client_ca),
+    )
+    return ServerTls(context, credentials)
+
+
+def load_client_tls(ca: Path | None, cert: Path | None, key: Path | None, name: str | None) -> Tls:
+    """Without `ca`, the public authorities are trusted."""
+    if ca:
+        _check_ca(ca)
+    if cert and key:
+        _load_pair(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), cert, key)
+    return Tls(ca=ca, cert=cert, key=key, server_name=name)
+
+
+def _check_ca(ca: Path) -> None:
     with _explaining(f"{ca} is not a CA certificate in PEM"):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(ca)
 
 
-def load_pair(context: ssl.SSLContext, cert: Path, key: Path) -> None:
+def _load_pair(context: ssl.SSLContext, cert: Path, key: Path) -> None:
     def refuse_to_ask() -> NoReturn:
         raise SetupError(f"{key} is encrypted; give a key without a passphrase")
 
@@ -35,43 +63,8 @@ def load_pair(context: ssl.SSLContext, cert: Path, key: Path) -> None:
 
 @contextmanager
 def _explaining(problem: str) -> Iterator[None]:
-    """gRPC would take the same files without a word, and then fail every handshake."""
     try:
         yield
     except OSError as error:
         cause = error.reason if isinstance(error, ssl.SSLError) else error.strerror
         raise SetupError(f"{problem} ({cause})" if cause else problem) from error
-
-
-def _service_tls(
-    tls_cert: Path | None, tls_key: Path | None, client_ca: Path | None
-) -> ServerTls | None:
-    if not (tls_cert or tls_key or client_ca):
-        return None
-    if not (tls_cert and tls_key):
-        raise click.UsageError("TLS needs both --tls-cert and --tls-key.")
-    # Not `create_default_context`, which would write session keys to $SSLKEYLOGFILE.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    load_pair(context, tls_cert, tls_key)
-    if client_ca:
-        check_authority(client_ca)
-    credentials = grpc.ssl_server_credentials(
-        [(tls_key.read_bytes(), tls_cert.read_bytes())],
-        client_ca.read_bytes() if client_ca else None,
-        require_client_auth=bool(client_ca),
-    )
-    return ServerTls(context, credentials)
-
-
-def _gateway_tls(tls_cert: Path | None, tls_key: Path | None) -> ServerTls | None:
-    return _service_tls(tls_cert, tls_key, None)
-
-
-_PAIR = (
-    file_option("--tls-cert", "Serve only TLS, with this certificate chain in PEM."),
-    file_option("--tls-key", "That certificate's private key."),
-)
-_CLIENT_CA = file_option("--client-ca", "gRPC callers must show a certificate from this CA.")
-
-service_tls_options = grouped("tls", _service_tls, *_PAIR, _CLIENT_CA)
-gateway_tls_options = grouped("tls", _gateway_tls, *_PAIR)

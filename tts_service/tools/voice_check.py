@@ -1,27 +1,23 @@
-"""`onset voices check`: how well Whisper understands a voice, and what it costs on this machine.
+"""Measures a voice's word error rate, by Whisper, and its cost on this machine.
 
-The voice is served and called as in production, so the figures include the text front end.
+The voice is served and called as in production, so the numbers include the text front end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
-import click
 import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
+import onset
 from tts_service.audio.types import Samples
-from tts_service.cli.options import cache_dir_option, option
 from tts_service.engines.common.extras import require_extra
 from tts_service.errors import SetupError
 from tts_service.text.language import primary_subtag
-
-if TYPE_CHECKING:
-    import onset
 
 DEFAULT_STEPS = (8, 12, 16, 32)
 SENTENCES = (
@@ -33,13 +29,12 @@ SENTENCES = (
     "If the light is still blinking after a minute, unplug the router and try again.",
 )
 
-_ROW = "{:<7}{:<21}{:<18}{}"
 # Scripts that put no spaces between words are scored by the character.
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w'--\p{Han}]+", regex.V1)
 
 
 class Whisper:
-    """An independent listener."""
+    """A Whisper speech recognizer, with its own text normalizer."""
 
     SAMPLE_RATE = 16_000
 
@@ -84,86 +79,47 @@ class Whisper:
         return str(self._processor.batch_decode(tokens, skip_special_tokens=True)[0])
 
     def words(self, text: str, language: str) -> list[str]:
-        """In one spelling, so that "twenty dollars" against "$20" is no error."""
+        """The text's words, normalized so that "twenty dollars" matches "$20"."""
         if language == "en":
             return str(self._processor.tokenizer.normalize(text)).split()
         return list(_WORD.findall(text.casefold().replace("’", "'")))
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
-    """One line, spoken and heard."""
+class Score:
+    """The totals over all lines, for one step count."""
 
+    steps: int | None
     words: int
     errors: int
-    summary: "onset.Finished"
+    real_time_factor: float
+    first_audio_ms: float
+    """The median over the lines."""
 
 
-def _step_counts(text: str) -> tuple[int, ...]:
-    counts = [part.strip() for part in text.split(",")]
-    if not all(count.isdecimal() and int(count) for count in counts):
-        raise ValueError(f"{text!r} is not a list of step counts such as 8,12,16,32")
-    return tuple(map(int, counts))
-
-
-@click.command(short_help="Measure a voice's word error rate and cost.")
-@click.argument("voice")
-@option(
-    "--text",
-    type=click.File("rb"),
-    metavar="FILE",
-    help="Speak each line of this instead of the built-in English sentences.",
-)
-@option("--language", metavar="TAG", help="The language of the text. Default: the voice's own.")
-@option(
-    "--steps",
-    type=_step_counts,
-    metavar="N,N...",
-    show_default=",".join(map(str, DEFAULT_STEPS)),
-    help="For a voice with steps: the counts to compare.",
-)
-@option("--asr", default="openai/whisper-base", metavar="MODEL", help="Whisper's hub id or folder.")
-@cache_dir_option
 def check(
     voice: str,
-    text: BinaryIO | None,
+    lines: Sequence[str] | None,
     language: str | None,
-    steps: tuple[int, ...] | None,
+    steps: Sequence[int] | None,
     asr: str,
     cache_dir: Path,
-) -> None:
-    """Measure a voice's word error rate and cost, for each step count if it has steps.
+) -> Iterator[Score]:
+    """Yields a score for each step count. Without `lines`, it speaks the built-in sentences."""
+    from tts_service.server.app import embedded_service  # Slow to import; listing does without.
 
-    VOICE is anything that `onset serve --voice` takes. The real-time factor is the model's time
-    for a second of audio, and first audio is the median over the lines.
-
-    \b
-    Examples:
-      onset voices check en_US-ljspeech-medium
-      onset voices check omnivoice:k2-fsa/OmniVoice --steps 12,16,32
-      onset voices check de_DE-thorsten-medium --text german.txt
-    """
-    # gRPC and the service are slow to import, and listing voices needs neither.
-    from onset import Client
-    from tts_service.server.embedded import own_service
-
-    lines = _read_lines(text) if text else SENTENCES
     whisper = Whisper(asr)
-    with own_service(voice, cache_dir) as address, Client(address) as client:
+    with embedded_service(voice, cache_dir) as address, onset.Client(address) as client:
         (loaded,) = client.voices()
         language = language or next(iter(loaded.languages), "en")
-        if not text and primary_subtag(language) != "en":
+        if lines is None and primary_subtag(language) != "en":
             raise SetupError(f"The built-in sentences are English. Give --text in {language}.")
         whisper.check_language(primary_subtag(language))
-        for row, count in enumerate(_counts_for(loaded, steps)):
-            trials = [_try(client, whisper, line, language, count) for line in lines]
-            figures = _figures(trials)
-            if not row:
-                click.echo(_ROW.format("STEPS", "WORD ERRORS", "REAL-TIME FACTOR", "FIRST AUDIO"))
-            click.echo(_ROW.format(count or "-", *figures))
+        for count in _step_counts(loaded, steps):
+            yield _score(client, whisper, SENTENCES if lines is None else lines, language, count)
 
 
-def _read_lines(file: BinaryIO) -> list[str]:
+def read_lines(file: BinaryIO) -> list[str]:
     try:
         lines = file.read().decode("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
@@ -171,7 +127,7 @@ def _read_lines(file: BinaryIO) -> list[str]:
     return [line for line in lines if line.strip()]
 
 
-def _counts_for(voice: "onset.Voice", asked: Sequence[int] | None) -> Sequence[int | None]:
+def _step_counts(voice: onset.Voice, asked: Sequence[int] | None) -> Sequence[int | None]:
     if not asked:
         return sorted({min(count, voice.max_steps) for count in DEFAULT_STEPS} - {0}) or [None]
     if not voice.max_steps:
@@ -181,29 +137,21 @@ def _counts_for(voice: "onset.Voice", asked: Sequence[int] | None) -> Sequence[i
     return asked
 
 
-def _try(
-    client: "onset.Client", whisper: Whisper, line: str, language: str, steps: int | None
-) -> Trial:
-    from onset import Audio, Finished
-
+def _score(
+    client: onset.Client, whisper: Whisper, lines: Sequence[str], language: str, steps: int | None
+) -> Score:
     rate, primary = whisper.SAMPLE_RATE, primary_subtag(language)
-    events = list(client.stream(line, language=language, steps=steps, sample_rate_hz=rate))
-    pcm = b"".join(event.data for event in events if isinstance(event, Audio))
-    (summary,) = (event for event in events if isinstance(event, Finished))
-    heard = whisper.transcribe(np.frombuffer(pcm, "<i2") / np.float32(32_768), primary)
-    said = whisper.words(line, primary)
-    return Trial(len(said), Levenshtein.distance(said, whisper.words(heard, primary)), summary)
-
-
-def _figures(trials: Sequence[Trial]) -> tuple[str, str, str]:
-    words, errors = sum(t.words for t in trials), sum(t.errors for t in trials)
+    words = errors = 0
+    summaries: list[onset.Finished] = []
+    for line in lines:
+        events = list(client.stream(line, language=language, steps=steps, sample_rate_hz=rate))
+        summaries += (event for event in events if isinstance(event, onset.Finished))
+        pcm = b"".join(event.data for event in events if isinstance(event, onset.Audio))
+        heard = whisper.transcribe(np.frombuffer(pcm, "<i2") / np.float32(32_768), primary)
+        said = whisper.words(line, primary)
+        words += len(said)
+        errors += Levenshtein.distance(said, whisper.words(heard, primary))
     if not words:
         raise SetupError("The text has no words to check.")
-    summaries = [trial.summary for trial in trials]
     factor = sum(s.compute_ms for s in summaries) / sum(s.audio_ms for s in summaries)
-    first_audio_ms = median(s.first_audio_ms for s in summaries)
-    return (
-        f"{errors / words:.1%} ({errors} of {words})",
-        f"{factor:.3f}",
-        f"{first_audio_ms:.0f} ms",
-    )
+    return Score(steps, words, errors, factor, median(s.first_audio_ms for s in summaries))

@@ -12,7 +12,8 @@ from tests.engines.vits.runtimes.torch.batching import TEXTS, batched, ratio_db
 from tests.support.calls import Stream, failure_of, samples_of, streamed, synthesize
 from tts_service.engines.vits.runtimes.torch.runner import Renderer
 from tts_service.server import app
-from tts_service.server.app import ServiceSettings, running_service
+from tts_service.server.app import running_service
+from tts_service.server.settings import ServiceSettings
 
 NAME = "speakers"
 

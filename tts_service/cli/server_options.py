@@ -1,0 +1,145 @@
+"""Flags that `onset serve` and `onset gateway` share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import click
+
+from gateway_aio.origins import parse_origin
+from tts_service.cli.options import Command, file_option, grouped, option
+from tts_service.server.addresses import LOOPBACK
+from tts_service.server.logs import FORMATTERS
+from tts_service.server.shutdown import ShutdownSettings
+from tts_service.server.tls import ServerTls, load_server_tls
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+AnyLimits = TypeVar("AnyLimits", bound="DataclassInstance")
+LimitOverrides: TypeAlias = Iterable[tuple[str, float]]
+
+PORT = click.IntRange(0, 65535)
+_SECONDS = click.IntRange(0, 86_400)
+_HIGHEST_LIMIT = 2**31 - 1  # The most that gRPC takes.
+
+
+class _Origin(click.ParamType[str]):
+    name = "ORIGIN"
+    envvar_list_splitter = ","
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> str:
+        try:
+            return parse_origin(value)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+
+class _LimitOverride(click.ParamType[tuple[str, float]]):
+    name = "NAME=VALUE"
+    envvar_list_splitter = ","
+
+    def __init__(self, defaults: Mapping[str, float]) -> None:
+        self._defaults = defaults
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, float]:
+        name, _, written = (part.strip() for part in value.partition("="))
+        if name not in self._defaults:
+            known = ", ".join(f"{name}={value:.10g}" for name, value in self._defaults.items())
+            self.fail(f"there is no limit {name!r} here. The limits and their defaults: {known}")
+        kind = type(self._defaults[name])
+        try:
+            number = kind(written)
+        except ValueError:
+            number = 0
+        if not 0 < number <= _HIGHEST_LIMIT:
+            wanted = "a whole number" if kind is int else "a number of seconds"
+            self.fail(
+                f"{name} must be {wanted} above 0 and up to {_HIGHEST_LIMIT}, not {written!r}"
+            )
+        return name, number
+
+
+def limit_option(*kinds: type["DataclassInstance"]) -> Callable[[Command], Command]:
+    """`--limit NAME=VALUE`, where NAME is a field of one of these dataclasses."""
+    defaults = {name: value for kind in kinds for name, value in asdict(kind()).items()}
+    return option(
+        "--limit",
+        "limit_overrides",
+        type=_LimitOverride(defaults),
+        multiple=True,
+        help="Change a limit from docs/configuration.md, as in unary_characters=20000. Repeat it, "
+        "or use commas in the variable, to change several.",
+    )
+
+
+def build_limits(kind: type[AnyLimits], overrides: LimitOverrides) -> AnyLimits:
+    """An instance of `kind`, with the overrides that name its fields."""
+    names = {field.name for field in fields(kind)}
+    return kind(**{name: value for name, value in overrides if name in names})
+
+
+def _service_tls(
+    tls_cert: Path | None, tls_key: Path | None, client_ca: Path | None
+) -> ServerTls | None:
+    if tls_cert and tls_key:
+        return load_server_tls(tls_cert, tls_key, client_ca)
+    if tls_cert or tls_key or client_ca:
+        raise click.UsageError("TLS needs both --tls-cert and --tls-key.")
+    return None
+
+
+def _gateway_tls(tls_cert: Path | None, tls_key: Path | None) -> ServerTls | None:
+    return _service_tls(tls_cert, tls_key, None)
+
+
+_CERTIFICATE = (
+    file_option("--tls-cert", "Serve only TLS, with this certificate chain in PEM."),
+    file_option("--tls-key", "That certificate's private key."),
+)
+_CLIENT_CA = file_option("--client-ca", "gRPC callers must show a certificate from this CA.")
+
+service_tls_options = grouped("tls", _service_tls, *_CERTIFICATE, _CLIENT_CA)
+gateway_tls_options = grouped("tls", _gateway_tls, *_CERTIFICATE)
+host_option = option("--host", default=LOOPBACK, help="The address to listen on.")
+http_port_option = option(
+    "--http-port",
+    type=PORT,
+    default=8080,
+    metavar="PORT",
+    help="For HTTP, WebSocket and the playground. 0 takes a free one.",
+)
+origins_option = option(
+    "--allow-origin",
+    "origins",
+    type=_Origin(),
+    multiple=True,
+    help="Let pages at this origin, such as https://app.example.com, call from a browser. "
+    "Repeat it for several, or give * for all.",
+)
+log_format_option = option(
+    "--log-format",
+    type=click.Choice(list(FORMATTERS)),
+    default="text",
+    help="Of the lines on stderr.",
+)
+shutdown_options = grouped(
+    "shutdown",
+    ShutdownSettings,
+    option(
+        "--stop-delay-s",
+        type=_SECONDS,
+        default=0,
+        metavar="S",
+        help="After SIGTERM, say 'not ready' but take new turns for this long, so that a balancer "
+        "has time to notice.",
+    ),
+    option(
+        "--grace-s",
+        type=_SECONDS,
+        default=25,
+        metavar="S",
+        help="After that, how long running turns may take to finish.",
+    ),
+)
