@@ -1,7 +1,7 @@
 import aiohttp
 import grpc
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from onset.transport.rpc import CHANNEL_OPTIONS
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
@@ -9,7 +9,14 @@ from tests.support.never_full import admit_every_turn
 from tests.support.servers import running_server
 from tts_service.engines.registry import DEFAULT_VOICE
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# The deadline and the too_slow check both measure time, and would fail on a busy machine.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

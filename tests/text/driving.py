@@ -1,6 +1,8 @@
-"""Drives a front end the way a turn does."""
+"""Drives a front end the way a turn does, and checks what it returns."""
 
 import re
+import unicodedata
+from itertools import pairwise
 
 from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
@@ -43,3 +45,41 @@ def speech(segments):
 
 def words(segments):
     return [word for segment in segments for word in segment.words]
+
+
+def split_randomly(text, random):
+    """Splits text at random: into characters, or into pieces of about four."""
+    edges = sorted(random.sample(range(len(text)), random.choice([len(text), len(text) // 4])))
+    return [text[start:end] for start, end in pairwise([0, *edges, len(text)])]
+
+
+def check_segments(segments, text):
+    position = 0
+    for segment in segments:
+        assert position <= segment.start < segment.end
+        assert segment.text == text[segment.start : segment.end]
+        assert segment.words or segment.pause_ms is not None
+        assert len(segment.spoken_text) <= 400 or len(segment.words) == 1
+        position = segment.start
+        for word in segment.words:
+            assert position <= word.start < word.end <= segment.end
+            assert word.text == text[word.start : word.end]
+            check_spoken_word(word.spoken_word)
+            position = word.end
+        position = segment.end
+
+
+def check_spoken_word(spoken_word):
+    assert spoken_word.spoken
+    assert spoken_word.spoken == spoken_word.spoken.strip()
+    assert spoken_word.punctuation in ("", *",;:.?!")
+    assert not {"Cc", "Cs"} & {
+        unicodedata.category(c) for c in spoken_word.spoken + spoken_word.ipa
+    }
+    assert not set(spoken_word.spoken) & set("[]|")
+
+
+def frontend_with(text, language="en-US"):
+    frontend = open_frontend(TextFormat.WRITTEN, language)
+    frontend.write(text)
+    return frontend

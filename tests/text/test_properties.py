@@ -1,16 +1,14 @@
-import unicodedata
-from itertools import pairwise
 from xml.sax.saxutils import escape
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.text.driving import drain, open_frontend, read, words
+from tests.text.driving import check_segments, drain, open_frontend, read, split_randomly, words
 from tts_service.errors import Reason, TurnError
 from tts_service.text.types import FlushPoint, Pronunciation, TextFormat, TextSegment
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
+thorough = settings(max_examples=200)
 
 PIECES = """
     the cat Hello NO STOP I A but Dr. St. p.m. etc. No. October 22, 2027 Tue, $6.2 million 3/14
@@ -63,38 +61,7 @@ turns = plain_turns | ssml_turns
 languages = st.sampled_from(["en-US", "en-GB", "de", "ja"])
 
 
-def cut_up(text, random):
-    cuts = sorted(random.sample(range(len(text)), random.choice([len(text), len(text) // 4])))
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
-
-
-def check_segments(segments, text):
-    position = 0
-    for segment in segments:
-        assert position <= segment.start < segment.end
-        assert segment.text == text[segment.start : segment.end]
-        assert segment.words or segment.pause_ms is not None
-        assert len(segment.spoken_text) <= 400 or len(segment.words) == 1
-        position = segment.start
-        for word in segment.words:
-            assert position <= word.start < word.end <= segment.end
-            assert word.text == text[word.start : word.end]
-            check_spoken_word(word.spoken_word)
-            position = word.end
-        position = segment.end
-
-
-def check_spoken_word(spoken_word):
-    assert spoken_word.spoken
-    assert spoken_word.spoken == spoken_word.spoken.strip()
-    assert spoken_word.punctuation in ("", *",;:.?!")
-    assert not {"Cc", "Cs"} & {
-        unicodedata.category(c) for c in spoken_word.spoken + spoken_word.ipa
-    }
-    assert not set(spoken_word.spoken) & set("[]|")
-
-
-@seeded
+@thorough
 @given(turns, languages, st.randoms(use_true_random=True))
 def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
     text, text_format = turn
@@ -103,7 +70,7 @@ def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
 
     frontend = open_frontend(text_format, language, PRONUNCIATIONS)
     live = []
-    for piece in cut_up(text, random):
+    for piece in split_randomly(text, random):
         frontend.write(piece)
         live += drain(frontend, hurry=random.random() < 0.5)
     frontend.end()
@@ -115,13 +82,13 @@ def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
     ]
 
 
-@seeded
+@thorough
 @given(turns, languages, st.randoms(use_true_random=True))
 def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random):
     text, text_format = turn
     frontend = open_frontend(text_format, language, PRONUNCIATIONS)
     items, flushed_at, written = [], [], 0
-    for piece in cut_up(text, random):
+    for piece in split_randomly(text, random):
         frontend.write(piece)
         written += len(piece)
         if random.random() < 0.1:
@@ -142,7 +109,7 @@ def test_offsets_hold_whenever_flushes_and_the_timer_come(turn, language, random
         assert edges == sorted(edges)
 
 
-@seeded
+@thorough
 @given(likely_text | any_text)
 def test_any_text_as_ssml_is_read_or_refused_as_such(text):
     try:
@@ -155,7 +122,7 @@ def test_any_text_as_ssml_is_read_or_refused_as_such(text):
     assert 0 <= int(str(refusal).split()[3].rstrip(":")) <= len(text)
 
 
-@seeded
+@thorough
 @given(any_text, any_text, any_text)
 def test_any_pronunciation_is_safe(written, spoken, ipa):
     text = f"Say {written} now."

@@ -1,6 +1,6 @@
-"""Clean-up of single characters.
+"""Character clean-up, and the placeholders of masked text.
 
-Markup and noise are never cut out of the text. They are overwritten with the placeholders below,
+Markup and noise are never deleted from the text. They are overwritten with the placeholders below,
 one for each code point, so a position in the masked text is an offset in the turn's text.
 """
 
@@ -9,14 +9,15 @@ import unicodedata
 import regex
 
 HIDDEN = "\x01"
-"""Silent, and no break in a word: an inline tag, a soft hyphen."""
+"""A silent character that does not split a word: part of an inline tag, a soft hyphen."""
 REST = "\x02"
 """The rest of an entity, whose first position holds the character that it stands for."""
 PICTURE = "\x03"
 """An emoji or ornament: silent, and a break between words."""
 HEADING = "\x04"
+"""The mark that opens a heading."""
 ITEM = "\x05"
-"""These two stand for the marks that open a heading and a list item."""
+"""The mark that opens a list item."""
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """A regex class of the scripts that put no space between words."""
@@ -33,7 +34,7 @@ _PICTURES = regex.compile(
 _STRAY_JOINER = regex.compile(
     r"(?V1)(?<![[\p{L}\p{M}]--\p{Latin}])[\u200c\u200d]|[\u200c\u200d](?!\p{L})"
 )
-# NFKC would also turn "½" and "m²" into other figures, so it is kept to styled letters and digits.
+# NFKC would also turn "½" and "m²" into other numbers, so it is kept to styled letters and digits.
 _STYLED = regex.compile(
     r"[\ufb00-\ufb06\uff03-\uff0b\uff0d-\uff19\uff20-\uff5a\u2460-\u2473\U0001d400-\U0001d7ff]+"
 )
@@ -53,7 +54,7 @@ _PLAIN_FORMS = str.maketrans(
 
 
 def mask_controls(text: str) -> str:
-    """Leave no control character but line breaks, and no space but the plain one."""
+    """Replace controls, odd spaces and invisible characters with a line feed, space or HIDDEN."""
     text = _LINE_BREAK.sub("\n", text)
     text = _ODD_SPACE.sub(lambda run: " " * len(run[0]), text)
     return _INVISIBLE.sub(lambda run: HIDDEN * len(run[0]), text)
@@ -73,7 +74,7 @@ def tidy(masked: str) -> str:
 
 
 def clean(text: str) -> str:
-    """Make a safe line of text that comes from outside the stream, such as an alias."""
+    """One tidy line from text that does not pass through the scanner, such as an alias."""
     return " ".join(tidy(mask_controls(text)).split())
 
 
@@ -83,5 +84,5 @@ def clean_ipa(ipa: str) -> str:
 
 
 def weight(text: str) -> int:
-    """The length of a text in Latin letters' worth of speech."""
+    """A text's length, times four in unspaced scripts, whose characters take longer to say."""
     return len(text) * 4 if not text.isascii() and has_unspaced(text) else len(text)

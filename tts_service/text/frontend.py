@@ -1,7 +1,10 @@
-"""The way from a turn's text to its segments.
+"""The text front end: turns a turn's text into segments as it arrives.
 
-    ssml or markdown -> scanner -> lexicon -> splitter -> wording -> segments
-       masked text       tokens     tokens     clauses     words
+    stage:  SSML or Markdown -> scanner -> lexicon -> splitter -> verbalizer -> assembler
+    gives:  masked text         tokens     tokens     clauses     words         segments
+
+The language comes in through one `Normalizer`, which has the splitter's boundary rules, the
+verbalizer's words and SSML's `say-as`.
 
 Writing only queues the text. Reading moves it through the stages a slice at a time, until the
 next segment is ready.
@@ -12,10 +15,11 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
 from tts_service.text.characters import mask_controls, mask_pictures
-from tts_service.text.language import primary_subtag
 from tts_service.text.lexicon import Lexicon
-from tts_service.text.markup.markdown import Markdown
-from tts_service.text.markup.ssml import Event, Ssml
+from tts_service.text.markup.markdown import MarkdownMasker
+from tts_service.text.markup.ssml import SsmlEvent, SsmlParser
+from tts_service.text.normalize.generic import GenericNormalizer
+from tts_service.text.normalize.registry import normalizer_for
 from tts_service.text.segment.assembler import SegmentAssembler
 from tts_service.text.segment.scanner import Scanner
 from tts_service.text.segment.splitter import Splitter
@@ -28,10 +32,12 @@ from tts_service.text.types import (
     TextLimits,
     TextSegment,
 )
-from tts_service.text.verbalizer import Verbalizer
+from tts_service.text.verbalizer import verbalize
 
 _BLOCK = 2048
+"""The most characters that one step of `prepare` gives the SSML parser."""
 _SLICE = 96
+"""The most characters that one step of `prepare` takes through the other stages."""
 
 
 class _Signal(Enum):
@@ -53,47 +59,46 @@ class TextFrontend:
         pronunciations: Sequence[Pronunciation],
         limits: TextLimits,
     ) -> None:
-        primary_language = primary_subtag(language)
+        normalizer = normalizer_for(language)
         self._rewrites = text_format is not TextFormat.VERBATIM
-        is_english = primary_language == "en"
-        english_tag = language if is_english else None
-        self._ssml = Ssml(english_tag, limits) if text_format is TextFormat.SSML else None
-        self._markdown = Markdown() if text_format is TextFormat.WRITTEN else None
+        self._ssml = SsmlParser(normalizer, limits) if text_format is TextFormat.SSML else None
+        self._markdown = MarkdownMasker() if text_format is TextFormat.WRITTEN else None
         self._scanner = Scanner(markdown=self._rewrites)
         self._lexicon = Lexicon(pronunciations)
-        self._splitter = Splitter(primary_language)
-        self._verbalizer = Verbalizer(language, normalizes=self._rewrites and is_english)
-        self._segments = SegmentAssembler()
+        self._splitter = Splitter(normalizer.boundary_rules)
+        # Verbatim text is split by its language's rules, but its words are left as written.
+        self._normalizer = normalizer if self._rewrites else GenericNormalizer(language)
+        self._assembler = SegmentAssembler()
         self._unparsed: deque[str | FlushPoint | _Signal] = deque()
-        self._inbox: deque[Event | FlushPoint | _Signal] = deque()
+        self._inbox: deque[SsmlEvent | FlushPoint | _Signal] = deque()
         self._text = ""
         self._offset = 0
         """Where `_text` starts in the turn's text. All before it has been read."""
 
     @property
     def unread(self) -> int:
-        """Code points written, and neither returned in a segment nor found to be silent."""
+        """The number of code points written but not yet returned in a segment or found silent."""
         return len(self._text)
 
     def write(self, text: str) -> None:
         self._text += text
-        self._submit(*_cut(text, _BLOCK))
+        self._submit(*_slices(text, _BLOCK))
 
     def flush(self) -> None:
         """End the current word and release all text so far, followed by a `FlushPoint`."""
         self._submit(FlushPoint(self._offset + len(self._text)))
 
     def release(self) -> None:
-        """Release what is held, short of a word or figure that may be unfinished."""
+        """Release the held text, except a word or number that may be unfinished."""
         self._submit(_Signal.RELEASE)
 
     def end(self) -> None:
         self._submit(_Signal.END)
 
     def prepare(self) -> bool:
-        """Do a small piece of the work of the next `read`, and say whether there was any.
+        """Do one bounded step of the next `read`, and return whether there was any to do.
 
-        Long SSML or a long silent stretch takes many pieces, and other turns can run between them.
+        Long SSML or a long silent stretch takes many steps, and other turns can run between them.
         """
         if self._unparsed:
             self._parse(self._unparsed.popleft())
@@ -112,7 +117,7 @@ class TextFrontend:
             pass
         if hurry and not self._inbox:
             self._route(self._scanner.take_exclamation())
-        item = self._segments.take(self._text, self._offset, hurry=hurry)
+        item = self._assembler.take(self._text, self._offset, hurry=hurry)
         self._forget_read_text()
         return item
 
@@ -122,19 +127,21 @@ class TextFrontend:
             self._parse(self._unparsed.popleft())
 
     def _parse(self, item: str | FlushPoint | _Signal) -> None:
-        events: list[Event | FlushPoint | _Signal] = [item]
+        events: list[SsmlEvent | FlushPoint | _Signal] = [item]
         if self._ssml and isinstance(item, str):
             events = [*self._ssml.feed(item)]
         elif self._ssml and item is _Signal.END:
             events = [*self._ssml.end(), item]
         for event in events:
-            self._inbox += _cut(event, _SLICE) if isinstance(event, str) else [event]
+            self._inbox += _slices(event, _SLICE) if isinstance(event, str) else [event]
 
     def _is_ready(self) -> bool:
         # Until a word follows, a blank line or a break may still change a sentence's pause.
-        return self._segments.is_settled or (self._segments.is_closed and bool(self._splitter.held))
+        return self._assembler.is_settled or (
+            self._assembler.is_closed and bool(self._splitter.held)
+        )
 
-    def _advance(self, event: Event | FlushPoint | _Signal) -> None:
+    def _advance(self, event: SsmlEvent | FlushPoint | _Signal) -> None:
         match event:
             case str():
                 self._scan(event)
@@ -147,7 +154,7 @@ class TextFrontend:
             case FlushPoint():
                 self._scan("", final=True)
                 self._route([Boundary()])
-                self._segments.flush(event)
+                self._assembler.flush(event)
             case _Signal.END:
                 self._scan("", final=True)
                 self._route([Boundary(Ending.SENTENCE, adds_stop=self._scanner.is_in_block)])
@@ -169,8 +176,8 @@ class TextFrontend:
         mid_word = bool(self._scanner.held)
         if not mid_word:
             self._split(self._lexicon.drain())
-        self._say(self._splitter.release(mid_word=mid_word))
-        self._segments.close(Boundary())
+        self._verbalize(self._splitter.release(mid_word=mid_word))
+        self._assembler.close(Boundary())
 
     def _route(self, found: Iterable[Token | Boundary]) -> None:
         for item in found:
@@ -178,29 +185,28 @@ class TextFrontend:
                 self._split(self._lexicon.add(item))
             else:
                 self._split(self._lexicon.drain())
-                self._say(self._splitter.close(item))
-                self._segments.close(item)
+                self._verbalize(self._splitter.close(item))
+                self._assembler.close(item)
 
     def _split(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
             if token.core or self._splitter.held:
-                self._say(self._splitter.add(token))
+                self._verbalize(self._splitter.add(token))
             else:
-                self._segments.extend(token.outer_end)
+                self._assembler.extend(token.outer_end)
 
-    def _say(self, clauses: Iterable[Clause]) -> None:
+    def _verbalize(self, clauses: Iterable[Clause]) -> None:
         for clause in clauses:
-            self._segments.add(
-                self._verbalizer.say(clause, self._text, self._offset), clause.ending
-            )
+            words = verbalize(clause, self._normalizer, self._text, self._offset)
+            self._assembler.add(words, clause.ending)
 
     def _forget_read_text(self) -> None:
         held = self._splitter.held or self._lexicon.held
         start = held[0].outer_start if held else self._scanner.offset
-        if (queued := self._segments.start) is not None:
+        if (queued := self._assembler.start) is not None:
             start = min(start, queued)
         self._text, self._offset = self._text[start - self._offset :], start
 
 
-def _cut(text: str, size: int) -> list[str]:
+def _slices(text: str, size: int) -> list[str]:
     return [text[at : at + size] for at in range(0, len(text), size)]

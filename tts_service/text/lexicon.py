@@ -20,24 +20,26 @@ _MOST_WORDS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class _Table:
+class _Index:
     entries: dict[_Key, Substitute]
     openings: frozenset[_Key]
     """The first words of every longer phrase."""
 
 
 class Lexicon:
+    """The stage that gives matching tokens a `Substitute`, joining those of a phrase into one."""
+
     def __init__(self, pronunciations: Sequence[Pronunciation]) -> None:
-        self._table = _build_table(tuple(pronunciations))
+        self._index = _build_index(tuple(pronunciations))
         self.held: list[Token] = []
         """Tokens that may be the start of a phrase."""
 
     def add(self, token: Token) -> list[Token]:
-        if not self._table.entries:
+        if not self._index.entries:
             return [token]
         self.held.append(token)
         done: list[Token] = []
-        while self.held and _opening(self.held) not in self._table.openings:
+        while self.held and _opening(self.held) not in self._index.openings:
             done += self._take()
         return done
 
@@ -59,9 +61,9 @@ class Lexicon:
             return None
         first, last = tokens[0], tokens[-1]
         key = _key(tokens)
-        entry = self._table.entries.get(key)
+        entry = self._index.entries.get(key)
         if not entry and key[-1].endswith("'s"):
-            entry = self._table.entries.get((*key[:-1], key[-1][:-2]))
+            entry = self._index.entries.get((*key[:-1], key[-1][:-2]))
             entry = entry and entry.possessive()
         if not entry or not last.trail.startswith(entry.own_mark):
             return None
@@ -85,7 +87,7 @@ class Lexicon:
         done = 0
         for index, start in enumerate(edges):
             for end in reversed(edges[index + 1 : index + _LONGEST_PART] if start >= done else ()):
-                if entry := self._table.entries.get((core[start:end].casefold(),)):
+                if entry := self._index.entries.get((core[start:end].casefold(),)):
                     parts += _part(token, done, start, None)
                     parts += _part(token, start, end, entry)
                     done = end
@@ -100,7 +102,7 @@ class Lexicon:
 
 # An agent sends the same list with every turn.
 @lru_cache(maxsize=32)
-def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
+def _build_index(pronunciations: tuple[Pronunciation, ...]) -> _Index:
     entries: dict[_Key, Substitute] = {}
     openings: set[_Key] = set()
     for pronunciation in pronunciations:
@@ -119,7 +121,7 @@ def _build_table(pronunciations: tuple[Pronunciation, ...]) -> _Table:
             substitute = Substitute.respelling(pronunciation.spoken)
         entries[_key(tokens)] = replace(substitute, own_mark=tokens[-1].trail)
         openings.update(_opening(tokens[:count]) for count in range(1, len(tokens)))
-    return _Table(entries, frozenset(openings))
+    return _Index(entries, frozenset(openings))
 
 
 def _opening(tokens: list[Token]) -> _Key:
@@ -127,7 +129,7 @@ def _opening(tokens: list[Token]) -> _Key:
 
 
 def _key(tokens: list[Token]) -> _Key:
-    """Punctuation counts inside a phrase, so that none is found across two sentences."""
+    """A phrase's lookup key. Inner punctuation counts, so no match spans two sentences."""
     return (*_opening(tokens[:-1]), tokens[-1].core.casefold())
 
 

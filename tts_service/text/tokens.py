@@ -1,17 +1,26 @@
-"""What passes between the stages of the front end."""
+"""The values that pass between the stages of the front end."""
 
 from dataclasses import dataclass, replace
 
 import regex
 
 from tts_service.text.characters import clean
-from tts_service.text.types import Ending
+from tts_service.text.types import Ending, WrittenWord
 
-_has_figure = regex.compile(r"[\p{N}\p{S}&%@#/]").search
+LONGEST_WRITTEN = 300
+"""The most written text in one clause or segment, as `characters.weight` measures it."""
+LONGEST_SPOKEN = 400
+"""The most spoken characters in one segment."""
+
+_SOFT_PAUSE = regex.compile(r"\.\.|[-–—|()]")
+_MARK = regex.compile(r"[?!]|[,;:]|(?<!\.)\.(?!\.)")
+_has_number_or_symbol = regex.compile(r"[\p{N}\p{S}&%@#/]").search
 
 
 @dataclass(frozen=True, slots=True)
 class Prosody:
+    """The rate and volume that SSML asks for, as factors."""
+
     rate: float = 1.0
     volume: float = 1.0
 
@@ -23,15 +32,15 @@ class Substitute:
     text: str
     ipa: str = ""
     is_spoken_form: bool = False
-    """Otherwise `text` is normalized like any other."""
+    """Whether `text` is said as it stands. If not, it is normalized like any other text."""
     own_mark: str = ""
     """Punctuation that is part of the written name, as in "Yahoo!"."""
 
     @staticmethod
     def respelling(text: str) -> "Substitute":
-        """Letters stay as the client spelled them; only figures and symbols need normalizing."""
+        """A client's respelling. It is normalized only if it has numbers or symbols."""
         text = clean(text).strip(" ,;:.?!")
-        return Substitute(text, is_spoken_form=not _has_figure(text))
+        return Substitute(text, is_spoken_form=not _has_number_or_symbol(text))
 
     def possessive(self) -> "Substitute":
         ipa = self.ipa
@@ -62,12 +71,12 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Boundary:
-    """A cut that the layout, the markup or the client asks for."""
+    """A forced boundary: one that the layout, the markup or the client asks for."""
 
     ending: Ending = Ending.NONE
-    """The least that it is. The punctuation before it may make it more."""
+    """The weakest ending that it gives. The punctuation before it may give a stronger one."""
     adds_stop: bool = False
-    """A heading or list item sounds finished though no mark says so."""
+    """Whether to add a period if there is no mark, so that a heading or item sounds finished."""
     pause_ms: int | None = None
     start: int = 0
     end: int = 0
@@ -80,9 +89,36 @@ class Clause:
 
     tokens: tuple[Token, ...]
     context: tuple[Token, ...]
-    """What came just before in the same sentence."""
+    """The last few tokens before it in the same sentence."""
     ending: Ending
     adds_stop: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AlignedWord:
+    """A verbalized word, with the span and prosody of its token, ready to join a segment."""
+
+    word: WrittenWord
+    outer_start: int
+    outer_end: int
+    prosody: Prosody
+    ending: Ending | None = None
+    """The clause's ending, on its last word only."""
+
+
+def intonation_mark(trail: str, *, ends_sentence: bool) -> str:
+    """The one mark, if any, that the voice is given for a word's trailing punctuation.
+
+    A period counts only at the end of a sentence: elsewhere it is an abbreviation's.
+    """
+    if not trail:
+        return ""
+    marks = _MARK.findall(trail)
+    if mark := next((mark for mark in marks if mark != "."), ""):
+        return str(mark)
+    if ends_sentence:
+        return "." if marks or _SOFT_PAUSE.search(trail) else ""
+    return "," if _SOFT_PAUSE.search(trail) else ""
 
 
 def is_full_stop(ending: Ending) -> bool:

@@ -1,10 +1,12 @@
-"""The values that the text front end takes and gives."""
+"""The values that the text front end takes and returns."""
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 
 class TextFormat(StrEnum):
+    """How a turn's text is interpreted: as prose or Markdown, left as it is, or as SSML."""
+
     WRITTEN = auto()
     VERBATIM = auto()
     SSML = auto()
@@ -39,7 +41,7 @@ class SpokenWord:
     punctuation: str = ""
     """The mark after it that shapes the intonation: one of `, ; : . ? !` or nothing."""
     ipa: str = ""
-    """If set, the voice says this, and `spoken` is only for show."""
+    """Phonemes that the voice says in place of `spoken`, if set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,7 @@ class Ending(Enum):
     """What a segment ends with, which decides the pause after it."""
 
     NONE = auto()
-    """Cut between two words, with more of the clause to come."""
+    """A split between two words, with more of the clause to come."""
     CLAUSE = auto()
     SENTENCE = auto()
     PARAGRAPH = auto()
@@ -86,6 +88,6 @@ class TextSegment:
 
 @dataclass(frozen=True, slots=True)
 class FlushPoint:
-    """Follows the last segment of the text that came before a flush."""
+    """A marker that follows the last segment of the text written before a flush."""
 
     text_end: int

@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from tests.support.damage import SCALE, blaming, damaged
-from tests.text.driving import read, words
-from tests.text.test_properties import check_segments, cut_up
+from tests.text.driving import check_segments, read, split_randomly, words
 from tts_service.errors import Reason, TurnError
 from tts_service.text.types import TextFormat
 
-pytestmark = pytest.mark.timeout(60 * SCALE)
+# The suite's guard against a hang, stretched for a longer search.
+pytestmark = pytest.mark.timeout(300 * SCALE)
 
 REFUSED = object()
 SSML = [
@@ -48,7 +48,7 @@ def outcome(pieces, text_format):
     try:
         segments = read(pieces, text_format)
     except TurnError as error:
-        # Which of two faults is found first may depend on where the text is cut.
+        # Which of two faults is found first may depend on where the text is split.
         if error.reason in (Reason.BAD_SSML, Reason.OVER_LIMIT):
             return REFUSED
         raise
@@ -61,7 +61,7 @@ def test_damaged_ssml_is_read_or_refused_alike_however_it_arrives():
     for text, random in damaged(SSML, SSML_SPLINTERS, 1000):
         with blaming(text):
             whole = outcome([text], TextFormat.SSML)
-            assert outcome(cut_up(text, random), TextFormat.SSML) == whole
+            assert outcome(split_randomly(text, random), TextFormat.SSML) == whole
         verdicts[whole is REFUSED] += 1
     assert min(verdicts[True], verdicts[False]) > 100
 
@@ -71,4 +71,4 @@ def test_damaged_markdown_is_always_read_alike_however_it_arrives():
         with blaming(text):
             whole = outcome([text], TextFormat.WRITTEN)
             assert whole is not REFUSED
-            assert outcome(cut_up(text, random), TextFormat.WRITTEN) == whole
+            assert outcome(split_randomly(text, random), TextFormat.WRITTEN) == whole

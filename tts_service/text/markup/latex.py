@@ -1,6 +1,6 @@
 """Rewrites simple LaTeX as the signs that a person would type, in the same number of characters.
 
-Signs and not words, so that each language reads them in its own way.
+It gives signs and not words, so that each language can read them in its own way.
 """
 
 import unicodedata
@@ -9,17 +9,18 @@ import regex
 
 from tts_service.text.characters import HIDDEN
 
-# Prices must never wait for a closing dollar, so a formula has to show itself at once.
+# A formula must be recognizable from its start, or every price would wait for a closing "$".
 _OPENING = r"(?=\\|[a-z](?![a-z])|\d{1,3}[xyn^\\])"
 _IN_DOLLARS = rf"\${_OPENING}[^$\n]{{1,200}}"
 _IN_TWO_DOLLARS = rf"\$\$\s{{0,2}}{_OPENING}[^$]{{1,200}}"
 _IN_BRACKETS = r"\\[(\[](?:[^\\]|\\[^()\[\]]){0,200}"
 
 FORMULA = rf"{_IN_TWO_DOLLARS}\$\$|{_IN_DOLLARS}(?<!\s)\$|{_IN_BRACKETS}\\[)\]]"
+"""A pattern for a whole formula. Like `UNFINISHED`, it is to be matched ignoring case."""
 UNFINISHED = (
     rf"{_IN_TWO_DOLLARS}\$?|{_IN_DOLLARS}|(?:\$\$\s{{0,2}}|\$)\d{{0,3}}|{_IN_BRACKETS}\\?|\\"
 )
-"""Patterns, to be matched in any case, for a whole formula and for the start of one."""
+"""A pattern for the start of a formula."""
 
 _SIGNS = {
     "times": "×",

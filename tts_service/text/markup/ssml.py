@@ -6,12 +6,19 @@ from typing import TypeAlias
 from tts_service.errors import Reason
 from tts_service.text.characters import HIDDEN, REST, clean, clean_ipa, mask_controls
 from tts_service.text.markup import ssml_values
-from tts_service.text.markup.xml_stream import Close, Node, Open, Text, XmlStream, bad_ssml
-from tts_service.text.normalize import en
+from tts_service.text.markup.xml_stream import (
+    CharacterData,
+    EndTag,
+    StartTag,
+    XmlNode,
+    XmlStream,
+    bad_ssml,
+)
+from tts_service.text.normalize.protocol import Normalizer
 from tts_service.text.tokens import Boundary, Prosody, Substitute, Token
 from tts_service.text.types import Ending, TextLimits
 
-Event: TypeAlias = str | Token | Boundary | Prosody
+SsmlEvent: TypeAlias = str | Token | Boundary | Prosody
 
 _LONGEST_SPAN = 300
 _NO_LINES = str.maketrans("\r\n", "  ")
@@ -25,48 +32,50 @@ _SILENT = {"desc", "metadata"}
 class _Span:
     """An element that is said as one word, and its masked text so far."""
 
-    opening: Open
+    opening: StartTag
     depth: int
     parts: list[str] = field(default_factory=list)
     size: int = 0
 
 
-class Ssml:
-    def __init__(self, english_tag: str | None, limits: TextLimits) -> None:
-        self._english_tag = english_tag
+class SsmlParser:
+    """An incremental SSML parser. Bad input raises `TurnError`, with its cause and offset."""
+
+    def __init__(self, normalizer: Normalizer, limits: TextLimits) -> None:
+        self._normalizer = normalizer
         self._limits = limits
         self._xml = XmlStream(limits.ssml_depth)
         self._prosodies = [Prosody()]
-        """One for each open element, after the turn's own."""
+        """A stack: the turn's own prosody, then one for each open element."""
         self._span: _Span | None = None
         self._masked_to = 0
         self._silence_ms = 0
-        self._events: list[Event] = []
+        self._events: list[SsmlEvent] = []
 
-    def feed(self, text: str) -> list[Event]:
+    def feed(self, text: str) -> list[SsmlEvent]:
         return self._read(self._xml.feed(text))
 
-    def end(self) -> list[Event]:
+    def end(self) -> list[SsmlEvent]:
         return self._read(self._xml.end())
 
-    def _read(self, nodes: list[Node]) -> list[Event]:
+    def _read(self, nodes: list[XmlNode]) -> list[SsmlEvent]:
         for node in nodes:
             match node:
-                case Text():
+                case CharacterData():
                     self._fill(node.start, HIDDEN)
                     text = mask_controls(node.text).translate(_NO_LINES)
                     self._emit(text.ljust(node.end - node.start, REST))
-                case Open():
+                case StartTag():
                     try:
                         self._open(node)
                     except ValueError as error:
                         raise bad_ssml(str(error), node.start) from None
-                case Close():
+                case EndTag():
                     self._close(node)
         events, self._events = self._events, []
         return events
 
-    def _open(self, tag: Open) -> None:
+    def _open(self, tag: StartTag) -> None:
         prosody = self._prosodies[-1]
         self._prosodies.append(prosody)
         self._fill(tag.start, HIDDEN)
@@ -84,10 +93,10 @@ class Ssml:
             self._prosodies[-1] = _prosody(tag, prosody)
             self._events.append(self._prosodies[-1])
 
-    def _close(self, tag: Close) -> None:
+    def _close(self, tag: EndTag) -> None:
         if self._span and self._span.depth == len(self._prosodies):
             span, self._span = self._span, None
-            self._events += self._say_span(span)
+            self._events += self._span_events(span)
         self._prosodies.pop()
         self._fill(tag.end, HIDDEN if tag.name in _INLINE else " ")
         if self._span:
@@ -99,7 +108,7 @@ class Ssml:
         elif tag.name == "speak":
             self._events.append(Boundary(Ending.SENTENCE))
 
-    def _add_break(self, tag: Open) -> None:
+    def _add_break(self, tag: StartTag) -> None:
         strength = tag.attributes.get("strength", "medium")
         pause_ms = ssml_values.break_ms(tag.attributes.get("time"), strength)
         self._silence_ms += pause_ms
@@ -109,7 +118,7 @@ class Ssml:
             raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
         self._events.append(Boundary(pause_ms=pause_ms, start=tag.start, end=tag.end))
 
-    def _say_span(self, span: _Span) -> list[Event]:
+    def _span_events(self, span: _Span) -> list[SsmlEvent]:
         tag, masked = span.opening, "".join(span.parts)
         blank = " " * len(masked)
         if tag.name in _SILENT:
@@ -125,7 +134,7 @@ class Ssml:
         core = written or substitute.text or "_"
         return [Token("", core, "", start, end, start, end, substitute, self._prosodies[-1]), blank]
 
-    def _substitute(self, tag: Open, written: str) -> Substitute | None:
+    def _substitute(self, tag: StartTag, written: str) -> Substitute | None:
         value = tag.attributes[_REQUIRED[tag.name]]
         if tag.name == "sub":
             return Substitute.respelling(value)
@@ -134,12 +143,7 @@ class Ssml:
             return Substitute(written or ipa, ipa, is_spoken_form=True)
         if not written:
             return None
-        if self._english_tag:
-            spoken = en.say_as(written, value, tag.attributes.get("format", ""), self._english_tag)
-        elif value in ("characters", "spell-out", "digits", "telephone"):
-            spoken = " ".join(character for character in written if character.isalnum())
-        else:
-            spoken = None
+        spoken = self._normalizer.say_as(written, value, tag.attributes.get("format", ""))
         return Substitute(spoken, is_spoken_form=True) if spoken else None
 
     def _fill(self, end: int, filler: str) -> None:
@@ -162,7 +166,7 @@ class Ssml:
             raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
 
 
-def _prosody(tag: Open, outer: Prosody) -> Prosody:
+def _prosody(tag: StartTag, outer: Prosody) -> Prosody:
     rate, volume = tag.attributes.get("rate"), tag.attributes.get("volume")
     return Prosody(
         outer.rate if rate is None else ssml_values.rate(rate, outer.rate),
@@ -170,7 +174,7 @@ def _prosody(tag: Open, outer: Prosody) -> Prosody:
     )
 
 
-def _check_span(tag: Open) -> None:
+def _check_span(tag: StartTag) -> None:
     if not (attribute := _REQUIRED.get(tag.name)):
         return
     value = tag.attributes.get(attribute)

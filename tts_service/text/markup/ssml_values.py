@@ -39,7 +39,7 @@ def break_ms(time: str | None, strength: str) -> int:
 
 
 def rate(value: str, outer: float) -> float:
-    """A name sets the rate, and a number scales the `outer` one."""
+    """The rate as a factor. A name sets it, and a number scales the `outer` rate."""
     if value in _RATES:
         return _RATES[value]
     match = _SCALE.fullmatch(value.strip().lower())
@@ -52,7 +52,7 @@ def rate(value: str, outer: float) -> float:
 
 
 def volume(value: str, outer: float) -> float:
-    """A name sets the volume, and a number scales the `outer` one."""
+    """The volume as a factor. A name sets it, and a number scales the `outer` volume."""
     if value in _VOLUMES:
         return _VOLUMES[value]
     match = _SCALE.fullmatch(value.strip().lower())

@@ -20,7 +20,7 @@ _TAG = regex.compile(rb"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 
 
 @dataclass(frozen=True, slots=True)
-class Open:
+class StartTag:
     name: str
     attributes: Mapping[str, str]
     start: int
@@ -28,21 +28,21 @@ class Open:
 
 
 @dataclass(frozen=True, slots=True)
-class Close:
+class EndTag:
     name: str
     end: int
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
-    """As long as it is written, unless it is the one character that an entity stands for."""
+class CharacterData:
+    """Text between tags. An entity gives one character, but spans all that was written."""
 
     text: str
     start: int
     end: int
 
 
-Node: TypeAlias = Open | Close | Text
+XmlNode: TypeAlias = StartTag | EndTag | CharacterData
 
 
 def bad_ssml(problem: str, offset: int, reason: Reason = Reason.BAD_SSML) -> TurnError:
@@ -50,13 +50,14 @@ def bad_ssml(problem: str, offset: int, reason: Reason = Reason.BAD_SSML) -> Tur
 
 
 class XmlStream:
-    """The text is parsed inside a root of our own.
+    """An incremental XML parser on expat.
 
-    So it needs none itself, and can hold no DTD, which XML allows only before the root.
+    The text is parsed inside a root element of our own. So it needs no root itself, and cannot
+    have a DTD, which XML allows only before the root.
     """
 
-    def __init__(self, deepest: int) -> None:
-        self._deepest = deepest
+    def __init__(self, max_depth: int) -> None:
+        self._max_depth = max_depth
         self._parser = expat.ParserCreate("utf-8")
         if hasattr(self._parser, "SetReparseDeferralEnabled"):
             self._parser.SetReparseDeferralEnabled(False)
@@ -68,13 +69,13 @@ class XmlStream:
         self._prologue: str | None = ""
         self._open_names: list[str] = []
         self._is_empty_element = False
-        self._nodes: list[Node] = []
+        self._nodes: list[XmlNode] = []
         # Expat counts bytes. The cursor is a place known both as a byte index and as an offset.
         self._bytes = b""
         self._first_byte = self._cursor_byte = len(opening)
         self._cursor = 0
 
-    def feed(self, text: str) -> list[Node]:
+    def feed(self, text: str) -> list[XmlNode]:
         if self._prologue is not None:
             text = self._prologue + text
             if len(text) < _LONGEST_MARKUP and _MAY_BE_DECLARATION.fullmatch(text):
@@ -98,7 +99,7 @@ class XmlStream:
         nodes, self._nodes = self._nodes, []
         return nodes
 
-    def end(self) -> list[Node]:
+    def end(self) -> list[XmlNode]:
         prologue, self._prologue = self._prologue or "", None
         # A space makes expat give up a last "]".
         nodes = self.feed(prologue + " ")
@@ -142,11 +143,11 @@ class XmlStream:
 
     def _open(self, name: str, attributes: dict[str, str]) -> None:
         start = self._seek(self._parser.CurrentByteIndex)
-        if len(self._open_names) == self._deepest:
-            raise bad_ssml(f"elements nest deeper than {self._deepest}", start, Reason.OVER_LIMIT)
+        if len(self._open_names) == self._max_depth:
+            raise bad_ssml(f"elements nest deeper than {self._max_depth}", start, Reason.OVER_LIMIT)
         self._open_names.append(name[:40])
         self._is_empty_element = self._pass_tag().endswith(b"/>")
-        self._nodes.append(Open(name.rpartition(":")[2], attributes, start, self._cursor))
+        self._nodes.append(StartTag(name.rpartition(":")[2], attributes, start, self._cursor))
 
     def _close(self, name: str) -> None:
         if not self._is_empty_element:
@@ -156,7 +157,7 @@ class XmlStream:
             self._pass_tag()
         self._is_empty_element = False
         self._open_names.pop()
-        self._nodes.append(Close(name.rpartition(":")[2], self._cursor))
+        self._nodes.append(EndTag(name.rpartition(":")[2], self._cursor))
 
     def _text(self, text: str) -> None:
         start = self._seek(self._parser.CurrentByteIndex)
@@ -164,4 +165,4 @@ class XmlStream:
         size = len(text)
         if size == 1 and (entity := _ENTITY.match(self._bytes, at)):
             size = len(entity[0])
-        self._nodes.append(Text(text, start, start + size))
+        self._nodes.append(CharacterData(text, start, start + size))

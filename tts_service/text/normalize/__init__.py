@@ -1,1 +1,6 @@
-"""Text normalization: figures, abbreviations and symbols become words."""
+"""Text normalization: numbers, abbreviations and symbols become words.
+
+`protocol` says what the front end needs of a language, and `registry` finds it by language tag.
+A language with rules gives a table of them (`rules`) to the one engine (`engine`), as `en` does.
+Every other language gets `generic`, which leaves the words to the voice.
+"""

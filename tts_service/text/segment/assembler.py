@@ -1,24 +1,31 @@
-"""Joins clauses into segments: whole sentences where it can, less where it must."""
+"""Joins clauses into segments: a whole sentence, unless it is too long or is needed sooner."""
 
 from collections import deque
 from dataclasses import dataclass, field, replace
 
 from tts_service.text.characters import weight
-from tts_service.text.segment.splitter import LONGEST_WRITTEN
-from tts_service.text.tokens import Boundary, is_full_stop, stronger
+from tts_service.text.tokens import (
+    LONGEST_SPOKEN,
+    LONGEST_WRITTEN,
+    AlignedWord,
+    Boundary,
+    is_full_stop,
+    stronger,
+)
 from tts_service.text.types import Ending, FlushPoint, TextSegment
-from tts_service.text.verbalizer import LONGEST_SPOKEN, AlignedWord
 
 
 @dataclass(slots=True)
 class _Run:
-    """Words in one prosody that may be said in one breath."""
+    """Consecutive words of one sentence and one prosody. It becomes one segment or more."""
 
     words: list[AlignedWord] = field(default_factory=list)
     closed_by: Boundary | None = None
 
 
 class SegmentAssembler:
+    """The queue of verbalized words and flush points that segments are taken from."""
+
     def __init__(self) -> None:
         self._queue: deque[_Run | FlushPoint] = deque()
         self._on_same_line = False
@@ -48,19 +55,19 @@ class SegmentAssembler:
         return _fitting(first.words) < len(first.words)
 
     def add(self, words: list[AlignedWord], ending: Ending) -> None:
-        for said in words:
+        for aligned in words:
             run = self._last_run()
-            if run and not run.closed_by and run.words[-1].prosody != said.prosody:
+            if run and not run.closed_by and run.words[-1].prosody != aligned.prosody:
                 run.closed_by = Boundary()
             if not run or run.closed_by:
                 self._queue.append(run := _Run())
-            run.words.append(said)
+            run.words.append(aligned)
         self._on_same_line = True
         if is_full_stop(ending) and (run := self._last_run()):
             run.closed_by = run.closed_by or Boundary(ending)
 
     def extend(self, end: int) -> None:
-        """Let the last segment take in a closing quote or an emoji that came in time."""
+        """Extend the last queued segment over a closing quote or an emoji that follows it."""
         if self._on_same_line and (run := self._last_run()) and run.words:
             run.words[-1] = replace(run.words[-1], outer_end=end)
 
@@ -78,7 +85,7 @@ class SegmentAssembler:
         self._queue.append(point)
 
     def take(self, text: str, offset: int, *, hurry: bool) -> TextSegment | FlushPoint | None:
-        """`text` is the turn's text from `offset` on."""
+        """The next item, if it is complete or `hurry` is set. `text` starts at `offset`."""
         if not self._queue:
             return None
         run = self._queue[0]
@@ -87,7 +94,7 @@ class SegmentAssembler:
             return run
         count = _fitting(run.words)
         if count < len(run.words):
-            count = _best_cut(run.words[:count])
+            count = _best_split(run.words[:count])
             words, run.words = run.words[:count], run.words[count:]
             return _segment(words, Boundary(), text, offset)
         if run.closed_by or hurry:
@@ -103,16 +110,18 @@ class SegmentAssembler:
 def _fitting(words: list[AlignedWord]) -> int:
     """How many of the words one segment can hold."""
     written = spoken = -1
-    for count, said in enumerate(words):
-        written += weight(said.word.text) + 1
-        spoken += len(said.word.spoken_word.spoken) + len(said.word.spoken_word.punctuation) + 1
+    for count, aligned in enumerate(words):
+        written += weight(aligned.word.text) + 1
+        spoken += (
+            len(aligned.word.spoken_word.spoken) + len(aligned.word.spoken_word.punctuation) + 1
+        )
         if count and (written > LONGEST_WRITTEN or spoken > LONGEST_SPOKEN):
             return count
     return len(words)
 
 
-def _best_cut(words: list[AlignedWord]) -> int:
-    def quality(count: int) -> tuple[int, bool, int]:
+def _best_split(words: list[AlignedWord]) -> int:
+    def score(count: int) -> tuple[int, bool, int]:
         last = words[count - 1]
         return (
             last.ending.value if last.ending else 0,
@@ -120,7 +129,7 @@ def _best_cut(words: list[AlignedWord]) -> int:
             count,
         )
 
-    return max(range(1, len(words) + 1), key=quality)
+    return max(range(1, len(words) + 1), key=score)
 
 
 def _segment(words: list[AlignedWord], closer: Boundary, text: str, offset: int) -> TextSegment:
@@ -133,7 +142,7 @@ def _segment(words: list[AlignedWord], closer: Boundary, text: str, offset: int)
         text=text[start - offset : last.outer_end - offset],
         start=start,
         end=last.outer_end,
-        words=tuple(said.word for said in words),
+        words=tuple(aligned.word for aligned in words),
         ending=stronger(ending, closer.ending),
         pause_ms=closer.pause_ms,
         rate=last.prosody.rate,

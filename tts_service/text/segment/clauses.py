@@ -1,4 +1,4 @@
-"""Cuts a segment into clauses, for a voice that has no audio until its segment is done."""
+"""Splits a segment into clauses, for a voice that gives no audio until a segment is complete."""
 
 import math
 from bisect import bisect
@@ -8,15 +8,15 @@ from itertools import accumulate
 from tts_service.text.types import Ending, TextSegment
 
 FEWEST_WORDS = 3
-"""A shorter clause would sound clipped, and be over before the next one is made."""
+"""The shortest clause. A shorter one would sound clipped, and end before the next is ready."""
 LONGEST_CLAUSE = 160
-"""In spoken characters. The listener may have to wait for all of it."""
+"""The longest clause, in spoken characters. The listener may wait while all of it is made."""
 
 
 def clauses_of(segment: TextSegment) -> list[TextSegment]:
     clauses, rest = [], segment
-    while cut := _first_cut(rest):
-        head, tail = rest.words[:cut], rest.words[cut:]
+    while size := _first_clause_size(rest):
+        head, tail = rest.words[:size], rest.words[size:]
         between = rest.text[head[-1].end - rest.start : tail[0].start - rest.start]
         # Closing marks stay with the clause before the space, and opening ones with the next.
         closing = len(between) - len(between.lstrip(",;:.…—–\"')]”’*_"))
@@ -30,8 +30,8 @@ def clauses_of(segment: TextSegment) -> list[TextSegment]:
     return [*clauses, rest]
 
 
-def _first_cut(segment: TextSegment) -> int:
-    """How many words its first clause has. Zero: it is all one clause."""
+def _first_clause_size(segment: TextSegment) -> int:
+    """The number of words in the first clause, or zero if the segment is all one clause."""
     words = segment.words
     counts = range(FEWEST_WORDS, len(words) - FEWEST_WORDS + 1)
     marked = next((count for count in counts if words[count - 1].spoken_word.punctuation), 0)

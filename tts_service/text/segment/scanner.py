@@ -1,4 +1,4 @@
-"""Cuts masked text into tokens and line breaks, holding back only a word that may be unfinished."""
+"""Splits masked text into tokens and line breaks as it arrives."""
 
 from dataclasses import replace
 
@@ -18,15 +18,15 @@ from tts_service.text.types import Ending
 _GAP = regex.compile(rf"[ \r\n{HIDDEN}{REST}{PICTURE}{HEADING}{ITEM}\u200c\u200d]+")
 _WORDLESS = regex.compile(r"[^\p{L}\p{N}]*[ \r\n]")
 _MOST_SYMBOLS = 6
-"""More wordless tokens in a row than this are decoration, and are skipped in bulk."""
+"""The most wordless tokens in a row that are read. The rest are decoration, and are skipped."""
 _has_word = regex.compile(r"[\p{L}\p{N}]").search
 _is_symbol = regex.compile(r"[\p{Sc}\p{Sm}&%@#°§©/^℃℉№]{1,3}|[-=]{1,2}>|<-|!=|\+/-").fullmatch
 _is_emoticon = regex.compile(r"[:;]-?[()DP]|<3").fullmatch
-_ends_figure = regex.compile(r"(?i)(?:\d|\b[ap]\.?m|\d[ap]m|%)$").search
+_ends_number = regex.compile(r"(?i)(?:\d|\b[ap]\.?m|\d[ap]m|%)$").search
 
 _EXCLAIMED = regex.compile(r"\p{L}+[!?]|[\p{L}\p{N}]+[。！？]")
 _has_opener = regex.compile(r"""[\p{Ps}\p{Pi}"*_`]|^'""").search
-# Ends in a mark, and is not the start of an address, a time, "p.m." or a longer figure.
+# A word that ends in a mark and does not start an address, a time, "p.m." or a longer number.
 _FINISHED = regex.compile(
     rf"""(?! www\.$ | [aepiU]\.$ | .*(?://|@)[^.]*\.$ | https?:$ | (?:.*\W)?\d+[,:]$
            | (?!.*(?:\d[/:]\d+|\p{{Sc}}.*\.\d+)\.$) .*\d\.$ )
@@ -37,6 +37,8 @@ _FINISHED = regex.compile(
 
 
 class Scanner:
+    """An incremental tokenizer. It holds back only a word that may be unfinished."""
+
     def __init__(self, *, markdown: bool) -> None:
         self.prosody = Prosody()
         self.offset = 0
@@ -46,8 +48,9 @@ class Scanner:
         self._line = ""
         """HEADING or ITEM, if the current line is one."""
         self._line_feeds = 0
+        """Line feeds since the last token."""
         self._symbols = 0
-        """These two count from the last word."""
+        """Wordless tokens since the last word."""
         self._previous = ""
         """The core of the last token on this line."""
         self._may_be_enclosed = False
@@ -64,7 +67,10 @@ class Scanner:
         return _FINISHED.fullmatch(self.held) is not None
 
     def scan(self, masked: str, *, final: bool = False) -> list[Token | Boundary]:
-        """Take more text. `final` ends the current word."""
+        """Add text, and return the tokens and line breaks that it completes.
+
+        `final` ends the current word.
+        """
         text = self.held + masked
         found: list[Token | Boundary] = []
         position = closers_length(text) if self._stopped_early else 0
@@ -86,7 +92,7 @@ class Scanner:
         return found
 
     def take_exclamation(self) -> list[Token | Boundary]:
-        """Give up a held word like "Sure!" before its space, if no closing mark is due."""
+        """Return a held word like "Sure!" without waiting for a space, if no quote is open."""
         if self._may_be_enclosed or not _EXCLAIMED.fullmatch(self.held):
             return []
         found = self.scan("", final=True)
@@ -141,7 +147,7 @@ class Scanner:
 
     def _read_symbol(self, masked: str, token: Token) -> Token:
         is_product = masked == "*" and len(self._previous) == 1 and self._previous.isalpha()
-        if is_product or (masked in ("-", "–", "*") and _ends_figure(self._previous)):
+        if is_product or (masked in ("-", "–", "*") and _ends_number(self._previous)):
             # The normalizer tells a range or a sum from a pause.
             start = token.outer_start
             return replace(token, core=masked, trail="", start=start, end=start + 1)

@@ -1,19 +1,18 @@
 """Groups tokens into clauses.
 
-The cuts depend on the tokens alone, never on when they came or on whether the listener is in a
-hurry. Each clause is normalized with what came before it and nothing after, so it says the same
-words whether it is spoken at once or as part of its sentence.
+Boundaries depend on the tokens alone, never on when they arrived or on how much audio is buffered.
+Each clause is normalized with what came before it and nothing after, so it has the same words
+whether it is spoken at once or as part of its sentence.
 """
 
 from dataclasses import replace
 from string import ascii_lowercase
 
 from tts_service.text.characters import weight
-from tts_service.text.segment import boundaries
-from tts_service.text.tokens import Boundary, Clause, Token, is_full_stop, stronger
+from tts_service.text.segment.boundaries import BoundaryRules, decide, has_pause
+from tts_service.text.tokens import LONGEST_WRITTEN, Boundary, Clause, Token, is_full_stop, stronger
 from tts_service.text.types import Ending
 
-LONGEST_WRITTEN = 300
 _FEWEST_WORDS = 3
 _FEWEST_LETTERS = 20
 _CONTEXT_TOKENS = 10
@@ -21,64 +20,66 @@ _ROMAN_ITEMS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 
 
 class Splitter:
-    def __init__(self, language: str) -> None:
+    """Holds tokens until a boundary is certain, then returns them as a clause."""
+
+    def __init__(self, rules: BoundaryRules) -> None:
         self.held: list[Token] = []
-        self._sentence_ends = boundaries.SentenceEnds(language)
+        self._rules = rules
         self._weight = 0
         self._context: tuple[Token, ...] = ()
         self._starts_line = True
         self._item_number = 0
         self._in_item = False
-        self._last_numbers_item = False
+        self._last_is_item_label = False
 
     def add(self, token: Token) -> list[Clause]:
-        """Take a word, or punctuation for the last held word."""
+        """Add a word, or punctuation for the last held word, and return the clauses that end."""
         if not token.core:
             self.held[-1] = self.held[-1].followed_by(token)
-            return self._cut_if_ended(None)
+            return self._take_if_ended(None)
         if self.held and (joined := _as_possessive(self.held[-1], token)):
             self.held[-1] = joined
-            return self._cut_if_ended(None)
-        clauses = self._cut_if_ended(token) if self.held else []
-        self._last_numbers_item = self._numbers_an_item(token)
-        if self._last_numbers_item:
+            return self._take_if_ended(None)
+        clauses = self._take_if_ended(token) if self.held else []
+        self._last_is_item_label = self._is_item_label(token)
+        if self._last_is_item_label:
             self._item_number, self._in_item = _item_number(token), True
         self._starts_line = False
         self.held.append(token)
         self._weight += _weight(token)
         while self._weight > LONGEST_WRITTEN and len(self.held) > 1:
-            clauses.append(self._cut_overlong())
-        return clauses + self._cut_if_ended(None)
+            clauses.append(self._take_overlong())
+        return clauses + self._take_if_ended(None)
 
     def close(self, boundary: Boundary) -> list[Clause]:
-        """Give up everything held."""
+        """Return everything held as a clause, at a forced boundary."""
         clauses = []
         ends_line = is_full_stop(boundary.ending)
         if self.held:
             ending = stronger(self._ending_as_written(), boundary.ending)
             adds_stop = boundary.adds_stop or (ends_line and self._in_item)
-            clauses.append(self._cut(len(self.held), ending, adds_stop=adds_stop))
+            clauses.append(self._take(len(self.held), ending, adds_stop=adds_stop))
         if ends_line:
             self._context, self._starts_line, self._in_item = (), True, False
         return clauses
 
     def release(self, *, mid_word: bool) -> list[Clause]:
-        """Give up what is held, except a figure that the unfinished word may belong to."""
+        """Return what is held, except a number or title that the next word may complete."""
         count = len(self.held)
         if count and self.held[-1].trail == "." and self._ending_as_written() is Ending.NONE:
             mid_word = True  # "Mrs." needs its name.
-        while mid_word and count and boundaries.may_go_on(self.held[count - 1]):
+        while mid_word and count and self._rules.may_go_on(self.held[count - 1]):
             count -= 1
         if count == len(self.held):
             return self.close(Boundary())
-        return [self._cut(count, _pause_after(self.held[count - 1]))] if count else []
+        return [self._take(count, _pause_after(self.held[count - 1]))] if count else []
 
     def _ending_as_written(self) -> Ending:
-        if self._sentence_ends.after(self._earlier(), self.held[-1]) is False:
+        if self._rules.ends_sentence(self._earlier(), self.held[-1]) is False:
             return _pause_after(self.held[-1])
         return Ending.SENTENCE
 
-    def _numbers_an_item(self, token: Token) -> bool:
+    def _is_item_label(self, token: Token) -> bool:
         if not (number := _item_number(token)):
             return False
         if self._starts_line and token.core.isdecimal():
@@ -93,41 +94,39 @@ class Splitter:
         """Up to three tokens of this sentence before the last one held."""
         return [*self._context[-3:], *self.held[-4:-1]][-3:]
 
-    def _cut_if_ended(self, following: Token | None) -> list[Clause]:
+    def _take_if_ended(self, following: Token | None) -> list[Clause]:
         last, count = self.held[-1], len(self.held)
         if not last.trail:
             if (
                 following
-                and boundaries.opens_clause(following, count)
-                and boundaries.is_prose(last)
+                and self._rules.opens_clause(following, count)
+                and self._rules.is_prose(last)
             ):
-                return [self._cut(count, Ending.NONE)]
+                return [self._take(count, Ending.NONE)]
             return []
-        if self._last_numbers_item and last.trail in (".", ")"):
-            if following and not self._sentence_ends.has_ordinals:
+        if self._last_is_item_label and last.trail in (".", ")"):
+            if following and not self._rules.ordinals_take_period:
                 self.held[-1] = replace(last, trail=",")
             return []
-        ends_sentence = boundaries.decide(
-            self._sentence_ends.after(self._earlier(), last), following
-        )
+        ends_sentence = decide(self._rules.ends_sentence(self._earlier(), last), following)
         if ends_sentence:
-            return [self._cut(count, Ending.SENTENCE)]
+            return [self._take(count, Ending.SENTENCE)]
         is_enough = count >= _FEWEST_WORDS or weight(last.core) >= _FEWEST_LETTERS
         if (
             ends_sentence is False
             and is_enough
-            and boundaries.decide(boundaries.ends_clause(last), following)
+            and decide(self._rules.ends_clause(last), following)
         ):
-            return [self._cut(count, Ending.CLAUSE)]
+            return [self._take(count, Ending.CLAUSE)]
         return []
 
-    def _cut_overlong(self) -> Clause:
+    def _take_overlong(self) -> Clause:
         held = self.held
         counts = range(max(1, len(held) // 3), len(held))
-        best = max(counts, key=lambda at: (boundaries.cut_quality(held[at - 1], held[at]), at))
-        return self._cut(best, _pause_after(held[best - 1]))
+        best = max(counts, key=lambda at: (self._rules.split_score(held[at - 1], held[at]), at))
+        return self._take(best, _pause_after(held[best - 1]))
 
-    def _cut(self, count: int, ending: Ending, *, adds_stop: bool = False) -> Clause:
+    def _take(self, count: int, ending: Ending, *, adds_stop: bool = False) -> Clause:
         clause = Clause(tuple(self.held[:count]), self._context, ending, adds_stop)
         del self.held[:count]
         self._weight = sum(map(_weight, self.held))
@@ -137,7 +136,7 @@ class Splitter:
 
 
 def _as_possessive(owner: Token, token: Token) -> Token | None:
-    """Rejoin an "'s" to the SSML element before it."""
+    """The SSML element `owner` joined with the "'s" after it, if that is what `token` is."""
     if not owner.substitute or owner.trail or (token.lead, token.core) != ("'", "s"):
         return None
     return replace(
@@ -146,7 +145,7 @@ def _as_possessive(owner: Token, token: Token) -> Token | None:
 
 
 def _item_number(token: Token) -> int:
-    """Two for "2.", "b)" and "II.". Zero if no list item starts so."""
+    """The number in a list item's label: 2 for "2.", "b)" and "II.". Zero if it is no label."""
     if token.trail not in (".", ")"):
         return 0
     if token.core.isdecimal() and len(token.core) <= 2:
@@ -162,4 +161,4 @@ def _weight(token: Token) -> int:
 
 
 def _pause_after(token: Token) -> Ending:
-    return Ending.CLAUSE if boundaries.has_pause(token) else Ending.NONE
+    return Ending.CLAUSE if has_pause(token) else Ending.NONE

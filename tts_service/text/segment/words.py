@@ -1,4 +1,4 @@
-"""Finds where a word ends in masked text, and parts it from its punctuation."""
+"""Finds where a word ends in masked text, and separates it from its punctuation."""
 
 import regex
 
@@ -6,7 +6,7 @@ from tts_service.text.characters import HIDDEN, PICTURE, REST, UNSPACED, has_uns
 from tts_service.text.tokens import Token
 
 LONGEST = 200
-"""An endless word is broken after this many characters."""
+"""The longest word, in characters. A longer one is split."""
 _LONGEST_UNSPACED = 40
 
 _STOPS = "。｡！？।॥۔؟።။។"
@@ -26,7 +26,7 @@ _WHOLE_GRAPHEMES = regex.compile(rf".{{1,{_LONGEST_UNSPACED}}}(?=\P{{M}})|.")
 
 _EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯|{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
 _MARKDOWN = r"*_`\\"
-# A sign or point before a figure belongs to it, as in "-8", ".5", "<5" and "~10".
+# A sign or point before a number belongs to it, as in "-8", ".5", "<5" and "~10".
 _LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[\p{{L}}/|])|{REST}"
 _TRAIL = r"[\p{Pd}.։]|(?<=[\p{L}\d/|])>|(?<=[.!?。！？][*_`]*)[*_`]"
 _LEADS = {
@@ -67,7 +67,7 @@ def parse_star_key(masked: str, offset: int, before: str) -> Token | None:
     if not (match := _STAR_KEY.fullmatch(masked)):
         return None
     key, (start, end) = match[1], match.span(1)
-    # A figure needs the stronger cue, since "the *10 best*" opens an emphasis.
+    # A number needs the stronger cue, since "the *10 best*" opens an emphasis.
     cue = _BEFORE_STAR if key == "*" else _BEFORE_STAR_CODE
     if not (cue.fullmatch(before) or key in _WELL_KNOWN_CODES):
         return None

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tts_service.text.normalize.en import normalize, table
-from tts_service.text.normalize.en.tokens import chain
+from tts_service.text.language import region_subtag
+from tts_service.text.normalize.chain import chain
+from tts_service.text.normalize.en.table import RULES
+from tts_service.text.normalize.engine import RuleEngine
 
 
 def load_readings():
@@ -22,8 +24,12 @@ READINGS = list(load_readings())
 FRAGMENTS = sorted({token for written, _, _ in READINGS for token in written.split()})
 
 
+def normalize(text, language):
+    return RuleEngine(RULES, language).normalize_words(text.split())
+
+
 def shares(text, language="en-US"):
-    return [reading.spoken for reading in normalize(text.split(), language)]
+    return [form.text for form in normalize(text, language)]
 
 
 @pytest.mark.parametrize(("written", "language", "spoken"), READINGS, ids=[r[0] for r in READINGS])
@@ -50,7 +56,7 @@ def test_words_are_shared_out_among_tokens(written, expected):
 
 
 @pytest.mark.parametrize(
-    ("written", "keeps"),
+    ("written", "is_stop"),
     [
         ("Dr. Chen left.", [False, True, True]),
         ("Ask Dr.", [True, False]),
@@ -62,8 +68,8 @@ def test_words_are_shared_out_among_tokens(written, expected):
         ("No. I paid $5.", [True, True, True, True]),
     ],
 )
-def test_an_abbreviation_owns_its_period_unless_the_sentence_ends(written, keeps):
-    assert [reading.keeps_period for reading in normalize(written.split(), "en")] == keeps
+def test_an_abbreviation_owns_its_period_unless_the_sentence_ends(written, is_stop):
+    assert [not form.owns_period for form in normalize(written, "en")] == is_stop
 
 
 @pytest.mark.parametrize(
@@ -84,11 +90,11 @@ def test_a_number_too_long_to_name_is_read_digit_by_digit():
 
 def test_every_rule_takes_some_token_of_the_readings():
     """Catches a rule that has no example, or that those before it in the table leave nothing to."""
-    unused = {*table.FIGURES, *table.WORDS}
+    unused = {*RULES.with_digits, *RULES.without_digits}
     for written, language, _ in READINGS:
-        token = chain(written.split(), language)
+        token = chain(written.split(), region_subtag(language))
         while not token.is_edge:
-            rules = table.FIGURES if any(map(str.isdecimal, token.text)) else table.WORDS
+            rules = RULES.rules_for(token.text)
             matches = ((rule, rule.pattern.fullmatch(token.text)) for rule in rules)
             taken = (rule for rule, match in matches if match and rule.read(match, token))
             unused.discard(next(taken, None))
@@ -100,7 +106,7 @@ fragments = st.sampled_from(FRAGMENTS) | st.text("0123456789$%/:.,-–+°½²#@x
 tokens = st.lists(fragments | st.text(max_size=3), min_size=1, max_size=3).map("".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=250)
+@settings(max_examples=250)
 @given(st.lists(tokens, max_size=6).map(" ".join), st.sampled_from(["en-US", "en-GB"]))
 def test_any_text_is_read_with_no_digit_or_sign_left(text, language):
     for token, spoken in zip(text.split(), shares(text, language), strict=True):

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tts_service.text.normalize.en import say_as
+from tts_service.text.normalize.en import EnglishNormalizer
 
-READINGS = [
+CASES = [
     ("characters", "", "Ab1-c d@.", "A B one dash C, D at dot"),
     ("spell-out", "", "it's!", "I T apostrophe S exclamation mark"),
     ("digits", "", "1204", "one two zero four"),
@@ -34,7 +34,11 @@ READINGS = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "form", "text", "spoken"), READINGS)
+def say_as(text, kind, form, language):
+    return EnglishNormalizer(language).say_as(text, kind, form)
+
+
+@pytest.mark.parametrize(("kind", "form", "text", "spoken"), CASES)
 def test_reads(kind, form, text, spoken):
     assert say_as(text, kind, form, "en-US") == spoken
 
@@ -63,10 +67,10 @@ def test_declines_what_does_not_fit(kind, form, text):
     assert say_as(text, kind, form, "en-US") is None
 
 
-@settings(derandomize=True, deadline=None, max_examples=250)
+@settings(max_examples=250)
 @given(
     st.text("0123456789٣/:.-+ x½", max_size=12) | st.text(max_size=8),
-    st.sampled_from([reading[:2] for reading in READINGS]),
+    st.sampled_from([case[:2] for case in CASES]),
 )
 def test_any_text_gives_words_or_nothing(text, hint):
     spoken = say_as(text, *hint, "en-US")

@@ -7,17 +7,26 @@ from pathlib import Path
 
 SCRIPT = Path(__file__).parents[4] / "scripts" / "score_text.py"
 
+KNOWN_MISSES = [
+    # The words are right, but espeak reduces "am" after "I" and not after the label's "i".
+    "I am in, and so are you.",
+]
+
+
+def run(*arguments):
+    return subprocess.check_output([sys.executable, SCRIPT, *arguments], text=True).splitlines()
+
 
 def score(cases):
     """The cases passed and the cases tried, by kind."""
-    output = subprocess.check_output([sys.executable, SCRIPT, cases], text=True)
-    rows = map(str.split, output.splitlines())
+    rows = map(str.split, run(cases))
     return {kind: (int(passed), int(tried)) for kind, passed, _, tried, _ in rows}
 
 
-def test_everyday_text_sounds_right():
-    passed, tried = score(Path(__file__).parent / "speak.jsonl")["all"]
-    assert passed / tried >= 0.97
+def test_everyday_text_sounds_right_but_for_the_known_misses():
+    lines = run(Path(__file__).parent / "speak.jsonl", "--misses")
+    misses = [line.split(maxsplit=1)[1] for line in lines if line.startswith("written ")]
+    assert misses == list(map(repr, KNOWN_MISSES))
 
 
 def test_only_the_sound_counts(tmp_path):

@@ -1,17 +1,10 @@
 """Abbreviations and initials."""
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar
-from tts_service.text.normalize.en.rule import (
-    AlignedWord,
-    Match,
-    Period,
-    any_of,
-    glossary,
-    rule,
-    words,
-)
 from tts_service.text.normalize.en.spelling import letters
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, Period, RuleResult, rule
+from tts_service.text.wordlists import any_of, glossary, words
 
 _TITLES = glossary("""
     Dr DR = Doctor, Drs = Doctors, St ST = Saint, Mt = Mount, Ft = Fort, Prof = Professor,
@@ -26,7 +19,7 @@ _LEADING = glossary("""
     approx Approx = approximately, incl = including, excl = excluding, esp = especially,
     Attn attn = attention, w/ = with, w/o = without, c/o = care of, b/c = because
 """)
-_BEFORE_FIGURE = glossary("""
+_BEFORE_NUMBER = glossary("""
     no = number, nos = numbers, ext = extension, apt = apartment, ste = suite, rm = room,
     fl = floor, vol = volume, ch chap = chapter, sec = section, fig = figure, eq = equation,
     art = article, p pg = page, pp = pages, para = paragraph, ver = version, ref = reference,
@@ -60,7 +53,7 @@ _BEFORE_WORD = glossary("""
 
 
 @rule(any_of(_TITLES), Period.ABBREVIATION)
-def title(match: Match, token: Token) -> AlignedWord:
+def title(match: Match, token: LinkedToken) -> RuleResult:
     if token.text in _TITLES_ONLY_WITH_PERIOD and token.trail != ".":
         return None
     before_name = token.next.text[:1].isupper() or token.next.lower in ("and", "&", "de", "van")
@@ -68,45 +61,45 @@ def title(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(any_of(_LEADING), Period.ABBREVIATION)
-def leading(match: Match, token: Token) -> AlignedWord:
+def leading(match: Match, token: LinkedToken) -> RuleResult:
     return _LEADING[token.text]
 
 
 @rule("v", Period.ABBREVIATION)
-def versus(match: Match, token: Token) -> AlignedWord:
+def versus(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "Roe v. Wade"."""
     between_names = token.previous.text[:1].isupper() and token.next.text[:1].isupper()
     return "versus" if between_names else None
 
 
-@rule(f"(?![CP]$)(?i:{any_of(_BEFORE_FIGURE)})", Period.ABBREVIATION)
-def before_figure(match: Match, token: Token) -> AlignedWord:
-    figure = token.next
+@rule(f"(?![CP]$)(?i:{any_of(_BEFORE_NUMBER)})", Period.ABBREVIATION)
+def before_number(match: Match, token: LinkedToken) -> RuleResult:
+    following = token.next
     is_marked = token.trail == "." or (token.text == "No" and token.previous.text)
-    if token.lower == "no" and token.trail == "." and figure.text == "of":
+    if token.lower == "no" and token.trail == "." and following.text == "of":
         return "number"
-    if not grammar.has_digit(figure) or (token.lower in _ONLY_WITH_PERIOD and not is_marked):
+    if not grammar.has_digit(following) or (token.lower in _ONLY_WITH_PERIOD and not is_marked):
         return None
-    if token.text == "no" and grammar.is_plural(figure.next):
+    if token.text == "no" and grammar.is_plural(following.next):
         return None
-    if token.lower == "est" and not (figure.text.isdecimal() and len(figure.text) == 4):
+    if token.lower == "est" and not (following.text.isdecimal() and len(following.text) == 4):
         return "estimated"
-    return _BEFORE_FIGURE.get(token.lower)
+    return _BEFORE_NUMBER.get(token.lower)
 
 
 @rule(any_of(_ANYWHERE), Period.EITHER)
-def anywhere(match: Match, token: Token) -> AlignedWord:
+def anywhere(match: Match, token: LinkedToken) -> RuleResult:
     return None if token.text == "Co" and token.trail[:1] != "." else _ANYWHERE[token.text]
 
 
 @rule(any_of(_BEFORE_WORD), Period.ABBREVIATION)
-def with_period(match: Match, token: Token) -> AlignedWord:
+def with_period(match: Match, token: LinkedToken) -> RuleResult:
     """Reads short forms that only a period in mid-sentence tells from words: "est. total"."""
     return _BEFORE_WORD[token.text] if token.trail == "." and token.next.text else None
 
 
 @rule(r"[A-Z]", Period.ABBREVIATION)
-def initial(match: Match, token: Token) -> AlignedWord:
+def initial(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "J. K. Rowling", whose periods are no stops."""
     after = token.after
     leads_name = grammar.is_capitalized(after) or (len(after.text) == 1 and after.trail == ".")
@@ -114,6 +107,6 @@ def initial(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"((?:[A-Za-z]\.)+[A-Za-z])(?:\.?('?s))?", Period.EITHER)
-def dotted(match: Match, token: Token) -> AlignedWord:
+def dotted(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "U.S.A."."""
     return letters(match[1]) + ("'s" if match[2] else "")

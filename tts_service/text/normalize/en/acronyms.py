@@ -2,10 +2,11 @@
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en.grammar import FUNCTION_WORDS
-from tts_service.text.normalize.en.rule import AlignedWord, Match, glossary, rule, words
 from tts_service.text.normalize.en.spelling import letters
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import glossary, words
 
 _SHORT_WORDS = words("""
     ace act add age ago ah aha aid aim air ale all am an and ant any ape app apt are arm art as ash
@@ -48,7 +49,7 @@ _PRONOUNCEABLE = re.compile(
 
 
 @rule(r"([A-Z]{2,}|[B-HJ-LN-TV-Z](?=s$))('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
-def capitals(match: Match, token: Token) -> AlignedWord:
+def capitals(match: Match, token: LinkedToken) -> RuleResult:
     if not match[1]:
         return token.text.capitalize()
     word, ending = match[1], (match[2] or "").lower()
@@ -65,7 +66,7 @@ def capitals(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"([A-Z]{1,3})&([A-Z]{1,2})('?s)?|([A-G])#")
-def with_symbol(match: Match, token: Token) -> AlignedWord:
+def with_symbol(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "AT&T" and "C#"."""
     if match[4]:
         return f"{match[4]} sharp"
@@ -73,8 +74,8 @@ def with_symbol(match: Match, token: Token) -> AlignedWord:
 
 
 @rule("A")
-def article(match: Match, token: Token) -> AlignedWord:
-    """In shouting, "A" is the article, where otherwise it might be the letter."""
+def article(match: Match, token: LinkedToken) -> RuleResult:
+    """Reads "A" among words in capitals as the article, not the letter."""
     return "a" if len(token.next.text) > 1 and token.previous.text and _is_shouted(token) else None
 
 
@@ -100,7 +101,7 @@ def _is_pronounceable(word: str) -> bool:
     return is_long or _PRONOUNCEABLE.fullmatch(word) is not None
 
 
-def _is_shouted(token: Token) -> bool:
+def _is_shouted(token: LinkedToken) -> bool:
     """Whether a neighbour is an ordinary word in capitals, and none is in lower case."""
     neighbours = [other.text for other in (token.previous, token.next) if other.text]
     if not all(text.isupper() for text in neighbours):

@@ -2,19 +2,11 @@
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import dates, grammar
-from tts_service.text.normalize.en.ordinals import SUFFIX
-from tts_service.text.normalize.en.rule import (
-    AlignedWord,
-    Match,
-    Period,
-    any_of,
-    glossary,
-    rule,
-    words,
-)
-from tts_service.text.normalize.en.spelling import pairs
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.en.spelling import ORDINAL_SUFFIX, pairs
+from tts_service.text.normalize.rules import Match, Period, RuleResult, rule
+from tts_service.text.wordlists import any_of, glossary, words
 
 _STREETS = glossary("""
     st = Street, ave av = Avenue, blvd = Boulevard, rd = Road, dr = Drive, ln = Lane, ct = Court,
@@ -40,12 +32,12 @@ _STATES = glossary("""
 _ONLY_WITH_ZIP = words("OK ID MD MS LA")
 _ALSO_WORDS = words("HI IN ME OH OR")
 _ONTO = words("on onto along down")
-_ORDINAL = re.compile(rf"\d+{SUFFIX}")
+_ORDINAL = re.compile(rf"\d+{ORDINAL_SUFFIX}")
 _ZIP = re.compile(r"\d{5}(?:-\d{4})?")
 
 
 @rule(r"\d{3,5}")
-def house_number(match: Match, token: Token) -> AlignedWord:
+def house_number(match: Match, token: LinkedToken) -> RuleResult:
     if not _opens_street_name(token.next):
         return None
     # Without a pause, "350 5th Avenue" would be heard as "355th Avenue".
@@ -53,12 +45,12 @@ def house_number(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(f"(?i:{any_of(_STREETS)})", Period.EITHER)
-def street(match: Match, token: Token) -> AlignedWord:
+def street(match: Match, token: LinkedToken) -> RuleResult:
     return _STREETS.get(token.lower) if _is_street(token) else None
 
 
 @rule(any_of(_DIRECTIONS), Period.EITHER)
-def direction(match: Match, token: Token) -> AlignedWord:
+def direction(match: Match, token: LinkedToken) -> RuleResult:
     previous = token.previous
     before_name = previous.text.isdecimal() and _opens_street_name(token.next)
     after_street = previous.lower in _STREET_WORDS and previous.text.istitle()
@@ -67,7 +59,7 @@ def direction(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(any_of(_STATES))
-def state(match: Match, token: Token) -> AlignedWord:
+def state(match: Match, token: LinkedToken) -> RuleResult:
     city = token.before
     if not grammar.is_capitalized(city):
         return None
@@ -78,7 +70,7 @@ def state(match: Match, token: Token) -> AlignedWord:
     return None if token.text in _ALSO_WORDS and token.next.text else _STATES[token.text]
 
 
-def _is_street(token: Token) -> bool:
+def _is_street(token: LinkedToken) -> bool:
     name = token.previous
     if _ORDINAL.fullmatch(name.text):
         return True
@@ -100,12 +92,12 @@ def _is_street(token: Token) -> bool:
     return not grammar.is_capitalized(token.next)
 
 
-def _is_name(token: Token) -> bool:
+def _is_name(token: LinkedToken) -> bool:
     is_word = grammar.is_capitalized(token) or token.text.isupper()
     return is_word or _ORDINAL.fullmatch(token.text) is not None
 
 
-def _opens_street_name(token: Token) -> bool:
+def _opens_street_name(token: LinkedToken) -> bool:
     """Whether up to four names lead from here to a word such as "Street"."""
     for _ in range(4):
         if token.text == "Broadway":

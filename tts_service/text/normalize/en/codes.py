@@ -1,11 +1,20 @@
-"""Figures that name rather than count: codes, order numbers, rooms, flights and models."""
+"""Numbers that name rather than count: codes, rooms, flights, models, versions, IP addresses."""
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import acronyms, grammar, units
-from tts_service.text.normalize.en.rule import AlignedWord, Match, rule, words
-from tts_service.text.normalize.en.spelling import digits, grouped, join, letters, pairs, plural
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.en.spelling import (
+    digits,
+    grouped,
+    join,
+    letters,
+    number,
+    pairs,
+    plural,
+)
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import words
 
 _PRICED = words("account booking card case claim invoice order policy reservation ticket")
 _TAILS = words("ending ends")
@@ -28,29 +37,32 @@ _PLACE_WORDS = words("""
 _SAVINGS = words("plan plans account accounts savings")
 _STATUS = words("error status http")
 _SURE_LABELS = words("code ending flight pin room")
-"""After these, a figure is no count even before a plural."""
+"""Labels after which a number is not a count, even before a plural."""
+_VERSIONED = words("""
+    version ver release build python ios macos android ubuntu node java go ruby php firmware section
+""")
 
 
 @rule(r"\d{3,}|\d+[A-Z]")
-def labelled(match: Match, token: Token) -> AlignedWord:
-    """Reads a figure by the word that introduces it: "code 4829", "room 214", "seat 12C"."""
-    figure, label = token.text, _label(token)
-    if not figure.isdecimal():
-        return _spell(figure) if label in _PLACE_WORDS else None
-    if _is_flight(token) or (figure in ("457", "529") and token.next.lower in _SAVINGS):
-        return pairs(figure)
+def labelled(match: Match, token: LinkedToken) -> RuleResult:
+    """Reads a number by the word that introduces it: "code 4829", "room 214", "seat 12C"."""
+    written, label = token.text, _label(token)
+    if not written.isdecimal():
+        return _spell(written) if label in _PLACE_WORDS else None
+    if _is_flight(token) or (written in ("457", "529") and token.next.lower in _SAVINGS):
+        return pairs(written)
     if units.is_count(token) and label not in _SURE_LABELS:
         return None
-    is_status = len(figure) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
+    is_status = len(written) == 3 and not _STATUS.isdisjoint(token.behind(2) + token.ahead(1))
     if label in _PLACE_WORDS or is_status:
-        return pairs(figure)
-    is_price = label in _PRICED and figure.endswith("00") and len(figure) < 5
-    is_year = label in _TAILS and figure[:2] == "20" and _PRICED.isdisjoint(token.behind(5))
-    return grouped(figure) if label in _CODE_WORDS and not (is_price or is_year) else None
+        return pairs(written)
+    is_price = label in _PRICED and written.endswith("00") and len(written) < 5
+    is_year = label in _TAILS and written[:2] == "20" and _PRICED.isdisjoint(token.behind(5))
+    return grouped(written) if label in _CODE_WORDS and not (is_price or is_year) else None
 
 
 @rule(r"\d+(?:-\d+)+")
-def hyphenated(match: Match, token: Token) -> AlignedWord:
+def hyphenated(match: Match, token: LinkedToken) -> RuleResult:
     """Tells "case number 2024-1187" and "88213-04" from a range."""
     groups = token.text.split("-")
     is_labelled = _label(token) in _CODE_WORDS and not units.is_count(token)
@@ -59,14 +71,14 @@ def hyphenated(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"[A-Z]{4,8}")
-def booking_letters(match: Match, token: Token) -> AlignedWord:
+def booking_letters(match: Match, token: LinkedToken) -> RuleResult:
     """Spells "confirmation code QAZWEX", though it could be said as a word."""
     is_reference = _label(token) in _CODE_WORDS and not _REFERENCES.isdisjoint(token.behind(4))
     return letters(token.text) if is_reference and not token.before.text.isupper() else None
 
 
 @rule(r"[#№](\d[\dA-Z-]*|[A-Z]+-?\d[\dA-Z-]*)")
-def hash_number(match: Match, token: Token) -> AlignedWord:
+def hash_number(match: Match, token: LinkedToken) -> RuleResult:
     code = match[1]
     said_already = token.previous.lower in ("number", "no")
     if code.isdecimal():
@@ -78,26 +90,50 @@ def hash_number(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"0\d+|\d{5,}")
-def digit_string(match: Match, token: Token) -> AlignedWord:
-    """With no commas, a long figure is a code unless it is round or counts something."""
+def digit_string(match: Match, token: LinkedToken) -> RuleResult:
+    """Reads a long number without commas as a code, unless it is round or counts something."""
     counts = units.is_count(token) or grammar.is_in_sum(token) or token.behind(2) in _TRENDS
     is_amount = token.text[0] != "0" and (counts or token.text.endswith("000"))
     return None if is_amount else grouped(token.text)
 
 
 @rule(r"(\d{3})(\([a-z]\)?|(?<=401)[kK]|(?<=403)b)(\(\d)?(s)?")
-def legal_section(match: Match, token: Token) -> AlignedWord:
+def legal_section(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "401(k)" and "501(c)(3)"."""
     section, letter, paragraph, is_plural = match.groups("")
     return join(pairs(section), letters(letter), digits(paragraph)) + ("'s" if is_plural else "")
 
 
 @rule(r"([A-Za-z\d]+|[A-Z\d]+(?:-[A-Z\d]+)+)('s)?")
-def alphanumeric(match: Match, token: Token) -> AlignedWord:
+def alphanumeric(match: Match, token: LinkedToken) -> RuleResult:
     code, ending = match[1], match[2] or ""
     if code.endswith("s") and code[-2].isdecimal():
         return plural(_spell(code[:-1]))
     return _spell(code, by_character=_label(token) in _CODE_WORDS) + ending
+
+
+@rule(r"(\d{1,3}(?:\.\d{1,3}){3})(?::(\d{1,5})|/(\d\d?))?")
+def ip_address(match: Match, token: LinkedToken) -> RuleResult:
+    if token.previous.lower in _VERSIONED:
+        return None
+    address = " dot ".join(map(digits, match[1].split(".")))
+    port, mask = match[2], match[3]
+    return join(address, port and f"colon {digits(port)}", mask and f"slash {number(mask)}")
+
+
+@rule(r"([vV])?(\d+(?:\.(?:\d+|x))+)(\+)?")
+def version(match: Match, token: LinkedToken) -> RuleResult:
+    """Reads each part as a whole number: "3.11" is "three point eleven"."""
+    parts = match[2].split(".")
+    if not (match[1] or len(parts) > 2 or "x" in parts or token.previous.lower in _VERSIONED):
+        return None
+    return join(match[1] and "V", " point ".join(map(_version_part, parts)), match[3] and "plus")
+
+
+def _version_part(part: str) -> str:
+    if part == "x":
+        return "X"
+    return digits(part) if part.startswith("0") or len(part) > 3 else number(part)
 
 
 def _spell(code: str, by_character: bool = False) -> str:
@@ -119,8 +155,8 @@ def _spell(code: str, by_character: bool = False) -> str:
     return (", " if len(runs) > 2 and len(code) > 8 else " ").join(groups)
 
 
-def _label(token: Token) -> str:
-    """The noun that a figure belongs to: "code" in "your code is 4829"."""
+def _label(token: LinkedToken) -> str:
+    """The noun that a number belongs to: "code" in "your code is 4829"."""
     near = token.behind(4)
     label = next((word for word in near if not (word in _LINKS or _is_group(word))), "")
     if near[0] in ("in", "with"):
@@ -131,7 +167,7 @@ def _label(token: Token) -> str:
     return "code" if is_number_of and label not in ("the", "a", "total") else label
 
 
-def _is_flight(token: Token) -> bool:
+def _is_flight(token: LinkedToken) -> bool:
     """Whether it follows an airline, as in "flight UA 1234"."""
     return token.previous.previous.lower == "flight" and token.previous.text[:1].isupper()
 

@@ -2,9 +2,9 @@
 
 import re
 
-from tts_service.text.normalize.en.rule import AlignedWord, Match, Split, rule
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en.spelling import NUMBER
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, Split, rule
 
 _JOINTS = (
     re.compile(r"[-–_]"),
@@ -14,19 +14,19 @@ _JOINTS = (
 
 
 @rule(r"[A-Za-z][a-z]*(?:['-][A-Za-z][a-z]*)*")
-def plain_word(match: Match, token: Token) -> AlignedWord:
+def plain_word(match: Match, token: LinkedToken) -> RuleResult:
     return token.text
 
 
 @rule(r"([A-Za-z]+)\((e?s)")
-def optional_plural(match: Match, token: Token) -> AlignedWord:
+def optional_plural(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "item(s)"."""
     return Split([match[1] + match[2]])
 
 
 @rule(r".+")
-def compound(match: Match, token: Token) -> AlignedWord:
-    """Parts a token at its loosest joint first, so that "1/2-inch" keeps its fraction."""
+def compound(match: Match, token: LinkedToken) -> RuleResult:
+    """Splits a token at its loosest joint first, so that "1/2-inch" keeps its fraction."""
     if token.text.replace("/", "").isalpha() and token.text.isupper() and "/" in token.text:
         return Split(token.text.split("/"))  # Nobody says the slash in "TCP/IP" or "A/B".
     for joint in _JOINTS:

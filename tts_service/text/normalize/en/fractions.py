@@ -1,21 +1,21 @@
-"""Figures around a slash that are not dates: fractions, scores and spoken words such as "24/7"."""
+"""Numbers around a slash that are not dates: fractions, scores and spoken words such as "24/7"."""
 
 import re
 import unicodedata
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar, spelling, units
-from tts_service.text.normalize.en.ordinals import SUFFIX
-from tts_service.text.normalize.en.rule import (
-    AlignedWord,
-    Match,
-    Split,
-    any_of,
-    glossary,
-    rule,
-    words,
+from tts_service.text.normalize.en.spelling import (
+    NUMBER,
+    ORDINAL_SUFFIX,
+    SIGN,
+    cardinal,
+    join,
+    number,
+    signed,
 )
-from tts_service.text.normalize.en.spelling import NUMBER, SIGN, cardinal, join, number, signed
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, Split, rule
+from tts_service.text.wordlists import any_of, glossary, words
 
 _IDIOMS = glossary("""
     24/7 24x7 = twenty four seven, 24/7/365 = twenty four seven three sixty five,
@@ -46,22 +46,22 @@ def after_whole(top: int, bottom: int) -> str:
     return "and " + (spoken.replace("one", "a", 1) if top == 1 and 1 < bottom < 5 else spoken)
 
 
-def is_score(token: Token) -> bool:
+def is_score(token: LinkedToken) -> bool:
     near = token.behind(4) + token.ahead(1)
     return token.previous.lower in _PROGRESS_WORDS or not _SCORE_WORDS.isdisjoint(near)
 
 
-def is_division(token: Token) -> bool:
+def is_division(token: LinkedToken) -> bool:
     return not grammar.OPERATORS.isdisjoint((token.previous.text, token.next.text))
 
 
 @rule(any_of(_IDIOMS))
-def idiom(match: Match, token: Token) -> AlignedWord:
+def idiom(match: Match, token: LinkedToken) -> RuleResult:
     return _IDIOMS[token.text]
 
 
 @rule(rf"({NUMBER})/({NUMBER})")
-def score(match: Match, token: Token) -> AlignedWord:
+def score(match: Match, token: LinkedToken) -> RuleResult:
     top, bottom = number(match[1]), number(match[2])
     if not _PRESSURE_WORDS.isdisjoint(token.behind(5) + token.ahead(1)) and match[1].isdecimal():
         return f"{spelling.pairs(match[1])} over {bottom}"
@@ -74,14 +74,14 @@ def score(match: Match, token: Token) -> AlignedWord:
     return f"{top} out of {bottom}" if usual_scale or is_score(token) else None
 
 
-@rule(rf"({SIGN})?(\d{{1,6}})[/⁄](\d{{1,6}})(?:{SUFFIX}[sS]?)?")
-def fraction(match: Match, token: Token) -> AlignedWord:
+@rule(rf"({SIGN})?(\d{{1,6}})[/⁄](\d{{1,6}})(?:{ORDINAL_SUFFIX}[sS]?)?")
+def fraction(match: Match, token: LinkedToken) -> RuleResult:
     return signed(match[1], _in_context(int(match[2]), int(match[3]), token))
 
 
 @rule(r"([^¼-¾⅐-⅞]*)([¼-¾⅐-⅞])(.*)|(\d{1,3})-([1-7]/[2348])")
-def vulgar(match: Match, token: Token) -> AlignedWord:
-    """Parts a whole number from its fraction: "2½", "1-1/2"."""
+def vulgar(match: Match, token: LinkedToken) -> RuleResult:
+    """Splits a whole number from its fraction: "2½", "1-1/2"."""
     if match[4]:
         return Split([match[4], match[5].replace("/", "⁄")])
     before, after = match[1], match[3].removeprefix("-")
@@ -90,7 +90,7 @@ def vulgar(match: Match, token: Token) -> AlignedWord:
     return Split([before.removesuffix(dash), dash, unicodedata.normalize("NFKC", match[2]), *rest])
 
 
-def _in_context(top: int, bottom: int, token: Token) -> str:
+def _in_context(top: int, bottom: int, token: LinkedToken) -> str:
     if top > bottom and is_division(token):
         return f"{cardinal(top)} divided by {cardinal(bottom)}"
     if top > bottom > 10:

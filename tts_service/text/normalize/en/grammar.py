@@ -1,10 +1,10 @@
-"""The little grammar that rules need in order to tell one use of a figure from another."""
+"""The little grammar that rules need in order to tell one use of a number from another."""
 
 import re
 
-from tts_service.text.normalize.en.rule import words
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en.spelling import NUMBER, SIGN
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.wordlists import words
 
 DASHES = words("- –")
 RANGE_LINKS = DASHES | words("to through until and or")
@@ -22,8 +22,9 @@ FUNCTION_WORDS = DETERMINERS | words("""
     which while who why will with within without would yes yesterday yet you
 """)
 
+_AMERICAN_REGIONS = words("US CA PH PR GU AS VI UM MP FM MH")
 _AMOUNT = re.compile(rf"{SIGN}?{NUMBER}|\d+[/⁄]\d+")
-_RECKONING = OPERATORS | words("""
+_SUM_CUES = OPERATORS | words("""
     about approximately equals exactly minus nearly only over plus roughly score than times total
     totals under
 """)
@@ -43,21 +44,26 @@ _NOUNS_WITH_AMOUNTS = words("""
 """)
 
 
-def is_amount(token: Token) -> bool:
+def is_american(region: str) -> bool:
+    """Whether a region puts the month first and calls "#" "pound". A tag with no region does."""
+    return not region or region in _AMERICAN_REGIONS
+
+
+def is_amount(token: LinkedToken) -> bool:
     return _AMOUNT.fullmatch(token.text) is not None
 
 
-def has_digit(token: Token) -> bool:
+def has_digit(token: LinkedToken) -> bool:
     return any(map(str.isdecimal, token.text))
 
 
-def is_capitalized(token: Token) -> bool:
+def is_capitalized(token: LinkedToken) -> bool:
     """Whether it could be a name: "Chen" and "McCoy", but not "FBI" or "The"."""
     text = token.text
     return text[:1].isupper() and not text.isupper() and token.lower not in FUNCTION_WORDS
 
 
-def is_plural(token: Token) -> bool:
+def is_plural(token: LinkedToken) -> bool:
     word = token.text
     if word in _IRREGULAR_PLURALS or word in SCALES:
         return True
@@ -65,19 +71,19 @@ def is_plural(token: Token) -> bool:
     return looks_plural and word.islower() and not (word in FUNCTION_WORDS or word in _VERBS_IN_S)
 
 
-def could_be_noun(token: Token) -> bool:
+def could_be_noun(token: LinkedToken) -> bool:
     word = token.lower
     if word in FUNCTION_WORDS or word in _VERBS_IN_S or not word[:1].isalpha():
         return False
     return not word.endswith(("ed", "er", "ly"))
 
 
-def is_in_sum(token: Token) -> bool:
-    """Whether a figure is being reckoned with: "about 1200", "1200 + 5"."""
-    return token.previous.lower in _RECKONING or token.next.text in OPERATORS
+def is_in_sum(token: LinkedToken) -> bool:
+    """Whether a number is part of a calculation: "about 1200", "1200 + 5"."""
+    return token.previous.lower in _SUM_CUES or token.next.text in OPERATORS
 
 
-def describes_noun(first: Token, last: Token) -> bool:
+def describes_noun(first: LinkedToken, last: LinkedToken) -> bool:
     """Whether an amount is used as an adjective, and so is singular: "a $25 credit"."""
     noun = last.next
     if noun.lower.removesuffix("s") in ("bill", "coin", "note") or last.ahead(2) in _GIFT_CARDS:
@@ -96,7 +102,7 @@ def describes_noun(first: Token, last: Token) -> bool:
     return first.previous.lower in DETERMINERS and could_be_noun(noun)
 
 
-def ends_sentence(token: Token) -> bool:
+def ends_sentence(token: LinkedToken) -> bool:
     """Whether an abbreviation's period is also a stop, going by what follows it."""
     after = token.after
     return after.is_edge or (after.text.istitle() and after.lower.split("'")[0] in FUNCTION_WORDS)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar
 from tts_service.text.normalize.en.numbers import SCALE_LETTERS
-from tts_service.text.normalize.en.rule import AlignedWord, Match, Period, Split, any_of, rule
 from tts_service.text.normalize.en.spelling import NUMBER, SIGN, join, number, signed
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, Period, RuleResult, Split, rule
+from tts_service.text.wordlists import any_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +61,14 @@ _SWAPPED_MARKS = str.maketrans(".,", ",.")
 
 
 @rule(rf"({SIGN})?({CURRENCY})([-−])?({NUMBER})({any_of(SCALE_LETTERS)})?(\+)?")
-def price(match: Match, token: Token) -> AlignedWord:
+def price(match: Match, token: LinkedToken) -> RuleResult:
     sign, currency, inner_sign, amount, letter, or_more = match.groups()
     first, *rest = _read(token, amount, CURRENCIES[currency], SCALE_LETTERS.get(letter, ""))
     return join(signed(sign or inner_sign, first), or_more and "plus"), *rest
 
 
 @rule(rf"{SIGN}?({CURRENCY})?({_CONTINENTAL})({CURRENCY})?")
-def continental_price(match: Match, token: Token) -> AlignedWord:
+def continental_price(match: Match, token: LinkedToken) -> RuleResult:
     """Swaps the marks of "1.234,50 €". Away from a currency, they could as well make a list."""
     if match[1] or match[3] or token.next.text in CURRENCIES:
         return Split([token.text.translate(_SWAPPED_MARKS)])
@@ -75,14 +76,14 @@ def continental_price(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(rf"({SIGN}?{NUMBER})({CURRENCY})|(\d\d?)p")
-def glued_currency(match: Match, token: Token) -> AlignedWord:
+def glued_currency(match: Match, token: LinkedToken) -> RuleResult:
     if match[3]:
-        return join(number(match[3]), "pence") if token.day_first else None
+        return None if grammar.is_american(token.region) else join(number(match[3]), "pence")
     return Split(match.groups()[:2])
 
 
 @rule(rf"({SIGN})?({NUMBER})({any_of(SCALE_LETTERS)})?")
-def amount_then_currency(match: Match, token: Token) -> AlignedWord:
+def amount_then_currency(match: Match, token: LinkedToken) -> RuleResult:
     name = token.next.next if _scale(token.next) else token.next
     if name.text not in CURRENCIES or grammar.is_amount(name.next):
         return None
@@ -91,18 +92,18 @@ def amount_then_currency(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(CURRENCY, Period.ABBREVIATION)
-def currency_then_amount(match: Match, token: Token) -> AlignedWord:
+def currency_then_amount(match: Match, token: LinkedToken) -> RuleResult:
     amount = token.next
     is_continental = continental_price.pattern.fullmatch(amount.text)
     written = amount.text.translate(_SWAPPED_MARKS) if is_continental else amount.text
-    if not (figure := amount_then_currency.pattern.fullmatch(written)):
+    if not (parts := amount_then_currency.pattern.fullmatch(written)):
         return None
-    scale = SCALE_LETTERS.get(figure[3], "")
-    first, *rest = _read(amount, figure[2], CURRENCIES[token.text], scale)
-    return *signed(figure[1], first).split(" ", 1), *rest
+    scale = SCALE_LETTERS.get(parts[3], "")
+    first, *rest = _read(amount, parts[2], CURRENCIES[token.text], scale)
+    return *signed(parts[1], first).split(" ", 1), *rest
 
 
-def _read(token: Token, amount: str, currency: Currency, scale: str) -> list[str]:
+def _read(token: LinkedToken, amount: str, currency: Currency, scale: str) -> list[str]:
     """Words for the amount's token, then for a scale word and a currency's name that follow it."""
     scale_word = "" if scale else _scale(token.next)
     last = token.next if scale_word else token
@@ -112,15 +113,15 @@ def _read(token: Token, amount: str, currency: Currency, scale: str) -> list[str
         currency = CURRENCIES.get(last.text, currency)
     as_adjective = grammar.describes_noun(token, last)
     if scale or scale_word:
-        figure, name = join(number(amount), scale), currency.one if as_adjective else currency.many
+        spoken, name = join(number(amount), scale), currency.one if as_adjective else currency.many
     else:
-        figure, name = _exact(amount, currency, as_adjective)
-    shares = [figure, scale_word] if scale_word else [figure]
+        spoken, name = _exact(amount, currency, as_adjective)
+    shares = [spoken, scale_word] if scale_word else [spoken]
     return [*shares, name] if named else [*shares[:-1], f"{shares[-1]} {name}"]
 
 
 def _exact(amount: str, currency: Currency, as_adjective: bool) -> tuple[str, str]:
-    """The first figure, and the rest: "two" and "dollars fifty cents"."""
+    """The first number, and the rest: "two" and "dollars fifty cents"."""
     whole, _, decimals = amount.replace(",", "").partition(".")
     whole, cents = whole.lstrip("0"), decimals.rstrip("0").ljust(2, "0")
     if len(cents) > 2 or (cents != "00" and not currency.cent):
@@ -137,7 +138,7 @@ def _exact(amount: str, currency: Currency, as_adjective: bool) -> tuple[str, st
     return number(whole), f"{name} {number(cents)} {cent_name}"
 
 
-def _scale(token: Token) -> str:
+def _scale(token: LinkedToken) -> str:
     if token.lower in grammar.SCALES:
         return token.lower
     return SCALE_LETTERS.get(token.text, "") if token.text != "mm" else ""

@@ -2,10 +2,11 @@
 
 import re
 
-from tts_service.text.normalize.en import acronyms, units
-from tts_service.text.normalize.en.rule import AlignedWord, Match, rule, words
+from tts_service.text.normalize.chain import LinkedToken
+from tts_service.text.normalize.en import acronyms, symbols, units
 from tts_service.text.normalize.en.spelling import cardinal, digits, grouped, join
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import words
 
 _GROUPS = r"\+?\d[\d().-]*"
 _SHAPES = re.compile(
@@ -27,7 +28,7 @@ _CALLING = words("call calling called dial dialing dialling text ring phone cont
 
 
 @rule(_GROUPS)
-def phone(match: Match, token: Token) -> AlignedWord:
+def phone(match: Match, token: LinkedToken) -> RuleResult:
     run = [token]
     while len(run) < _MOST_TOKENS and run[-1].trail in ("", ")"):
         if not re.fullmatch(_GROUPS, run[-1].after.text):
@@ -44,27 +45,27 @@ def phone(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"x(\d{1,5})")
-def extension(match: Match, token: Token) -> AlignedWord:
+def extension(match: Match, token: LinkedToken) -> RuleResult:
     return (
         f"extension {digits(match[1])}" if re.search(r"\d[-.]\d{4}$", token.before.text) else None
     )
 
 
 @rule(r"\*(\d{2,3})(#)?")
-def star_code(match: Match, token: Token) -> AlignedWord:
+def star_code(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "*67"."""
-    return join("star", digits(match[1]), match[2] and ("hash" if token.day_first else "pound"))
+    return join("star", digits(match[1]), match[2] and symbols.hash_key(token))
 
 
 @rule(r"(?:[xX]{3,}-?)+(\d{4})")
-def masked_card(match: Match, token: Token) -> AlignedWord:
+def masked_card(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "xxxx-xxxx-4242"."""
-    is_said = token.previous.lower in ("ending", "in", "with")
-    return join("" if is_said else "ending in", digits(match[1]))
+    is_introduced = token.previous.lower in ("ending", "in", "with")
+    return join("" if is_introduced else "ending in", digits(match[1]))
 
 
 @rule(r"1-8\d\d(?:-[A-Z\d]+)+")
-def vanity(match: Match, token: Token) -> AlignedWord:
+def vanity(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "1-800-FLOWERS"."""
     _, area, *rest = token.text.split("-")
     runs = re.findall(r"\d+|[A-Z]+", " ".join(rest))
@@ -73,7 +74,7 @@ def vanity(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"\d{3,11}")
-def service(match: Match, token: Token) -> AlignedWord:
+def service(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "911", and any number that is there to be dialled."""
     is_dialled = token.text == "911" or token.previous.lower in _CALLING
     is_dialled |= token.previous.lower == "to" and token.behind(3)[2] == "text"
@@ -91,7 +92,7 @@ def spell(written: str, ends_number: bool = True) -> str:
     return join("plus" if written.startswith("+") else "", ", ".join(spoken))
 
 
-def _with_brackets(token: Token) -> str:
+def _with_brackets(token: LinkedToken) -> str:
     """The token as written, less any bracket around the whole number."""
     if token.lead.endswith("(") and (token.trail == ")" or ")" in token.text):
         return f"({token.text}{token.trail if ')' not in token.text else ''}"

@@ -1,9 +1,10 @@
 """Roman numerals, told from the pronoun "I" and from initials by the word before them."""
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar
-from tts_service.text.normalize.en.rule import AlignedWord, Match, rule, words
 from tts_service.text.normalize.en.spelling import cardinal, ordinal
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import words
 
 NUMERAL = r"(?=[IVXLCDM])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})"
 
@@ -28,7 +29,7 @@ _ALSO_LETTERS = words("I V X XX XXX")
 
 
 @rule(rf"({NUMERAL})('s)?")
-def numeral(match: Match, token: Token) -> AlignedWord:
+def numeral(match: Match, token: LinkedToken) -> RuleResult:
     written, ending = match[1], match[2] or ""
     if token.text == "I" and not _is_one(token):
         return None
@@ -43,7 +44,7 @@ def value(written: str) -> int:
     return sum(-this if this < then else this for this, then in zip(values, following, strict=True))
 
 
-def _is_regnal(written: str, token: Token) -> bool:
+def _is_regnal(written: str, token: LinkedToken) -> bool:
     name = token.previous
     is_initial = len(written) == 1 and token.trail == "." and grammar.is_capitalized(token.after)
     if is_initial or not _is_small(written) or not grammar.is_capitalized(name):
@@ -53,7 +54,7 @@ def _is_regnal(written: str, token: Token) -> bool:
     return name.lower in _REGNAL_NAMES or first in _RULERS or is_heir
 
 
-def _is_number(written: str, token: Token) -> bool:
+def _is_number(written: str, token: LinkedToken) -> bool:
     previous = token.previous
     if previous.lower in _NUMBERED:
         # "Part D" and "Class C" are letters.
@@ -71,7 +72,7 @@ def _is_small(written: str) -> bool:
     return not written.strip("IVX")
 
 
-def _is_one(token: Token) -> bool:
+def _is_one(token: LinkedToken) -> bool:
     """Tells "Part I covers" and "King Charles I" from "the part I like" and "tell Mary I am"."""
     label = token.previous
     if label.trail:

@@ -8,6 +8,7 @@ from unicode_rbnf import RbnfEngine
 NUMBER = r"(?:(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)"
 """A pattern for "7", "1,247.50", ".5" and the Indian "1,00,000"."""
 SIGN = r"[-−–+±]"
+ORDINAL_SUFFIX = r"(?i:st|nd|rd|th)"
 
 _ENGINE = RbnfEngine.for_language("en")
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -21,7 +22,7 @@ def join(*parts: str | None) -> str:
 
 
 def cardinal(value: int) -> str:
-    """With "and" before the last tens and units only: "two thousand and five"."""
+    """A whole number, with "and" before the last tens and units only: "two thousand and five"."""
     tens_and_units = value % 100
     if value > 100 and tens_and_units:
         return f"{cardinal(value - tens_and_units)} and {cardinal(tens_and_units)}"
@@ -36,7 +37,7 @@ def cardinal(value: int) -> str:
 
 
 def ordinal(value: int) -> str:
-    """For values under a trillion."""
+    """The ordinal of a value under a trillion."""
     return _spell(value, "spellout-ordinal")
 
 
@@ -62,7 +63,7 @@ def digits(written: str) -> str:
 
 
 def grouped(written: str) -> str:
-    """Digit by digit, with pauses in a run too long to take in at once."""
+    """Reads digit by digit, with pauses in a run too long to take in at once."""
     if len(written) <= 7:
         return digits(written)
     size = 4 if len(written) % 4 == 0 else 3
@@ -79,7 +80,7 @@ def two_digits(written: str) -> str:
 
 
 def pairs(written: str) -> str:
-    """As house, room and flight numbers are said: "two fourteen", "twelve oh five"."""
+    """Reads digits in pairs, as for a room or a flight: "two fourteen", "twelve oh five"."""
     if len(written) > 4 or (written[0] == "0" and len(written) > 1):
         return digits(written)
     if len(written) < 3 or written.endswith("000"):
@@ -93,7 +94,7 @@ def letters(written: str) -> str:
 
 
 def plural(spoken: str) -> str:
-    """Of a number's name: "eighties", "sixes", "thirds"."""
+    """The plural of a number's name: "eighties", "sixes", "thirds"."""
     if spoken.endswith("y"):
         return spoken[:-1] + "ies"
     return spoken + ("es" if spoken.endswith("x") else "s")

@@ -1,21 +1,14 @@
-"""Symbols and sums, and the last resort for a token that no rule takes."""
+"""Symbols and sums, and the fallback for a token that no rule takes."""
 
 import re
 import unicodedata
 from itertools import groupby
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar, units
-from tts_service.text.normalize.en.rule import (
-    AlignedWord,
-    Match,
-    Split,
-    any_of,
-    glossary,
-    rule,
-    words,
-)
 from tts_service.text.normalize.en.spelling import NUMBER, digits, join, letters, number
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, Split, rule
+from tts_service.text.wordlists import any_of, glossary, words
 
 _NAMES = glossary(r"""
     & = and, @ = at, # = hash, % = percent, ‰ = per mille, + = plus, − = minus, × = times,
@@ -25,7 +18,7 @@ _NAMES = glossary(r"""
     ° = degrees, ℃ = degrees Celsius, ℉ = degrees Fahrenheit, § = section, §§ = sections,
     ¶ = paragraph, © = copyright, № = number, → -> => ⇒ = to, ¥ = yen, ¢ = cents
 """) | {"=": "equals", "==": "equals"}
-_BEFORE_FIGURE = glossary(
+_BEFORE_NUMBER = glossary(
     "~ ≈ = about, < = less than, > = more than, ≤ <= = at most, ≥ >= = at least"
 )
 _PAUSES = frozenset(",;:—–…!?()")
@@ -37,38 +30,38 @@ _BEFORE_KEY = words("press pressing dial dialing dialling hit tap push enter by 
 
 
 @rule(any_of(_NAMES.keys() | {"*", "~"}))
-def alone(match: Match, token: Token) -> AlignedWord:
+def alone(match: Match, token: LinkedToken) -> RuleResult:
     left, right = token.previous, token.next
-    after_figure, before_figure = grammar.has_digit(left), grammar.has_digit(right)
-    between_figures = after_figure and before_figure
+    after_number, before_number = grammar.has_digit(left), grammar.has_digit(right)
+    between_numbers = after_number and before_number
     between_names = grammar.is_capitalized(left) and grammar.is_capitalized(right)
     is_key = left.lower in _BEFORE_KEY or right.lower == "key"
     match token.text:
-        case "*" if between_figures or is_in_equation(token):
+        case "*" if between_numbers or is_in_equation(token):
             return "times"
         case "*" if is_key:
             return "star"
-        case "#" if is_key and not before_figure and right.lower != "of":
-            return "hash" if token.day_first else "pound"
-        case "#" if before_figure or left.text:
+        case "#" if is_key and not before_number and right.lower != "of":
+            return hash_key(token)
+        case "#" if before_number or left.text:
             return "number"
-        case "~" if before_figure:
-            return "to" if after_figure else "about"
-        case "/" if between_figures and is_in_equation(token):
+        case "~" if before_number:
+            return "to" if after_number else "about"
+        case "/" if between_numbers and is_in_equation(token):
             return "divided by"
-        case "/" if after_figure and right.text.isalpha():
+        case "/" if after_number and right.text.isalpha():
             return "per"
-        case "^" if between_figures:
+        case "^" if between_numbers:
             return "to the power of"
         case ">" if between_names:
             return "then"
-        case "<" | ">" | "≤" | "≥" | "<=" | ">=" if between_figures or len(left.text) == 1:
+        case "<" | ">" | "≤" | "≥" | "<=" | ">=" if between_numbers or len(left.text) == 1:
             return f"is {_NAMES[token.text]}"
     return _NAMES.get(token.text, "")
 
 
 @rule(r"[x×]")
-def times_or_by(match: Match, token: Token) -> AlignedWord:
+def times_or_by(match: Match, token: LinkedToken) -> RuleResult:
     has_length_mark = token.before.trail in ("'", '"')
     left, right = token.before if has_length_mark else token.previous, token.next
     if not ((grammar.has_digit(left) or units.is_unit(left)) and grammar.has_digit(right)):
@@ -81,7 +74,7 @@ def times_or_by(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"(AB|[A-DO])([+−])?")
-def signed_letter(match: Match, token: Token) -> AlignedWord:
+def signed_letter(match: Match, token: LinkedToken) -> RuleResult:
     """Reads the blood type "O-" and the grade "B+"."""
     if not (match[2] or token.trail.startswith("-")):
         return None
@@ -93,26 +86,31 @@ def signed_letter(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(rf"{NUMBER}(?:[x×]{NUMBER})+[a-z]{{0,3}}")
-def dimensions(match: Match, token: Token) -> AlignedWord:
+def dimensions(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "1920x1080", but not the hexadecimal "0x10"."""
     return None if token.text.startswith("0x") else Split(re.split(r"(?<=\d)([x×])", token.text))
 
 
-@rule(rf"({any_of(_BEFORE_FIGURE)})([^\w~≈<>≤≥=]{{0,2}}\d[^<>]*)")
-def comparison(match: Match, token: Token) -> AlignedWord:
-    return Split([*_BEFORE_FIGURE[match[1]].split(), match[2]])
+@rule(rf"({any_of(_BEFORE_NUMBER)})([^\w~≈<>≤≥=]{{0,2}}\d[^<>]*)")
+def comparison(match: Match, token: LinkedToken) -> RuleResult:
+    return Split([*_BEFORE_NUMBER[match[1]].split(), match[2]])
 
 
 @rule(r"[\w(√-][\w.,()^$%√+−×÷*/=<>≤≥≠≈-]+")
-def equation(match: Match, token: Token) -> AlignedWord:
+def equation(match: Match, token: LinkedToken) -> RuleResult:
     if grammar.OPERATORS.isdisjoint(token.text.strip("*")):
         return None
     pieces = re.split(r"([<>=]=|[-+−×÷*/=<>≤≥≠≈])", token.text)
     return Split("−" if piece == "-" and "=" in token.text else piece for piece in pieces)
 
 
-def is_in_equation(token: Token) -> bool:
-    """Whether it stands between figures or one-letter names, with an operator close by."""
+def hash_key(token: LinkedToken) -> str:
+    """The name of a phone's "#" key."""
+    return "pound" if grammar.is_american(token.region) else "hash"
+
+
+def is_in_equation(token: LinkedToken) -> bool:
+    """Whether it stands between numbers or one-letter names, with an operator close by."""
     near = token.behind(4) + token.ahead(4)
     sides = (token.before, token.after)
     has_operands = all(grammar.has_digit(side) or len(side.text) == 1 for side in sides)
@@ -127,13 +125,13 @@ def piece_by_piece(text: str) -> str:
     for kind, characters in groupby(text, _kind):
         run = "".join(characters)
         if kind == "letter":
-            said = run.strip("'")
+            name = run.strip("'")
         elif kind == "digit":
-            said = number(run) if len(run) < 5 and run[0] != "0" else digits(run)
+            name = number(run) if len(run) < 5 and run[0] != "0" else digits(run)
         else:
-            said = join(*map(_name, dict.fromkeys(run)))
-        if said:
-            spoken += f" {said}"
+            name = join(*map(_name, dict.fromkeys(run)))
+        if name:
+            spoken += f" {name}"
         elif not (_PAUSES.isdisjoint(run) or spoken.endswith(",")):
             spoken += ","
     return spoken.strip(" ,")

@@ -1,4 +1,4 @@
-"""Every rule, in the order in which they are tried: the particular before the general."""
+"""Every English rule, in the order in which they are tried: the particular before the general."""
 
 from tts_service.text.normalize.en import (
     abbreviations,
@@ -8,21 +8,21 @@ from tts_service.text.normalize.en import (
     compounds,
     dates,
     fractions,
+    grammar,
     money,
     numbers,
-    ordinals,
     phones,
     ranges,
     roman,
     symbols,
     times,
     units,
-    versions,
     web,
     years,
 )
+from tts_service.text.normalize.rules import RuleTable
 
-FIGURES = (
+_WITH_DIGITS = (
     web.email,
     web.link,
     phones.phone,
@@ -55,8 +55,8 @@ FIGURES = (
     fractions.idiom,
     fractions.score,
     fractions.fraction,
-    versions.ip_address,
-    versions.version,
+    codes.ip_address,
+    codes.version,
     numbers.spaced,
     addresses.house_number,
     years.short,
@@ -70,7 +70,7 @@ FIGURES = (
     numbers.plain,
     numbers.series,
     numbers.percentage,
-    ordinals.ordinal,
+    numbers.ordinal,
     numbers.team,
     units.height,
     numbers.scaled,
@@ -83,7 +83,7 @@ FIGURES = (
     units.rate,
     numbers.power,
     ranges.before_unit,
-    ranges.figures,
+    ranges.numeric,
     symbols.dimensions,
     fractions.vulgar,
     symbols.comparison,
@@ -94,9 +94,8 @@ FIGURES = (
     codes.alphanumeric,
     compounds.compound,
 )
-"""For tokens that hold a digit."""
 
-WORDS = (
+_WITHOUT_DIGITS = (
     times.meridiem,
     times.zone,
     money.currency_then_amount,
@@ -106,7 +105,7 @@ WORDS = (
     dates.weekday_name,
     addresses.street,
     addresses.state,
-    abbreviations.before_figure,
+    abbreviations.before_number,
     abbreviations.title,
     abbreviations.leading,
     abbreviations.versus,
@@ -138,4 +137,11 @@ WORDS = (
     compounds.optional_plural,
     compounds.compound,
 )
-"""For tokens that hold none. Most of them stop at `plain_word`."""
+"""Most words stop at `plain_word`."""
+
+RULES = RuleTable(
+    with_digits=_WITH_DIGITS,
+    without_digits=_WITHOUT_DIGITS,
+    fallback=symbols.piece_by_piece,
+    ends_sentence=grammar.ends_sentence,
+)

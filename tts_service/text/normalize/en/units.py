@@ -2,19 +2,11 @@
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import grammar
-from tts_service.text.normalize.en.rule import (
-    AlignedWord,
-    Match,
-    Period,
-    Split,
-    any_of,
-    glossary,
-    rule,
-    words,
-)
 from tts_service.text.normalize.en.spelling import NUMBER, SIGN, cardinal, join, number
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, Period, RuleResult, Split, rule
+from tts_service.text.wordlists import any_of, glossary, words
 
 # A star marks where the plural's "s" goes, if not at the end.
 _NAMES = glossary("""
@@ -82,7 +74,7 @@ def name(written: str, singular: bool) -> str | None:
     return join(*kind, _IRREGULAR.get(noun, noun + "s"))
 
 
-def is_unit(token: Token) -> bool:
+def is_unit(token: LinkedToken) -> bool:
     if token.text == "in":
         if token.next.is_glued and token.next.text.isdecimal():
             return False  # "2-in-1"
@@ -92,38 +84,38 @@ def is_unit(token: Token) -> bool:
     return token.text in ("sq", "cu", "fl") or _UNIT_TOKEN.fullmatch(token.text) is not None
 
 
-def is_length(token: Token) -> bool:
+def is_length(token: LinkedToken) -> bool:
     written = token.text.lstrip("0123456789.")
     return written in _LENGTH_WORDS or (written in _LENGTHS and (written != "in" or is_unit(token)))
 
 
-def is_measure(token: Token) -> bool:
+def is_measure(token: LinkedToken) -> bool:
     return is_singular_measure(token) or token.lower in _PLURAL_MEASURES
 
 
-def is_singular_measure(token: Token) -> bool:
+def is_singular_measure(token: LinkedToken) -> bool:
     return is_unit(token) or token.lower in _MEASURES
 
 
-def is_count(figure: Token) -> bool:
-    """Whether a figure says how many, going by what follows it or the range that it opens."""
-    if figure.next.lower in ("–", "-", "to") and grammar.has_digit(figure.next.next):
-        figure = figure.next.next
-        if not grammar.is_amount(figure):
-            return not figure.text.endswith("0s")  # "$1500" and "20kg" count; "1980s" does not.
-    following = figure.next
+def is_count(token: LinkedToken) -> bool:
+    """Whether a number says how many, going by what follows it or the range that it opens."""
+    if token.next.lower in ("–", "-", "to") and grammar.has_digit(token.next.next):
+        token = token.next.next
+        if not grammar.is_amount(token):
+            return not token.text.endswith("0s")  # "$1500" and "20kg" count; "1980s" does not.
+    following = token.next
     return following.lower == "of" or is_unit(following) or grammar.is_plural(following)
 
 
-def is_singular(amount: Token, last: Token) -> bool:
+def is_singular(amount: LinkedToken, last: LinkedToken) -> bool:
     """Whether the unit that ends at `last` is singular: "1 kg", "1/2 tsp", "a 5 kg bag"."""
     is_part = re.fullmatch(r"\d[/⁄]\d+", amount.text) and not amount.previous.text.isdecimal()
     is_one = amount.text.lstrip("-−+") == "1"
     return bool(is_one or is_part) or grammar.describes_noun(amount, last)
 
 
-def has_mark(token: Token, mark: str) -> bool:
-    """Whether a quote after a figure closes no quotation, and so means feet or inches."""
+def has_mark(token: LinkedToken, mark: str) -> bool:
+    """Whether a quote after a number closes no quotation, and so means feet or inches."""
     if not token.trail.startswith(mark):
         return False
     for _ in range(_LONGEST_QUOTATION):
@@ -134,7 +126,7 @@ def has_mark(token: Token, mark: str) -> bool:
 
 
 @rule(rf"{_UNIT}|sq|cu|fl|sq\.ft|fl\.oz", Period.EITHER)
-def unit(match: Match, token: Token) -> AlignedWord:
+def unit(match: Match, token: LinkedToken) -> RuleResult:
     amount = token.previous
     if amount.lower == "per":
         return name(token.text, singular=True) if token.text != "in" else None
@@ -155,38 +147,38 @@ def unit(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(rf"({SIGN}?{NUMBER}|\d+/\d+)({_UNIT})")
-def glued(match: Match, token: Token) -> AlignedWord:
+def glued(match: Match, token: LinkedToken) -> RuleResult:
     return Split(match.groups())
 
 
 @rule(rf"({NUMBER})-({_UNIT}|[a-z]{{3,}})((?:-[a-z]+)*)", Period.EITHER)
-def hyphenated(match: Match, token: Token) -> AlignedWord:
+def hyphenated(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "10-min" and "1250-word", but leaves "2-in-1" and "9-to-5" to `compounds`."""
     noun = name(match[2], singular=True) or match[2]
     return join(number(match[1]), noun, *match[3].split("-"))
 
 
 @rule(r"(?:(\d+)d)?(?:(\d+)h)?(?:(\d+)m(?:in)?)?(?:(\d+)s)?")
-def duration(match: Match, token: Token) -> AlignedWord:
+def duration(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "1h30m"."""
     parts = zip(match.groups(), ("d", "h", "min", "s"), strict=True)
     return join(*(join(number(count), name(part, count == "1")) for count, part in parts if count))
 
 
 @rule(r"(\d)['′](\d\d?(?:\.\d)?)″?|(\d+)([′″])")
-def height(match: Match, token: Token) -> AlignedWord:
+def height(match: Match, token: LinkedToken) -> RuleResult:
     if match[3]:
         return Split([match[3], "ft" if match[4] == "′" else "in"])
     return f"{cardinal(int(match[1]))} foot {number(match[2])}"
 
 
 @rule(r"([^/]*)((?:/(?:\d+k?m[lL]|100k?m|100g|1[kKM]|[A-Za-zµμ]+[²³]?))+)", Period.EITHER)
-def rate(match: Match, token: Token) -> AlignedWord:
+def rate(match: Match, token: LinkedToken) -> RuleResult:
     """Reads the slash in "$9/mo", "5 mg/kg" and "60 km/h" as "per"."""
     top, bottoms = match[1], match[2].split("/")[1:]
-    follows_figure = grammar.has_digit(token.previous) or token.previous.lower in grammar.SCALES
+    follows_number = grammar.has_digit(token.previous) or token.previous.lower in grammar.SCALES
     per_unit = bottoms[-1] in _TIMES or name(bottoms[-1], singular=True) is not None
     is_share = bottoms[-1] in _SHARED_AMONG
-    if _QUANTITY.fullmatch(top) or (follows_figure and (per_unit or is_share or not top)):
+    if _QUANTITY.fullmatch(top) or (follows_number and (per_unit or is_share or not top)):
         return Split([top, *(piece for bottom in bottoms for piece in ("per", bottom))])
     return None

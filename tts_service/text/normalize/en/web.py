@@ -2,10 +2,11 @@
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import acronyms, symbols
-from tts_service.text.normalize.en.rule import AlignedWord, Match, glossary, rule, words
 from tts_service.text.normalize.en.spelling import digits, join, letters, pairs
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import glossary, words
 
 _MARKS = glossary(r"""
     . = dot, / = slash, \ = backslash, - = dash, _ = underscore, : = colon, ? = question mark,
@@ -23,23 +24,23 @@ _HOST = r"[\w-]+(?:\.[\w-]+)*\.[A-Za-z][A-Za-z\d]{0,11}"
 
 
 @rule(rf"(?:mailto:)?([\w.+%'-]+@{_HOST}(?:/\S*)?)")
-def email(match: Match, token: Token) -> AlignedWord:
+def email(match: Match, token: LinkedToken) -> RuleResult:
     return spell(match[1])
 
 
 @rule(r"[A-Za-z]{2,8}://\S*|www\.\S+|localhost[:/]\S+")
-def link(match: Match, token: Token) -> AlignedWord:
+def link(match: Match, token: LinkedToken) -> RuleResult:
     return spell(token.text)
 
 
 @rule(r"(?:~|\.\.?)?/[A-Za-z.][\w./-]*|[A-Z]:\\\S*|[\w-]+(?:/[\w-]+)+\.[a-z]\w{0,4}|\w+_\w*")
-def path(match: Match, token: Token) -> AlignedWord:
-    """Also reads names such as "user_id"."""
+def path(match: Match, token: LinkedToken) -> RuleResult:
+    """Reads file paths, and names such as "user_id"."""
     return spell(token.text.strip("_")) or None
 
 
 @rule(rf"({_HOST}|\.[A-Za-z]\w+)((?::\d+)?(?:[/?]\S*)?)('s)?")
-def dotted_name(match: Match, token: Token) -> AlignedWord:
+def dotted_name(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "example.com/help", "report.pdf" and ".NET", but not "done.Next"."""
     if match[1].rpartition(".")[2].istitle() and not match[2]:
         return None
@@ -47,12 +48,12 @@ def dotted_name(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(r"([@#])([A-Za-z]\w*)")
-def handle(match: Match, token: Token) -> AlignedWord:
+def handle(match: Match, token: LinkedToken) -> RuleResult:
     return join("at" if match[1] == "@" else "hashtag", spell(match[2]))
 
 
 @rule(r"(--)([a-z][a-z-]+)|(-)([A-Za-z]{1,2})")
-def option(match: Match, token: Token) -> AlignedWord:
+def option(match: Match, token: LinkedToken) -> RuleResult:
     """Reads a command's "--force" and "-m"."""
     dashes, name = filter(None, match.groups())
     if not token.previous.text or token.is_glued:

@@ -2,10 +2,11 @@
 
 import re
 
+from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.en import dates, grammar, spelling, units
-from tts_service.text.normalize.en.rule import AlignedWord, Match, rule, words
 from tts_service.text.normalize.en.spelling import cardinal, join, pairs, plural
-from tts_service.text.normalize.en.tokens import Token
+from tts_service.text.normalize.rules import Match, RuleResult, rule
+from tts_service.text.wordlists import words
 
 _YEAR_CUES = words("in since year circa early mid late spring summer fall autumn winter fiscal fy")
 _TIME_PREPOSITIONS = words("by from to until through before after during")
@@ -18,7 +19,7 @@ _YEAR = r"(?:1\d|20)\d\d"
 
 
 @rule(r"[1-9]\d{2,3}")
-def year(match: Match, token: Token) -> AlignedWord:
+def year(match: Match, token: LinkedToken) -> RuleResult:
     value, previous = int(token.text), token.previous.lower
     if token.next.lower in _ERAS or previous in _ERAS:
         return pairs(token.text)
@@ -31,18 +32,18 @@ def year(match: Match, token: Token) -> AlignedWord:
     cued |= recent and value % 50 != 0 and previous in _TIME_PREPOSITIONS
     if cued or (recent and previous in grammar.DETERMINERS):
         return spelling.year(value)
-    is_figure = previous in _VERBS_OF_AMOUNT or grammar.is_in_sum(token)
-    return None if units.is_count(token) or (is_figure and not recent) else spelling.year(value)
+    is_amount = previous in _VERBS_OF_AMOUNT or grammar.is_in_sum(token)
+    return None if units.is_count(token) or (is_amount and not recent) else spelling.year(value)
 
 
 @rule(r"0\d")
-def short(match: Match, token: Token) -> AlignedWord:
+def short(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "'09"."""
     return dates.spell_year(token.text) if token.lead == "'" and "'" not in token.trail else None
 
 
 @rule(r"(\d{1,3}0)'?s|(\d{1,3}0)")
-def decade(match: Match, token: Token) -> AlignedWord:
+def decade(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "1970s", "'90s" and "her 30s", but leaves "a 30s delay" to `units`."""
     if match[2]:
         parted = token.next.text == "s" and re.fullmatch(_YEAR, token.text)
@@ -56,7 +57,7 @@ def decade(match: Match, token: Token) -> AlignedWord:
 
 
 @rule(rf"({_YEAR})[-–/]({_YEAR}|\d\d)")
-def span(match: Match, token: Token) -> AlignedWord:
+def span(match: Match, token: LinkedToken) -> RuleResult:
     start, end = match.groups()
     previous = token.previous.lower
     if end <= start[-len(end) :] and end != "00":

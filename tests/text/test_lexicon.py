@@ -50,7 +50,7 @@ def test_entries_apply_in_every_format(text_format):
     assert (name.text, name.spoken_word) == ("Nguyen's", SpokenWord("Nguyen's", "?", "ŋwɪnz"))
 
 
-def test_a_length_cut_never_splits_a_phrase():
+def test_the_length_limit_never_splits_a_phrase():
     segments = read("New York City Hall " * 100, pronunciations=LEXICON)
     assert len(segments) > 1
     assert [word.text for word in words(segments)] == ["New York City Hall"] * 100

@@ -1,30 +1,41 @@
-"""Readings for SSML's `say-as`, where the author has said what a piece of text is."""
+"""English for SSML's `say-as`, where the author has said what a piece of text is."""
 
 import re
 import unicodedata
 from collections.abc import Callable
 
-from tts_service.text.normalize.en import dates, fractions, phones, roman, spelling, symbols, web
-from tts_service.text.normalize.en.normalizer import normalize
-from tts_service.text.normalize.en.ordinals import SUFFIX
-from tts_service.text.normalize.en.spelling import NUMBER, SIGN, join
-from tts_service.text.normalize.en.tokens import writes_day_first
+from tts_service.text.normalize.en import (
+    dates,
+    fractions,
+    grammar,
+    phones,
+    roman,
+    spelling,
+    symbols,
+    web,
+)
+from tts_service.text.normalize.en.spelling import NUMBER, ORDINAL_SUFFIX, SIGN, join
+from tts_service.text.normalize.en.table import RULES
+from tts_service.text.normalize.engine import RuleEngine
+
+_ANY_REGION = RuleEngine(RULES, "en")
+"""The engine for times, which are read the same in every region."""
 
 
-def say_as(text: str, interpret_as: str, format: str, language: str) -> str | None:
+def read_as(text: str, interpret_as: str, format: str, engine: RuleEngine) -> str | None:
     """The words for `text`, or None if `interpret_as` is unknown or the text does not fit it."""
     text, kind = text.strip(), interpret_as.lower().removeprefix("vxml:")
-    if kind in _READERS:
-        return _READERS[kind](text) or None
+    if kind in _BY_KIND:
+        return _BY_KIND[kind](text) or None
     if kind == "date":
-        return _date(text, format.lower(), language)
+        return _date(text, format.lower(), engine)
     if kind in ("currency", "unit", "measure", "address", "duration") and re.search(r"\d", text):
-        return _as_written(text, language) or None
+        return _as_written(text, engine) or None
     return None
 
 
 def _characters(text: str) -> str:
-    """A space in the text becomes a pause."""
+    """Spells the text out, with a pause at each space."""
     groups = (join(*map(_character, group)) for group in text.split())
     return ", ".join(filter(None, groups))
 
@@ -50,7 +61,7 @@ def _cardinal(text: str) -> str | None:
 
 
 def _ordinal(text: str) -> str | None:
-    if match := re.fullmatch(rf"(\d{{1,12}})(?:{SUFFIX}|\.)?", text.replace(",", "")):
+    if match := re.fullmatch(rf"(\d{{1,12}})(?:{ORDINAL_SUFFIX}|\.)?", text.replace(",", "")):
         return spelling.ordinal(int(match[1]))
     return spelling.ordinal(value) if (value := _roman(text)) else None
 
@@ -72,12 +83,12 @@ def _fraction(text: str) -> str | None:
 
 def _time(text: str) -> str | None:
     if stopwatch := re.fullmatch(r"(\d{1,3})'(\d\d?)\"?", text):
-        return _as_written(f"{stopwatch[1]} min {stopwatch[2]} sec", "en")
+        return _as_written(f"{stopwatch[1]} min {stopwatch[2]} sec", _ANY_REGION)
     clock = re.fullmatch(r"(\d\d?)(?:[:.]?([0-5]\d)(:[0-5]\d)?)? ?([A-Za-z. ]*)", text)
     if not clock or int(clock[1]) > 24:
         return None
     written = f"at {clock[1]}:{clock[2] or '00'}{clock[3] or ''} {clock[4]}"
-    return _as_written(written, "en").removeprefix("at ")
+    return _as_written(written, _ANY_REGION).removeprefix("at ")
 
 
 def _telephone(text: str) -> str | None:
@@ -91,15 +102,15 @@ def _telephone(text: str) -> str | None:
     return ", extension ".join([spoken, *map(spelling.digits, extension)])
 
 
-def _date(text: str, order: str, language: str) -> str | None:
-    """`order` names the fields, as in "mdy" or "yyyymmdd"."""
+def _date(text: str, order: str, engine: RuleEngine) -> str | None:
+    """A date in words. `order` names its fields, as in "mdy" or "yyyymmdd"."""
     fields = re.split(r"[-/. ]", text)
     if len(fields) == 1 and len(text) == 8:
         fields, order = _compact(text, order)
     if not all(field.isdecimal() and len(field) <= 4 for field in fields):
         has_month = not dates.MONTHS.keys().isdisjoint(re.findall("[a-z]+", text.lower()))
-        return _as_written(text, language) if has_month else None
-    day_first = writes_day_first(language)
+        return _as_written(text, engine) if has_month else None
+    day_first = not grammar.is_american(engine.region)
     order = "".join(dict.fromkeys(re.findall("[dmy]", order))) or _usual_order(fields, day_first)
     if len(order) != len(fields):
         return None
@@ -132,11 +143,11 @@ def _usual_order(fields: list[str], day_first: bool) -> str:
     return ("dmy" if day_first else "mdy")[: len(fields)]
 
 
-def _as_written(text: str, language: str) -> str:
-    return join(*(reading.spoken for reading in normalize(text.split(), language)))
+def _as_written(text: str, engine: RuleEngine) -> str:
+    return join(*(form.text for form in engine.normalize_words(text.split())))
 
 
-_READERS: dict[str, Callable[[str], str | None]] = {
+_BY_KIND: dict[str, Callable[[str], str | None]] = {
     "characters": _characters,
     "spell-out": _characters,
     "letters": _characters,

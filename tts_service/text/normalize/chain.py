@@ -1,4 +1,4 @@
-"""A sentence as a chain of tokens, so that a rule can look at a token's neighbours."""
+"""A clause as a doubly linked list, in which a rule can see a token's neighbours or split it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,24 +8,26 @@ from itertools import pairwise
 _OPENERS = "\"'([{«‹¿¡…—,;:!?"
 _CLOSERS = "\"')]}»›…—–-,;:!?.。、，！？"
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
-_MONTH_FIRST_REGIONS = {"US", "CA", "PH", "PR", "GU", "AS", "VI", "UM", "MP", "FM", "MH"}
 
 
 @dataclass(slots=True, eq=False)
-class Token:
-    """A written token, or a piece of one. Past either end of the sentence lies a blank token."""
+class LinkedToken:
+    """A written word, or a piece of one, as a rule sees it.
+
+    Blank tokens lie past both ends of the clause, so a rule never has to check for an end.
+    """
 
     text: str
-    """Without its outer punctuation, which is in `lead` and `trail`."""
+    """The word without its outer punctuation, which is in `lead` and `trail`."""
     lead: str = ""
     trail: str = ""
     index: int = -1
-    """Which written token this is. The pieces of one share it."""
-    day_first: bool = False
-    """Whether the language's region writes the day before the month."""
+    """Which written word this is. The pieces of one share it."""
+    region: str = ""
+    """The region subtag of the turn's language, such as "GB", or "" if it has none."""
     lower: str = field(init=False)
-    before: "Token" = field(init=False, repr=False)
-    after: "Token" = field(init=False, repr=False)
+    before: "LinkedToken" = field(init=False, repr=False)
+    after: "LinkedToken" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.lower = self.text.lower()
@@ -36,13 +38,13 @@ class Token:
         return self.index < 0
 
     @property
-    def next(self) -> "Token":
-        """The token after this one, or a blank if punctuation parts them."""
+    def next(self) -> "LinkedToken":
+        """The token after this one, or a blank if punctuation separates them."""
         return self.after if self._runs_on else _BLANK
 
     @property
-    def previous(self) -> "Token":
-        """The token before this one, or a blank if punctuation parts them."""
+    def previous(self) -> "LinkedToken":
+        """The token before this one, or a blank if punctuation separates them."""
         return self.before if self.before._runs_on else _BLANK
 
     @property
@@ -65,7 +67,7 @@ class Token:
         token = self
         return [(token := token.after).lower for _ in range(count)]
 
-    def onward(self, count: int) -> Iterator["Token"]:
+    def onward(self, count: int) -> Iterator["LinkedToken"]:
         """This token and those after it, up to `count` in all."""
         token = self
         for _ in range(count):
@@ -74,33 +76,26 @@ class Token:
             yield token
             token = token.after
 
-    def split(self, texts: Sequence[str]) -> "Token":
+    def split(self, texts: Sequence[str]) -> "LinkedToken":
         """Puts pieces in this token's place in the chain, and returns the first."""
-        pieces = [Token(text, index=self.index, day_first=self.day_first) for text in texts if text]
+        pieces = [LinkedToken(text, index=self.index, region=self.region) for text in texts if text]
         pieces[0].lead, pieces[-1].trail = self.lead, self.trail
         _link([self.before, *pieces, self.after])
         return pieces[0]
 
 
-_BLANK = Token("")
+_BLANK = LinkedToken("")
 
 
-def chain(written: Sequence[str], language: str) -> Token:
-    """The first token of a sentence."""
-    day_first = writes_day_first(language)
-    tokens = [Token(*_peel(text), index, day_first) for index, text in enumerate(written)]
-    start = Token("")
-    _link([start, *tokens, Token("")])
+def chain(written: Sequence[str], region: str) -> LinkedToken:
+    """Links the words of a clause, and returns the first."""
+    tokens = [LinkedToken(*_peel(text), index, region) for index, text in enumerate(written)]
+    start = LinkedToken("")
+    _link([start, *tokens, LinkedToken("")])
     return start.after
 
 
-def writes_day_first(language: str) -> bool:
-    """A tag with no region gets the American order."""
-    region = re.match(r"[a-z]+(?:[-_][a-z]{4})?[-_]([a-z]{2}|\d{3})(?![a-z])", language, re.I)
-    return region is not None and region[1].upper() not in _MONTH_FIRST_REGIONS
-
-
-def _link(tokens: Sequence[Token]) -> None:
+def _link(tokens: Sequence[LinkedToken]) -> None:
     for left, right in pairwise(tokens):
         left.after, right.before = right, left
 

@@ -3,20 +3,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.text.driving import as_tokens, drain, open_frontend, read, speech, texts, words
-from tts_service.text.types import Ending, FlushPoint, TextFormat
+from tests.text.driving import (
+    as_tokens,
+    drain,
+    frontend_with,
+    read,
+    texts,
+    words,
+)
+from tts_service.text.types import Ending
 
 # Model-labelled.
 CASES = [
     json.loads(line)
     for line in Path(__file__).with_name("split.jsonl").read_text("utf-8").splitlines()
 ]
-
-
-def frontend_with(text, language="en-US"):
-    frontend = open_frontend(TextFormat.WRITTEN, language)
-    frontend.write(text)
-    return frontend
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
@@ -125,7 +126,7 @@ def test_in_a_hurry_a_clause_is_enough(text, clause, ending):
 @pytest.mark.parametrize(
     "text", ["Sure, I ", "It is due October 22, 2027 ", "Your slot is Tue, Sep ", "It is $1,247"]
 )
-def test_no_clause_is_too_short_or_cuts_a_figure(text):
+def test_no_clause_is_too_short_or_splits_a_number(text):
     assert frontend_with(text).read(hurry=True) is None
 
 
@@ -139,13 +140,13 @@ def test_a_complete_sentence_stays_whole_in_a_hurry():
     assert segment.text == segment.spoken_text == sentence
 
 
-def test_a_long_sentence_is_cut_at_its_clauses():
+def test_a_long_sentence_is_split_at_its_clauses():
     segments = read("and the rain kept falling on the hills, " * 20 + "all night.")
     assert {segment.ending for segment in segments[:-1]} == {Ending.CLAUSE}
     assert all(200 < len(segment.text) <= 310 for segment in segments[:-1])
 
 
-def test_text_without_punctuation_is_cut_between_words_before_it_ends():
+def test_text_without_punctuation_is_split_between_words_before_it_ends():
     segments = drain(frontend_with("endless talk " * 200))
     assert len(segments) >= 7
     assert all(len(segment.text) <= 300 and segment.ending is Ending.NONE for segment in segments)
@@ -154,76 +155,3 @@ def test_text_without_punctuation_is_cut_between_words_before_it_ends():
 
 def test_chinese_segments_are_shorter():
     assert max(len(segment.text) for segment in read("今天天气很好" * 100, language="zh")) <= 75
-
-
-def test_flush_ends_the_word_and_follows_its_speech():
-    frontend = frontend_with("One. Hel")
-    frontend.flush()
-    frontend.flush()
-    frontend.write("lo there. ")
-    one, hel, first, second, rest = drain(frontend)
-    assert texts([one, hel, rest]) == ["One.", "Hel", "lo there."]
-    assert first == second == FlushPoint(8)
-
-
-@pytest.mark.parametrize(
-    ("held", "released", "rest"),
-    [
-        ("It is done.", "It is done.", ""),
-        ("**It is done.**", "**It is done.**", ""),
-        ("It is **done**", "It is **done**", ""),
-        ("你好世界", "你好世界", ""),
-        ("Let me see,", "Let me see,", " yes."),
-        ("The total is 42 ", "The total is 42", "dollars."),
-        ("The total is $7.99.", "The total is $7.99.", ""),
-        ("It is due on 3/14.", "It is due on 3/14.", ""),
-        ("Come at 6 p.m.", "Come at 6 p.m.", ""),
-        ("I said Hel", "I said", "lo."),
-        ("It costs $1,2", "It costs", "47.50."),
-        ("It costs $1,", "It costs", "247."),
-        ("It costs 3.", "It costs", "50."),
-        ("Come at 6:", "Come at", "45."),
-        ("Come at 6 p.", "Come at", "m. today."),
-        ("It was $6.2 mil", "It was", "lion."),
-        ("Please ask Dr. Ch", "Please ask", "en."),
-        ("Ask Dr.", "Ask", " Chen."),
-        ("Please ask Mrs.", "Please ask", " Chen."),
-        ("Go to www.", "Go to", "example.com."),
-        ("Go to https://example.", "Go to", "com."),
-    ],
-)
-def test_the_timer_releases_only_what_is_whole(held, released, rest):
-    frontend = frontend_with(held)
-    frontend.release()
-    early = drain(frontend)
-    assert texts(early) == [released]
-    frontend.write(rest)
-    frontend.end()
-    assert speech(early + drain(frontend)) == speech(read(held + rest))
-
-
-def test_unread_counts_what_is_still_to_be_said():
-    frontend = frontend_with("Done. Next")
-    assert frontend.unread == 10
-    drain(frontend)
-    assert frontend.unread == len("Next")
-
-
-def test_silent_text_is_not_left_unread():
-    frontend = frontend_with("```python\n" + "print(1)\n" * 500)
-    assert frontend.read() is None
-    assert frontend.unread <= 2
-
-
-def test_a_long_silent_stretch_can_be_passed_in_small_pieces():
-    frontend = frontend_with("* " * 5000 + "Here. ")
-    assert sum(1 for _ in iter(frontend.prepare, False)) > 50
-    assert speech(drain(frontend)) == "Here."
-
-
-def test_words_are_as_written():
-    [segment] = read("“**Dr. Chen’s**” invoice (the last) came to $1,247.50, due on 3/14.")
-    assert " ".join(word.text for word in segment.words) == (
-        "Dr. Chen’s invoice the last came to $1,247.50 due on 3/14"
-    )
-    assert "".join(word.spoken_word.punctuation for word in segment.words) == ",,,."

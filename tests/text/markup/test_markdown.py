@@ -1,7 +1,7 @@
 import pytest
 
-from tests.text.driving import read, speech, words
-from tts_service.text.types import Ending, TextFormat
+from tests.text.driving import read, speech
+from tts_service.text.types import Ending
 
 
 @pytest.mark.parametrize(
@@ -63,36 +63,3 @@ def test_layout_sets_the_pause():
         ("one, Pack.", Ending.SENTENCE),
         ("two, Go.", Ending.SENTENCE),
     ]
-
-
-@pytest.mark.parametrize(
-    ("language", "written", "spoken"),
-    [
-        ("de-DE", "Am **3. Mai** kostet es z.B. 12,50 € 🎉.", "Am 3. Mai kostet es z.B. 12,50 €."),
-        ("fr", "« Ça va ? » Oui, à 50 %.", "Ça va? Oui, à 50 %."),
-        ("zh-CN", "**你好**，共２５元。", "你好, 共25元."),
-        ("de", r"Also \(3 \times 4\).", "Also 3 × 4."),
-        ("hi", "टिकट तैयार है।", "टिकट तैयार है."),
-        ("fa", "می\u200cخواهم بروم؟", "می\u200cخواهم بروم?"),
-    ],
-)
-def test_other_languages_are_cleaned_but_get_no_english(language, written, spoken):
-    assert speech(read(written, language=language)) == spoken
-
-
-def test_the_region_orders_day_and_month():
-    assert "March" in speech(read("It is due on 3/4/2025.", language="en-US"))
-    assert "April" in speech(read("It is due on 3/4/2025.", language="en-GB"))
-
-
-def test_verbatim_is_split_and_safe_but_not_rewritten():
-    segments = read("Dr. Lee paid $5 * 3 🎉. Say [[a]]\0<|b|> now.", TextFormat.VERBATIM)
-    assert [segment.spoken_text for segment in segments] == [
-        "Dr. Lee paid $5 * 3 🎉.",
-        "Say a, b, now.",
-    ]
-
-
-def test_an_endless_figure_is_shared_out_and_nothing_is_lost():
-    digits = "1234567890" * 30
-    assert "".join(word.text for word in words(read(digits))) == digits
