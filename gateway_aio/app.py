@@ -1,36 +1,41 @@
-"""The routes, and the server that holds them."""
+"""`serving`, which runs the gateway, and the routes that belong to no protocol."""
 
 import asyncio
 import logging
 import resource
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
+import prometheus_client
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from gateway_aio import access, middleware, telemetry, wire
-from gateway_aio.backend.client import BACKEND, Backend, connect, forwarded_metadata
+from gateway_aio import telemetry
+from gateway_aio.backend.client import Backend, connect
 from gateway_aio.backend.resolver import Replicas
 from gateway_aio.errors import not_ready, stopping
-from gateway_aio.lifecycle import LIFECYCLE, Lifecycle
-from gateway_aio.limits import LIMITS
+from gateway_aio.lifecycle import Lifecycle
+from gateway_aio.listeners import sockets, tcp
+from gateway_aio.listeners.http import HttpProtocol, make_application
 from gateway_aio.origins import is_loopback
-from gateway_aio.protocols import openai
-from gateway_aio.protocols.http import synthesize
-from gateway_aio.protocols.websocket import stream
+from gateway_aio.protocols import PROTOCOLS
+from gateway_aio.session import Gateway
 from gateway_aio.settings import Settings
+from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 
+log = logging.getLogger("onset")
+
+_GATEWAY = web.AppKey("gateway", Gateway)
 _PLAYGROUND_FILES = {file.name: file for file in Path(__file__).with_name("playground").iterdir()}
 _PLAYGROUND_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
 _WANTED_DESCRIPTORS = 10_240  # The most that every macOS grants.
-_ACCEPT_BACKLOG = 4_096
 _SHUTDOWN_S = 0.1
-_DEFAULT_SETTINGS = Settings()
+_ASK_AGAIN_S = 1.0
 
 
 @asynccontextmanager
@@ -38,78 +43,94 @@ async def serving(
     backend: Replicas | str,
     host: str,
     port: int,
-    settings: Settings = _DEFAULT_SETTINGS,
+    settings: Settings,
     lifecycle: Lifecycle | None = None,
 ) -> AsyncIterator[int]:
-    """Serves in front of replicas or one gRPC target, and yields the port that it bound."""
-    _allow_many_connections()
+    """Runs the gateway in front of replicas or one gRPC target, and yields its HTTP port."""
+    _raise_descriptor_limit()
     _keep_requests_out_of_the_log()
-    telemetry.start_counting()
     lifecycle = lifecycle or Lifecycle()
-    async with connect(backend, settings.backend_tls) as service:
-        runner = web.AppRunner(
-            _application(service, host, settings, lifecycle),
-            access_log=None,
-            # A client that disconnects takes its turn with it.
-            handler_cancellation=True,
-            keepalive_timeout=settings.limits.silent_peer_s,
-            shutdown_timeout=_SHUTDOWN_S,
-        )
-        await runner.setup()
-        lifecycle.server = runner.server
-        warning = asyncio.create_task(access.warn_if_open_to_all(service, host))
+    async with AsyncExitStack() as stack:
+        service = await stack.enter_async_context(connect(backend, settings.backend_tls))
+        gateway = Gateway(service, settings.limits, lifecycle)
+        port = await stack.enter_async_context(_listening_for_http(gateway, host, port, settings))
+        tcp_protocols = {p.name: p for p in PROTOCOLS if isinstance(p, tcp.TcpProtocol)}
+        for name, tcp_settings in settings.tcp.items():
+            listening = tcp.listening(gateway, tcp_protocols[name], tcp_settings)
+            await stack.enter_async_context(listening)
+        routes = (route for p in PROTOCOLS if isinstance(p, HttpProtocol) for route in p.routes)
+        telemetry.start_counting({*(route.transport for route in routes), *settings.tcp})
+        stack.push_async_callback(lifecycle.cut_off)
+        stack.callback(asyncio.create_task(warn_if_open_to_all(service, host)).cancel)
+        yield port
+
+
+async def warn_if_open_to_all(backend: Backend, host: str) -> None:
+    """Logs a warning if the gateway listens beyond loopback and the service wants no key."""
+    while not is_loopback(host):
         try:
-            site = web.TCPSite(
-                runner, host, port, ssl_context=settings.tls, backlog=_ACCEPT_BACKLOG
-            )
-            await site.start()
-            yield runner.addresses[0][1]
-        finally:
-            warning.cancel()
-            await lifecycle.cut_off()
-            await runner.cleanup()
+            await backend.list_voices(())
+        except OnsetError as error:
+            if error.reason == Reason.BAD_KEY:
+                return
+            await asyncio.sleep(_ASK_AGAIN_S)
+        else:
+            log.warning("anyone who can reach %s may use this server: see --key-file", host)
+            return
 
 
-def _application(
-    backend: Backend, host: str, settings: Settings, lifecycle: Lifecycle
-) -> web.Application:
-    app = web.Application(client_max_size=settings.limits.body_bytes)
-    app[BACKEND], app[LIMITS], app[LIFECYCLE] = backend, settings.limits, lifecycle
-    middleware.guard(app, settings.origins, is_loopback(host))
+@asynccontextmanager
+async def _listening_for_http(
+    gateway: Gateway, host: str, port: int, settings: Settings
+) -> AsyncIterator[int]:
+    protocols = [protocol for protocol in PROTOCOLS if isinstance(protocol, HttpProtocol)]
+    app = make_application(gateway, protocols, settings.origins, is_loopback(host))
+    app[_GATEWAY] = gateway
+    # These are answered however full the gateway is, and until it exits.
     app.add_routes(
         [
-            web.get("/v1/stream", stream),
-            web.post("/v1/synthesize", synthesize),
-            web.post("/v1/audio/speech", openai.speech),
-            web.get("/v1/models", openai.models),
-            web.get("/v1/voices", _voices),
-            web.post("/v1/tokens", access.tokens),
             web.get("/healthz", _alive),
             web.get("/readyz", _ready),
-            web.get("/metrics", telemetry.metrics_page),
+            web.get("/metrics", _metrics),
             web.get("/", _playground),
             web.get("/playground/{name}", _playground),
         ]
     )
-    return app
-
-
-async def _voices(request: web.Request) -> web.Response:
-    voices = await request.app[BACKEND].list_voices(forwarded_metadata(request.headers))
-    return web.json_response(wire.to_json(voices))
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        handler_cancellation=True,  # A client that disconnects cancels its turn.
+        keepalive_timeout=settings.limits.silent_peer_s,
+        shutdown_timeout=_SHUTDOWN_S,
+    )
+    await runner.setup()
+    gateway.lifecycle.add_listener(lambda: runner.server.connections if runner.server else ())
+    try:
+        backlog = sockets.ACCEPT_BACKLOG
+        await web.TCPSite(runner, host, port, ssl_context=settings.tls, backlog=backlog).start()
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
 
 
 async def _alive(request: web.Request) -> web.Response:
-    if not request.app[LIFECYCLE].is_alive():
+    if not request.app[_GATEWAY].lifecycle.is_alive():
         raise not_ready("a slot is stuck; restart this process")
     return web.json_response({"status": "alive"})
 
 
 async def _ready(request: web.Request) -> web.Response:
-    if request.app[LIFECYCLE].is_withdrawn:
+    gateway = request.app[_GATEWAY]
+    if gateway.lifecycle.is_withdrawn:
         raise stopping()
-    await request.app[BACKEND].require_ready()
+    await gateway.backend.require_ready()
     return web.json_response({"status": "ready"})
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    """The metrics of the whole process, including a service that runs in it."""
+    page = await asyncio.to_thread(prometheus_client.generate_latest)
+    return web.Response(body=page, content_type="text/plain; version=0.0.4", charset="utf-8")
 
 
 async def _playground(request: web.Request) -> web.FileResponse:
@@ -119,18 +140,18 @@ async def _playground(request: web.Request) -> web.FileResponse:
 
 
 def _keep_requests_out_of_the_log() -> None:
-    """aiohttp would quote a client's subprotocols and malformed headers, where keys may be."""
+    """Stops aiohttp from logging subprotocols and malformed headers, which may hold keys."""
     logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
-    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    logging.getLogger("aiohttp.server").addFilter(_is_server_fault)
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
+def _is_server_fault(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
 
 
-def _allow_many_connections() -> None:
-    """Shells start a process with room for 256 or 1,024 sockets, and let it ask for more."""
+def _raise_descriptor_limit() -> None:
+    """Raises the soft limit on open files, which shells set to only 256 or 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else hard
     with suppress(ValueError, OSError):

@@ -1,54 +1,77 @@
-"""Whether the gateway is well, and the steps by which it stops."""
+"""The gateway's health, its connection limit and its graceful shutdown, across all listeners."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
-from aiohttp import web
+from gateway_aio.errors import stopping
+from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 
-_LAST_WORDS_S = 0.3
+_FINAL_WRITES_S = 0.3
+"""How long sessions that were cut off get to send their last error."""
 _POLL_S = 0.02
 
 
+class HasTransport(Protocol):
+    """An open connection, such as aiohttp's `RequestHandler` or an `asyncio.StreamWriter`."""
+
+    @property
+    def transport(self) -> asyncio.WriteTransport | None: ...
+
+
+class Interruptible(Protocol):
+    def cut_off(self) -> None:
+        """Ends the work now, because the grace period is over."""
+
+
 class Lifecycle:
+    """Admits sessions, and stops the gateway in steps: not ready, drain, cut off."""
+
     def __init__(self, is_alive: Callable[[], bool] = lambda: True) -> None:
-        """`is_alive` speaks for a service in the same process, which a restart would mend."""
+        """`is_alive` reports the health of a service in the same process."""
         self.is_alive = is_alive
         self.is_withdrawn = False
         self.draining = asyncio.Event()
-        self.server: web.Server | None = None
-        self._cutters: dict[int, Callable[[], None]] = {}
+        self._listeners: list[Callable[[], Collection[HasTransport]]] = []
+        self._sessions: set[Interruptible] = set()
 
-    @property
-    def connections(self) -> int:
-        return len(self.server.connections) if self.server else 0
+    def add_listener(self, connections: Callable[[], Collection[HasTransport]]) -> None:
+        """Counts a listener's open connections toward the limit, and drains their output."""
+        self._listeners.append(connections)
 
     @contextmanager
-    def awaiting(self, cut_off: Callable[[], None]) -> Iterator[None]:
-        """`drain` waits for this block. If time runs out, `cut_off` is called."""
-        self._cutters[id(cut_off)] = cut_off
+    def admit(self, session: Interruptible, max_connections: int) -> Iterator[None]:
+        """Admits a session, which `drain` then waits for. Raises if draining or full."""
+        if self.draining.is_set():
+            raise stopping()
+        if sum(len(connections()) for connections in self._listeners) > max_connections:
+            message = f"the gateway is at its limit of {max_connections:,} connections"
+            raise OnsetError.of(Reason.OVERLOADED, message, retry_after_s=1.0)
+        self._sessions.add(session)
         try:
             yield
         finally:
-            del self._cutters[id(cut_off)]
+            self._sessions.remove(session)
 
     async def set_not_serving(self) -> None:
+        """Reports "not ready", but goes on taking turns."""
         self.is_withdrawn = True
 
     async def drain(self) -> None:
+        """Refuses new turns, and returns when the running ones have been sent in full."""
         self.draining.set()
-        while self._cutters or self._has_unsent_bytes():  # noqa: ASYNC110 - Those raise no event.
+        while self._sessions or self._has_unsent_bytes():  # noqa: ASYNC110 - Those raise no event.
             await asyncio.sleep(_POLL_S)
 
     async def cut_off(self) -> None:
-        for cut_off in [*self._cutters.values()]:
-            cut_off()
+        """Fails whatever still runs."""
+        for session in [*self._sessions]:
+            session.cut_off()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.drain(), _LAST_WORDS_S)
+            await asyncio.wait_for(self.drain(), _FINAL_WRITES_S)
 
     def _has_unsent_bytes(self) -> bool:
-        transports = (each.transport for each in self.server.connections) if self.server else ()
+        transports = (each.transport for connections in self._listeners for each in connections())
         return any(each and each.get_write_buffer_size() for each in transports)
-
-
-LIFECYCLE = web.AppKey("lifecycle", Lifecycle)

@@ -1,4 +1,4 @@
-"""Which web pages may call the gateway through a visitor's browser, and CORS for those that may."""
+"""The origin check, which decides what web pages may call the gateway, and CORS headers."""
 
 import ipaddress
 import re
@@ -6,10 +6,10 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from aiohttp import web
-from grpc import StatusCode
 
-from gateway_aio.wire import quote
+from gateway_aio.errors import quote
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 
 ANY_ORIGIN = "*"
 
@@ -18,7 +18,7 @@ _PREFLIGHT_KEPT_S = 7_200
 
 
 def parse_origin(written: str) -> str:
-    """As a browser would send it. Raises ValueError."""
+    """Returns an origin in the form that a browser sends. Raises ValueError."""
     origin = written.strip().lower().removesuffix("/")
     if origin != ANY_ORIGIN and not _ORIGIN.fullmatch(origin):
         raise ValueError(
@@ -34,9 +34,9 @@ def is_listed(origin: str, allowed: Collection[str]) -> bool:
 
 
 def check_origin(
-    origin: str | None, host: str, listens_on_loopback: bool, allowed: Collection[str] = ()
+    origin: str | None, host: str, listens_on_loopback: bool, allowed: Collection[str]
 ) -> None:
-    """Browsers name the calling page in `Origin`; other clients send none, or the host's own."""
+    """Raises unless the origin is listed, the gateway's own, or absent (as outside browsers)."""
     if origin is None or is_listed(origin, allowed):
         return
     try:
@@ -80,7 +80,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _ascii(request: web.Request, header: str) -> str:
-    """A header that is fit to be sent back, or nothing."""
+    """Returns a request header if it is safe to echo, and otherwise an empty string."""
     value = request.headers.get(header, "")
     return value if value.isascii() and value.isprintable() else ""
 
@@ -90,4 +90,4 @@ def _forbidden(origin: str) -> OnsetError:
         f"pages at {quote(origin)} may not call this server; "
         "only its own pages may, and those that --allow-origin names"
     )
-    return OnsetError(StatusCode.PERMISSION_DENIED, "ORIGIN_FORBIDDEN", message)
+    return OnsetError.of(Reason.ORIGIN_FORBIDDEN, message)

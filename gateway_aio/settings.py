@@ -1,16 +1,48 @@
-"""What an operator decides about the gateway."""
+"""The gateway's settings and limits, which the operator chooses."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from socket import socket
 from ssl import SSLContext
 
-from gateway_aio.limits import DEFAULT_LIMITS, Limits
 from onset import Tls
 
 
 @dataclass(frozen=True, slots=True)
+class GatewayLimits:
+    """Bounds on the gateway's memory. A name that the service shares means the same there."""
+
+    unary_characters: int = 5_000
+    """The text of an HTTP request. It reaches the service as a stream, which would allow more."""
+    turn_characters: int = 100_000
+    pronunciations: int = 1_000
+    body_bytes: int = 2**20
+    """A request body, or one message on a connection."""
+    connections: int = 10_000
+    """On all listeners together."""
+    queued_turns: int = 64
+    """Unfinished turns on one connection."""
+    queued_flushes: int = 2_000
+    """With `turn_characters`, it bounds what a turn holds before the service has read it."""
+    silent_peer_s: float = 120.0
+    """A peer that neither sends nor reads for this long is dropped."""
+
+
+@dataclass(frozen=True, slots=True)
+class TcpSettings:
+    """Where a plain TCP protocol listens, and the key that its turns use."""
+
+    socket: socket
+    """Already bound, so that the caller can explain a busy port and knows which one it got."""
+    api_key: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
-    limits: Limits = DEFAULT_LIMITS
+    limits: GatewayLimits
     origins: frozenset[str] = frozenset()
-    """Pages that may call, besides the gateway's own, each as `parse_origin` gives it."""
+    """Origins that may call besides the gateway's own, each as `parse_origin` returns it."""
     tls: SSLContext | None = None
     backend_tls: Tls | None = None
+    tcp: Mapping[str, TcpSettings] = field(default_factory=dict)
+    """By protocol name. A TCP protocol that is not named here does not listen."""

@@ -1,1 +1,1 @@
-"""The gateway's gRPC connection to the replicas."""
+"""The gateway's gRPC side: channels to the replicas, the DNS resolver and failover."""

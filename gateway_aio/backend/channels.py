@@ -1,4 +1,4 @@
-"""gRPC's own balancers over the replicas, replaced whenever the set of replicas changes."""
+"""gRPC channels that balance over the replicas, and are replaced when the replicas change."""
 
 import asyncio
 import json
@@ -18,8 +18,8 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 
 log = logging.getLogger("onset")
 
-Options: TypeAlias = Sequence[tuple[str, int | str]]
-OpenChannel: TypeAlias = Callable[[str, Options], grpc.aio.Channel]
+ChannelOptions: TypeAlias = Sequence[tuple[str, int | str]]
+OpenChannel: TypeAlias = Callable[[str, ChannelOptions], grpc.aio.Channel]
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["TextToSpeechService"].full_name
 LOOKUP_INTERVAL_S = 2.0
@@ -42,7 +42,7 @@ _CONNECT_TIMEOUT_S = 2
 
 
 class Channels:
-    """One channel takes turns in rotation. The other goes by ordering key, or else by chance."""
+    """Two channels: round robin for turns, and a hash ring for ordered turns and other calls."""
 
     def __init__(self, spread: grpc.aio.Channel, pinned: grpc.aio.Channel) -> None:
         self._spread: Any = spread  # The generated stubs are typed for sync channels only.
@@ -84,18 +84,20 @@ async def to_one_service(
 async def to_replicas(
     replicas: Replicas, open_channel: OpenChannel
 ) -> AsyncIterator[Callable[[], Channels]]:
-    """Yields a way to get the channels that new calls should take."""
-    directory = Resolver(replicas)
-    follower = _Follower(replicas, await directory.addresses(), open_channel)
-    following = asyncio.create_task(follower.follow(directory))
+    """Yields a function that returns the current channels, which follow DNS."""
+    resolver = Resolver(replicas)
+    updater = _ChannelUpdater(replicas, await resolver.addresses(), open_channel)
+    following = asyncio.create_task(updater.follow(resolver))
     try:
-        yield lambda: follower.current
+        yield lambda: updater.current
     finally:
         following.cancel()
-        await follower.close()
+        await updater.close()
 
 
-class _Follower:
+class _ChannelUpdater:
+    """Opens new channels when the addresses change, and closes old ones when their calls end."""
+
     def __init__(
         self, replicas: Replicas, addresses: frozenset[Address], open_channel: OpenChannel
     ) -> None:
@@ -103,13 +105,13 @@ class _Follower:
         self._open_channel = open_channel
         self._addresses = addresses
         self._opened: dict[Channels, float] = {}
-        """Each with the last time at which it was seen to be current."""
+        """The open channels, each with the last time at which it was current."""
         self.current = self._open()
 
-    async def follow(self, directory: Resolver) -> None:
+    async def follow(self, resolver: Resolver) -> None:
         while True:
             await asyncio.sleep(LOOKUP_INTERVAL_S)
-            if (addresses := await directory.addresses()) != self._addresses:
+            if (addresses := await resolver.addresses()) != self._addresses:
                 self._addresses = addresses
                 await self._switch()
             await self._close_unused()
@@ -144,7 +146,7 @@ class _Follower:
         self._opened[channels] = asyncio.get_running_loop().time()
         return channels
 
-    def _options(self, policy: dict[str, Any]) -> Options:
+    def _options(self, policy: dict[str, Any]) -> ChannelOptions:
         config: dict[str, Any] = {
             "loadBalancingConfig": [policy],
             "methodConfig": [_RETRY_UNARY_CALLS],

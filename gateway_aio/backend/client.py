@@ -1,34 +1,34 @@
-"""The gateway's one way to the service: warm gRPC channels."""
+"""`Backend`, the gateway's gRPC client of the service."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import grpc
-from aiohttp import web
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from gateway_aio import limits
 from gateway_aio.backend.channels import (
     SERVICE_NAME,
     UNARY_TIMEOUT_S,
+    ChannelOptions,
     Channels,
-    Options,
     to_one_service,
     to_replicas,
 )
 from gateway_aio.backend.failover import FailoverCall
 from gateway_aio.backend.resolver import Replicas
 from gateway_aio.errors import bad_field, not_ready, over_limit
-from gateway_aio.telemetry import RecordedCall, TurnRecord
+from gateway_aio.telemetry import TurnRecord
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from onset.transport.rpc import ORDERING_HEADER, Metadata, StreamCall, ordering_metadata
 from onset.transport.security import Tls, open_channel
 from onset.v1 import tts_pb2 as pb
 
-_FORWARDED_HEADERS = ("authorization", "traceparent", "tracestate", ORDERING_HEADER)
 _NEVER_IDLE = ("grpc.client_idle_timeout_ms", 2**31 - 1)
 _HASHED_KEY_CHARACTERS = 256
+_HEADER_CHARACTERS = 4_096
+"""Not a setting, since gRPC refuses a call whose headers pass 8 KB."""
 
 
 class Backend:
@@ -36,24 +36,26 @@ class Backend:
         self._channels = channels
         self._has_replicas = has_replicas
 
-    def open_turn(
-        self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool = False
-    ) -> RecordedCall:
+    def open_call(
+        self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool
+    ) -> FailoverCall:
+        """Opens a turn's call. `follows_another`: it is queued behind a turn of the same client."""
         headers = dict(record.metadata)
         headers.update(ordering_metadata(config.ordering.key[:_HASHED_KEY_CHARACTERS]))
-        # A pinned turn would only meet the same full replica again.
-        reasons = ["NOT_READY"] if ORDERING_HEADER in headers else ["NOT_READY", "OVERLOADED"]
-        reasons = reasons if self._has_replicas else []
+        reasons = set()
+        if self._has_replicas:
+            reasons.add(Reason.NOT_READY)
+            if ORDERING_HEADER not in headers:  # A pinned turn would meet the same full replica.
+                reasons.add(Reason.OVERLOADED)
         if follows_another:
             # The turn before it may hold its key's last place, but is over before this is read.
-            reasons.append("OVER_QUOTA")
+            reasons.add(Reason.OVER_QUOTA)
 
         def dial() -> StreamCall:
             record.opening_call()
             return self._channels().open_call(tuple(headers.items()))
 
-        call = FailoverCall(dial, reasons, record.replaying)
-        return RecordedCall(call, record)
+        return FailoverCall(dial, reasons, record.failing_over)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
         voices: pb.ListVoicesResponse = await _unary(
@@ -76,17 +78,14 @@ class Backend:
             raise not_ready("the speech service is starting or stopping")
 
 
-BACKEND = web.AppKey("backend", Backend)
-
-
 @asynccontextmanager
 async def connect(backend: Replicas | str, tls: Tls | None = None) -> AsyncIterator[Backend]:
-    """Starts to connect at once, but does not wait: the service may not be up yet.
+    """Yields a backend that connects in the background, since the service may not be up yet.
 
-    A string is the gRPC target of the one service that there is, so nothing is replayed.
+    A string is the gRPC target of the one service that there is, so there is no failover.
     """
 
-    def channel_to(target: str, options: Options) -> Any:
+    def channel_to(target: str, options: ChannelOptions) -> Any:
         return open_channel(grpc.aio, target, tls, _NEVER_IDLE, *options)
 
     if isinstance(backend, Replicas):
@@ -97,15 +96,12 @@ async def connect(backend: Replicas | str, tls: Tls | None = None) -> AsyncItera
         yield Backend(channels, has_replicas=isinstance(backend, Replicas))
 
 
-def forwarded_metadata(headers: Mapping[str, str]) -> Metadata:
-    return [metadata_entry(name, headers[name]) for name in _FORWARDED_HEADERS if name in headers]
-
-
 def metadata_entry(name: str, value: object) -> tuple[str, str]:
+    """Checks that gRPC can carry a client's value as metadata, and returns the entry."""
     if not (isinstance(value, str) and value.isascii() and value.isprintable()):
         raise bad_field(f"{name} must be a string of printable ASCII")
-    if len(value) > limits.HEADER_CHARACTERS:
-        raise over_limit(f"{name} is longer than {limits.HEADER_CHARACTERS:,} characters")
+    if len(value) > _HEADER_CHARACTERS:
+        raise over_limit(f"{name} is longer than {_HEADER_CHARACTERS:,} characters")
     return name, value
 
 

@@ -1,51 +1,48 @@
-"""A turn that outlives its replica, for as long as its listener has heard nothing.
+"""Failover: a turn is retried on another replica if its call fails before the first audio.
 
-Until the first audio, what the caller sent is kept and what the replica answered is held back. So
-another replica can be given the whole turn, and the caller cannot tell.
+Until then, the requests are kept and the replica's events are held back. Another replica can so be
+given the whole turn, and the client sees no sign of it.
 """
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import suppress
-from typing import TypeAlias
 
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from onset.transport.rpc import StreamCall
 from onset.v1 import tts_pb2 as pb
 
-Request: TypeAlias = pb.StreamSynthesizeRequest
-Response: TypeAlias = pb.StreamSynthesizeResponse
-
 PAUSES_S = (0.0, 0.1, 0.3, 0.6)
-"""One for each replay. They give the balancer time to notice a loss; a refusal skips them."""
+"""The pause before each retry, so that the balancer can notice a loss. A refusal skips it."""
 MOST_KEPT_BYTES = 2**20
 _MESSAGE_OVERHEAD_BYTES = 200
 
 
 class FailoverCall:
-    """Used like the `StreamCall` that `dial` opens, with one task writing and one reading."""
+    """A `StreamCall` with failover, for one task that writes and one that reads."""
 
     def __init__(
         self,
         dial: Callable[[], StreamCall],
         reasons: Collection[str],
-        on_replay: Callable[[OnsetError], None],
+        on_failover: Callable[[OnsetError], None],
     ) -> None:
-        """Only errors with one of these reasons lead to a replay."""
+        """`dial` opens each attempt. Only errors with one of `reasons` lead to another."""
         self._dial = dial
         self._reasons = reasons
-        self._on_replay = on_replay
+        self._on_failover = on_failover
         self._call = dial()
         self._opened_at = time.monotonic()
-        self._kept: list[Request] | None = [] if reasons else None
-        """None once the turn can no longer be replayed."""
+        self._kept: list[pb.StreamSynthesizeRequest] | None = [] if reasons else None
+        """The requests so far, or None once the turn can no longer fail over."""
         self._kept_bytes = 0
         self._resending: asyncio.Task[None] | None = None
         self._passed_before_audio = 0
         self._cancelled = asyncio.Event()
 
-    async def send(self, request: Request) -> None:
+    async def send(self, request: pb.StreamSynthesizeRequest) -> None:
         # Any later call gets this request from `_kept`, so it must go to this one alone.
         call, resending = self._call, self._resending
         self._keep(request)
@@ -58,10 +55,10 @@ class FailoverCall:
         self._kept = None
         self._hang_up()
 
-    async def __aiter__(self) -> AsyncIterator[Response]:
+    async def __aiter__(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
         pauses = iter(PAUSES_S)
         while not self._cancelled.is_set():
-            held: list[Response] = []
+            held: list[pb.StreamSynthesizeResponse] = []
             repeats = self._passed_before_audio
             try:
                 async for event in self._call:
@@ -74,9 +71,12 @@ class FailoverCall:
                             yield released
                 return
             except OnsetError as error:
-                await self._replay_after(error, next(pauses, None))
+                await self._fail_over(error, next(pauses, None))
 
-    def _release(self, held: list[Response]) -> Iterator[Response]:
+    def _release(
+        self, held: list[pb.StreamSynthesizeResponse]
+    ) -> Iterator[pb.StreamSynthesizeResponse]:
+        """Yields the held events once a failover can no longer change them."""
         kinds = [event.WhichOneof("event") for event in held]
         if self._kept is not None and kinds[-1] in ("started", "segment"):
             return
@@ -88,31 +88,31 @@ class FailoverCall:
         yield from held
         held.clear()
 
-    def _keep(self, request: Request) -> None:
+    def _keep(self, request: pb.StreamSynthesizeRequest) -> None:
         if self._kept is not None:
             self._kept.append(request)
             self._kept_bytes += request.ByteSize() + _MESSAGE_OVERHEAD_BYTES
             if self._kept_bytes > MOST_KEPT_BYTES:
                 self._kept = None
 
-    async def _replay_after(self, error: OnsetError, pause_s: float | None) -> None:
-        """Raises the error unless another call takes over, or the turn is cancelled."""
+    async def _fail_over(self, error: OnsetError, pause_s: float | None) -> None:
+        """Opens the next attempt and resends the turn, or raises the error if there is none."""
         if pause_s is None or self._kept is None or error.reason not in self._reasons:
             raise error
         self._hang_up()
-        if pause_s and error.reason == "NOT_READY":
+        if pause_s and error.reason == Reason.NOT_READY:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._cancelled.wait(), pause_s)
         if self._cancelled.is_set():
             return
         if self._kept is None:
             raise error
-        self._on_replay(error)
+        self._on_failover(error)
         self._shorten_start_delay(self._kept)
         self._call = self._dial()
         self._resending = asyncio.create_task(_resend(self._call, [*self._kept]))
 
-    def _shorten_start_delay(self, kept: list[Request]) -> None:
+    def _shorten_start_delay(self, kept: list[pb.StreamSynthesizeRequest]) -> None:
         before, self._opened_at = self._opened_at, time.monotonic()
         if kept and (delay_ms := kept[0].config.start_delay_ms):
             passed_ms = round((self._opened_at - before) * 1000)
@@ -124,6 +124,6 @@ class FailoverCall:
             self._resending.cancel()
 
 
-async def _resend(call: StreamCall, requests: list[Request]) -> None:
+async def _resend(call: StreamCall, requests: list[pb.StreamSynthesizeRequest]) -> None:
     for request in requests:
         await call.send(request)

@@ -1,4 +1,4 @@
-"""Where the replicas are: what the operator wrote, and the addresses that it stands for now."""
+"""The replicas' names as the operator wrote them, and the DNS resolver for their addresses."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ class Address(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Replicas:
     names: tuple[Address, ...]
-    """Each may stand for several replicas, as a headless Service does."""
+    """Each may resolve to several replicas, as a headless Service does."""
 
     @classmethod
     def parse(cls, lists: Iterable[str]) -> Self:
@@ -40,7 +40,7 @@ class Replicas:
 
 
 class Resolver:
-    """gRPC looks a name up again only after losing a connection, so it misses added replicas."""
+    """A DNS resolver to poll. gRPC's looks again only after a loss, so it misses new replicas."""
 
     def __init__(self, replicas: Replicas) -> None:
         self._known = dict.fromkeys(replicas.names, frozenset[Address]())
@@ -54,7 +54,7 @@ class Resolver:
             async with asyncio.timeout(_LOOKUP_TIMEOUT_S):
                 self._known[name] = await resolve(name)
         except OSError:
-            pass  # The replicas that were there may well outlast a DNS failure.
+            pass  # Keep the known addresses: the replicas may outlast a DNS failure.
 
 
 async def resolve(name: Address) -> frozenset[Address]:
@@ -63,7 +63,7 @@ async def resolve(name: Address) -> frozenset[Address]:
 
 
 def grpc_target(addresses: frozenset[Address]) -> str:
-    """gRPC's way to write a list, which must be of one family."""
+    """Returns the gRPC target for a list of addresses, which must all be of one family."""
     if not any(address.is_ipv6 for address in addresses):
         return "ipv4:" + ",".join(map(str, sorted(addresses)))
     mapped = (a if a.is_ipv6 else a._replace(host=f"::ffff:{a.host}") for a in sorted(addresses))

@@ -1,1 +1,17 @@
-"""One module for each wire format."""
+"""The wire formats: one module each, and one line each in `PROTOCOLS`.
+
+A module declares an `HttpProtocol` or a `TcpProtocol`, and only translates. Keys, limits, draining,
+failover, metrics and traces come from the listeners and the session core.
+"""
+
+from typing import Any
+
+from gateway_aio.listeners.http import HttpProtocol
+from gateway_aio.listeners.tcp import TcpProtocol
+from gateway_aio.protocols import onset_http, onset_websocket, openai
+
+PROTOCOLS: list[HttpProtocol | TcpProtocol[Any]] = [
+    onset_websocket.PROTOCOL,
+    onset_http.PROTOCOL,
+    openai.PROTOCOL,
+]

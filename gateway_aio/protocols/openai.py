@@ -7,19 +7,19 @@ from typing import Any
 
 from aiohttp import web
 
-from gateway_aio import wire
-from gateway_aio.access import refuse_bad_key
-from gateway_aio.backend.client import BACKEND, forwarded_metadata
-from gateway_aio.errors import bad_field, error_json, http_status
-from gateway_aio.http_streaming import (
+from gateway_aio import json_codec
+from gateway_aio.errors import bad_field, error_json, http_status, quote
+from gateway_aio.listeners.http import HttpProtocol, Route, authorization_header
+from gateway_aio.listeners.http_streaming import (
     EVENT_STREAM,
     AudioOnly,
     check_text,
     read_json,
-    relay,
     server_sent_event,
+    stream_turn,
 )
-from gateway_aio.limits import LIMITS, Limits
+from gateway_aio.session import GatewaySession
+from gateway_aio.settings import GatewayLimits
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -40,8 +40,6 @@ _ENCODINGS = {
 _SAMPLE_RATE = 24_000
 # Any model name is accepted. These are for clients that offer a choice from the list.
 _MODELS = ("onset", "tts-1", "tts-1-hd", "gpt-4o-mini-tts")
-# Errors here have OpenAI's shape, even on routes that only OpenAI has.
-ROUTE_PREFIXES = ("/v1/audio/", "/v1/models")
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -51,25 +49,25 @@ _ERROR_TYPES = {
 }
 
 
-async def speech(request: web.Request) -> web.StreamResponse:
-    fields = await read_json(request)
-    turn = _to_turn(fields, request.app[LIMITS])
+async def speech(request: web.Request, session: GatewaySession) -> web.StreamResponse:
+    fields = await read_json(request, session.limits)
+    turn = _to_turn(fields, session.limits)
     is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
     if turn.config.voice in STOCK_VOICES:
-        loaded = await request.app[BACKEND].list_voices(forwarded_metadata(request.headers))
+        loaded = await session.list_voices()
         turn.config.voice = stand_in_for(turn.config.voice, loaded.voices)
-    return await relay(request, turn, _Deltas(len(turn.text)) if is_sse else AudioOnly())
+    framing = _DeltaFraming(len(turn.text)) if is_sse else AudioOnly()
+    return await stream_turn(request, session, turn, framing)
 
 
-async def models(request: web.Request) -> web.Response:
-    # Clients try a key out on this route.
-    await refuse_bad_key(request.app[BACKEND], forwarded_metadata(request.headers))
+async def models(request: web.Request, session: GatewaySession) -> web.Response:
+    await session.check_key()  # Clients test a key on this route.
     data = [{"id": name, "object": "model", "created": 0, "owned_by": "onset"} for name in _MODELS]
     return web.json_response({"object": "list", "data": data})
 
 
 def stand_in_for(stock_name: str, loaded: Sequence[pb.Voice]) -> str:
-    """Deals the stock names out among the loaded voices that speak the default's language."""
+    """Maps an OpenAI voice name to one of the loaded voices in the default voice's language."""
     if any(voice.name == stock_name for voice in loaded):
         return stock_name
     alike = [voice.name for voice in loaded if _language(voice) == _language(loaded[0])]
@@ -80,11 +78,11 @@ def _language(voice: pb.Voice) -> str:
     return voice.languages[0].partition("-")[0] if voice.languages else ""
 
 
-def _to_turn(fields: Mapping[str, Any], limits: Limits) -> pb.SynthesizeRequest:
-    wire.refuse_unknown(fields, _FIELDS)
+def _to_turn(fields: Mapping[str, Any], limits: GatewayLimits) -> pb.SynthesizeRequest:
+    json_codec.refuse_unknown(fields, _FIELDS)
     text, voice = fields.get("input"), fields.get("voice")
     if not isinstance(text, str):
-        raise bad_field(f"input must be the text to speak, not {wire.quote(text)}")
+        raise bad_field(f"input must be the text to speak, not {quote(text)}")
     check_text(text, "input", limits)
     config = {
         "voice": voice.get("id", voice) if isinstance(voice, dict) else voice,
@@ -92,27 +90,29 @@ def _to_turn(fields: Mapping[str, Any], limits: Limits) -> pb.SynthesizeRequest:
         "encoding": _ENCODINGS[_choice(fields, "response_format", _ENCODINGS)],
         "sample_rate_hz": _SAMPLE_RATE,
     }
-    return wire.to_message({"text": text, "config": config}, pb.SynthesizeRequest)
+    return json_codec.to_message({"text": text, "config": config}, pb.SynthesizeRequest, limits)
 
 
 def _choice(fields: Mapping[str, Any], name: str, allowed: Collection[str]) -> str:
-    """The first of those allowed is the default."""
+    """Returns a field that must be one of `allowed`, whose first is the default."""
     value = fields.get(name)
     if value is None:
         return next(iter(allowed))
     if not isinstance(value, str) or value not in allowed:
-        raise bad_field(f"{name} is {wire.quote(value)}; allowed: {', '.join(allowed)}")
+        raise bad_field(f"{name} is {quote(value)}; allowed: {', '.join(allowed)}")
     return value
 
 
-def openai_error_json(error: OnsetError) -> dict[str, Any]:
+def _error_body(error: OnsetError) -> dict[str, Any]:
     kind = _ERROR_TYPES.get(http_status(error), "invalid_request_error")
     ours = error_json(error)["error"]
     return {"error": {**ours, "type": kind, "param": None, "code": error.reason}}
 
 
 @dataclass(frozen=True, slots=True)
-class _Deltas:
+class _DeltaFraming:
+    """OpenAI's server-sent events: audio deltas, then `speech.audio.done`."""
+
     characters: int
 
     def content_type(self, info: pb.TurnInfo) -> str:
@@ -130,4 +130,12 @@ class _Deltas:
         return b""
 
     def error(self, error: OnsetError) -> bytes:
-        return server_sent_event({"type": "error", **openai_error_json(error)})
+        return server_sent_event({"type": "error", **_error_body(error)})
+
+
+PROTOCOL = HttpProtocol(
+    routes=[Route("POST", "/v1/audio/speech", speech), Route("GET", "/v1/models", models)],
+    credentials=authorization_header,
+    error_body=_error_body,
+    namespaces=("/v1/audio/", "/v1/models"),
+)

@@ -51,6 +51,6 @@ def test_every_flag_is_listed_with_its_variable_and_default():
 def test_every_limit_is_listed_and_both_tiers_agree():
     rows = table("configuration.md", "Limit")
     listed = {code_in(row["Limit"]): int(row["Default"].replace(",", "")) for row in rows}
-    service, gateway = asdict(Limits()), asdict(gateway_aio.Limits())
+    service, gateway = asdict(Limits()), asdict(gateway_aio.GatewayLimits())
     assert listed == service | gateway == gateway | service
     assert {code_in(row["Limit"]) for row in rows if "†" in row["Limit"]} == set(gateway)

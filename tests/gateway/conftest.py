@@ -1,10 +1,19 @@
+import asyncio
 import logging
 
-import aiohttp
 import pytest
 
-import gateway_aio
+from gateway_aio import GatewayLimits, Settings
+from gateway_aio.backend import client
+from tests.gateway.running import running
 from tests.gateway.tap import tapping
+from tests.support.waiting import PATIENCE_S
+
+
+@pytest.fixture(autouse=True)
+def patient_gateway(monkeypatch):
+    """A busy machine must not look like a service that does not answer."""
+    monkeypatch.setattr(client, "UNARY_TIMEOUT_S", PATIENCE_S)
 
 
 @pytest.fixture
@@ -15,16 +24,27 @@ async def tap(server):
 
 @pytest.fixture
 def limits():
-    return gateway_aio.Limits()
+    return GatewayLimits()
 
 
 @pytest.fixture
-async def gateway(tap, limits, caplog):
-    """An HTTP session with a gateway of its own, in front of the tap. It must log no error."""
-    async with (
-        gateway_aio.serving(tap.address, "127.0.0.1", 0, gateway_aio.Settings(limits)) as port,
-        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session,
-    ):
-        yield session
+def no_logged_errors(caplog):
+    yield
     records = caplog.get_records("call") + caplog.records
     assert [record.getMessage() for record in records if record.levelno >= logging.ERROR] == []
+
+
+@pytest.fixture
+async def gateway(no_logged_errors, tap, limits):
+    """An HTTP session with a gateway of its own, in front of the tap."""
+    async with running(tap.address, Settings(limits)) as http:
+        yield http
+
+
+@pytest.fixture
+async def skip_time(monkeypatch):
+    """A function that moves the event loop's clock forward, so that long timeouts expire."""
+    loop = asyncio.get_running_loop()
+    real_time, skipped = loop.time, []
+    monkeypatch.setattr(loop, "time", lambda: real_time() + sum(skipped))
+    return skipped.append

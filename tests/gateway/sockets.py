@@ -2,6 +2,8 @@
 
 import aiohttp
 
+from tests.support.waiting import PATIENCE_S
+
 ENDINGS = ("finished", "error", "cancelled")
 
 
@@ -10,7 +12,7 @@ def kind(message):
 
 
 async def receive(socket):
-    frame = await socket.receive(timeout=60)
+    frame = await socket.receive(timeout=PATIENCE_S)
     assert frame.type in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY)
     return frame.json() if frame.type is aiohttp.WSMsgType.TEXT else frame.data
 

@@ -25,13 +25,6 @@ class Call:
     def config(self):
         return self.requests[0].config
 
-    async def stall(self):
-        """Waits until audio has come and then stopped coming."""
-        before = None
-        while not self.audio_ms or self.audio_ms != before:
-            before = self.audio_ms
-            await asyncio.sleep(0.4)
-
 
 class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
     def __init__(self, service):

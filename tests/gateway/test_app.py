@@ -8,9 +8,9 @@ import grpc
 import pytest
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-import gateway_aio
 from gateway_aio.origins import check_origin
 from onset.errors import OnsetError
+from tests.gateway.running import running
 from tests.gateway.sockets import kind, send, until
 from tests.gateway.speech import SHORT
 from tests.support.servers import ONSET
@@ -19,10 +19,7 @@ from tests.support.servers import ONSET
 async def test_readiness_follows_a_service_that_starts_later():
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         backend = f"127.0.0.1:{reserved.getsockname()[1]}"
-    async with (
-        gateway_aio.serving(backend, "127.0.0.1", 0) as port,
-        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as gateway,
-    ):
+    async with running(backend) as gateway:
         assert (await gateway.get("/healthz")).status == 200
         for response in (
             await gateway.get("/readyz"),
@@ -94,7 +91,7 @@ async def test_another_page_cannot_drive_the_gateway(gateway, tap):
     ],
 )
 def test_origins_that_are_let_in(origin, host, on_loopback):
-    assert check_origin(origin, host, on_loopback) is None
+    assert check_origin(origin, host, on_loopback, allowed=()) is None
 
 
 @pytest.mark.parametrize(
@@ -109,7 +106,7 @@ def test_origins_that_are_let_in(origin, host, on_loopback):
 )
 def test_origins_that_are_refused(origin, host, on_loopback):
     with pytest.raises(OnsetError, match="may not call"):
-        check_origin(origin, host, on_loopback)
+        check_origin(origin, host, on_loopback, allowed=())
 
 
 async def test_plain_http_at_the_socket_is_pointed_elsewhere(gateway):
@@ -123,4 +120,4 @@ async def test_the_playground_may_load_only_its_own_files(gateway):
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     files = re.findall(r'(?:src|href)="([^"]+)"', await page.text())
     assert {(await gateway.get("/" + file)).status for file in files} == {200}
-    assert (await gateway.get("/playground/..%2Fserver.py")).status == 404
+    assert (await gateway.get("/playground/..%2Fapp.py")).status == 404

@@ -10,7 +10,7 @@ from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import onset
-from gateway_aio.access import warn_if_open_to_all
+from gateway_aio.app import warn_if_open_to_all
 from gateway_aio.backend.client import connect
 from onset.v1 import tts_pb2 as pb
 from tests.gateway.sockets import audio_of, send, until

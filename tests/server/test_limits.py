@@ -7,7 +7,7 @@ import grpc
 import pytest
 from click.testing import CliRunner
 
-from gateway_aio.access import warn_if_open_to_all
+from gateway_aio.app import warn_if_open_to_all
 from gateway_aio.backend.client import connect
 from onset.errors import OnsetError
 from onset.transport.rpc import CHANNEL_OPTIONS

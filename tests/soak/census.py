@@ -6,8 +6,7 @@ import json
 import signal
 from collections import Counter
 
-from gateway_aio.protocols.websocket.conversation import Conversation
-from gateway_aio.protocols.websocket.turn import Turn as SocketTurn
+from gateway_aio.session import Conversation, ProxiedTurn
 from onset.transport.rpc import StreamCall
 from tts_service.cli.main import main
 from tts_service.pipeline.driver import Turn
@@ -19,7 +18,7 @@ COUNTED = {
     "lanes": Request,
     "passes": Batch,  # Each holds a slot.
     "sockets": Conversation,
-    "socket turns": SocketTurn,
+    "socket turns": ProxiedTurn,
     "gateway calls": StreamCall,
 }
 

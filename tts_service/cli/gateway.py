@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from gateway_aio import Limits, Replicas, Settings
+from gateway_aio import GatewayLimits, Replicas, Settings
 from onset import Tls
 from tts_service.cli.client_options import tls_options
 from tts_service.cli.options import option
@@ -45,7 +45,7 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
 @origins_option
 @gateway_tls_options
 @tls_options("backend")
-@limit_option(Limits)
+@limit_option(GatewayLimits)
 @shutdown_options
 @log_format_option
 def command(
@@ -72,7 +72,7 @@ def command(
     def announce(url: str) -> None:
         click.echo(f"The gateway is listening on {url} for the service at {backend}")
 
-    limits = build_limits(Limits, limit_overrides)
+    limits = build_limits(GatewayLimits, limit_overrides)
     settings = Settings(limits, frozenset(origins), tls.http if tls else None, backend_tls)
     application = gateway_alone(backend, HttpListener(host, http_port, settings), announce)
     run_until_stopped(application, "onset-gateway", log_format, shutdown)

@@ -114,7 +114,7 @@ class _VoiceSpec(click.types.StringParamType):
 )
 @origins_option
 @service_tls_options
-@limit_option(Limits, gateway_aio.Limits)
+@limit_option(Limits, gateway_aio.GatewayLimits)
 @shutdown_options
 @cache_dir_option
 @log_format_option
@@ -140,7 +140,7 @@ def command(
     """
     settings = ServiceSettings(limits=build_limits(Limits, limit_overrides), **service_flags)
     gateway_settings = gateway_aio.Settings(
-        limits=build_limits(gateway_aio.Limits, limit_overrides),
+        limits=build_limits(gateway_aio.GatewayLimits, limit_overrides),
         origins=frozenset(origins),
         tls=settings.tls.http if settings.tls else None,
     )

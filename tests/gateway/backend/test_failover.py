@@ -1,17 +1,16 @@
 """Two taps on one real service stand for two replicas, so that each can be made to fail on cue."""
 
 import asyncio
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 
-import aiohttp
 import pytest
 from grpc import StatusCode
 
-import gateway_aio
 from gateway_aio import Replicas
 from gateway_aio.backend import channels, failover, resolver
 from gateway_aio.backend.resolver import Address
 from onset.errors import OnsetError
+from tests.gateway.running import running
 from tests.gateway.sockets import audio_of, kind, receive, send, text_of, until
 from tests.gateway.tap import tapping
 
@@ -20,13 +19,8 @@ LOST = OnsetError(StatusCode.UNAVAILABLE, "NOT_READY", "gone")
 FAULT = OnsetError(StatusCode.INTERNAL, "ENGINE_FAULT", "broken")
 
 
-@asynccontextmanager
-async def gateway_to(*addresses):
-    async with (
-        gateway_aio.serving(Replicas.parse(addresses), "127.0.0.1", 0) as port,
-        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session,
-    ):
-        yield session
+def gateway_to(*addresses):
+    return running(Replicas.parse(addresses))
 
 
 @pytest.fixture
@@ -62,9 +56,9 @@ def count_calls(taps):
 
 
 @pytest.mark.parametrize("error", [FULL, LOST], ids=["full", "lost"])
-async def test_a_replayed_turn_looks_like_any_other(socket, taps, error):
+async def test_a_turn_that_failed_over_looks_like_any_other(socket, taps, error):
     async def live_turn():
-        await send(socket, {"config": {"seed": 1}, "flush": True})
+        await send(socket, {"config": {"seed": 1, "idle_flush_ms": 0}, "flush": True})
         messages = await until(socket, "flushed")
         await send(socket, *({"text": token} for token in ["One", " two.", " Three"]))
         await send(socket, {"flush": True})
@@ -88,7 +82,7 @@ async def test_other_calls_do_not_upset_the_rotation(http, taps):
     assert [len(tap.calls) for tap in taps] == [3, 3]
 
 
-async def test_http_turns_are_replayed_too(http, taps):
+async def test_http_turns_fail_over_too(http, taps):
     taps[0].fail_before_audio = FULL
     assert [await speak(http), await speak(http)] == [200, 200]
     assert taps[0].calls
@@ -97,7 +91,7 @@ async def test_http_turns_are_replayed_too(http, taps):
 @pytest.mark.parametrize(
     ("error", "status", "calls"), [(FULL, 429, 5), (LOST, 503, 5), (FAULT, 500, 1)]
 )
-async def test_replays_are_bounded_and_only_where_they_could_help(http, taps, error, status, calls):
+async def test_retries_are_bounded_and_only_where_they_could_help(http, taps, error, status, calls):
     for tap in taps:
         tap.fail_before_audio = error
     assert (await speak(http), count_calls(taps)) == (status, calls)
@@ -117,21 +111,25 @@ async def test_after_its_first_audio_a_turn_fails_and_the_socket_lives_on(socket
     assert kind((await until(socket))[-1]) == "finished"
 
 
-async def test_a_turn_too_large_to_keep_is_not_replayed(http, taps, monkeypatch):
+async def test_a_turn_too_large_to_keep_does_not_fail_over(http, taps, monkeypatch):
     monkeypatch.setattr(failover, "MOST_KEPT_BYTES", 100)
     for tap in taps:
         tap.fail_before_audio = FULL
     assert (await speak(http), count_calls(taps)) == (429, 1)
 
 
-async def test_a_cancel_ends_the_wait_for_a_replay(socket, taps, monkeypatch):
-    monkeypatch.setattr(failover, "PAUSES_S", [600])
+async def test_a_cancel_ends_the_wait_for_a_retry(socket, taps, monkeypatch):
+    pausing = asyncio.Event()
+
+    def pauses():
+        pausing.set()
+        yield 3_600
+
+    monkeypatch.setattr(failover, "PAUSES_S", pauses())
     for tap in taps:
         tap.fail_before_audio = LOST
     await send(socket, {"text": "Hi.", "end": True})
-    while not any(call.over.is_set() for tap in taps for call in tap.calls):  # noqa: ASYNC110
-        await asyncio.sleep(0.05)
-    await asyncio.sleep(0.1)
+    await pausing.wait()
     for tap in taps:
         tap.fail_before_audio = None
     await send(socket, {"cancel": True, "text": "Next.", "end": True})
@@ -159,10 +157,11 @@ async def test_an_ordered_turn_does_not_leave_a_full_replica(http, taps, request
 
 async def test_a_name_is_followed_as_its_replicas_come_and_go(taps, monkeypatch):
     first, second = (Replicas.parse([tap.address]).names[0] for tap in taps)
-    records = {first}
+    records, failed_lookups = {first}, asyncio.Queue()
 
     async def resolve(name):
         if not records:
+            failed_lookups.put_nowait(name)
             raise OSError("the name server is down")
         return frozenset(records)
 
@@ -177,7 +176,8 @@ async def test_a_name_is_followed_as_its_replicas_come_and_go(taps, monkeypatch)
         while not taps[1].calls:
             assert await speak(http) == 200
         records = set()
-        await asyncio.sleep(0.3)
+        for _ in range(2):  # By the second, the first has had its effect.
+            await failed_lookups.get()
         assert await speak(http) == 200
 
         await send(socket, {"text": "Ended there too.", "end": True})

@@ -3,17 +3,18 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from typing import Any, Protocol
 
 from aiohttp import HttpVersion11, web
 
-from gateway_aio import tcp, wire
-from gateway_aio.backend.client import BACKEND, forwarded_metadata
-from gateway_aio.errors import bad_field, idle, over_limit
-from gateway_aio.limits import LIMITS, Limits
-from gateway_aio.telemetry import RecordedCall, TurnRecord, open_connection
+from gateway_aio import json_codec
+from gateway_aio.errors import bad_field, over_limit
+from gateway_aio.listeners import sockets
+from gateway_aio.session import GatewaySession
+from gateway_aio.settings import GatewayLimits
 from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from onset.v1 import tts_pb2 as pb
 
 EVENT_STREAM = "text/event-stream"
@@ -31,17 +32,19 @@ _MEDIA_TYPES = {
 
 
 class Framing(Protocol):
-    """How a response body carries a turn."""
+    """The format of a response body: its content type, and the bytes for each event."""
 
     def content_type(self, info: pb.TurnInfo) -> str: ...
 
     def event(self, event: pb.StreamSynthesizeResponse) -> bytes: ...
 
     def error(self, error: OnsetError) -> bytes:
-        """Last words, before the connection is broken."""
+        """The final error frame, sent before the connection is broken."""
 
 
 class AudioOnly:
+    """The framing that sends the audio and nothing else."""
+
     def content_type(self, info: pb.TurnInfo) -> str:
         return _MEDIA_TYPES.get(info.encoding, "application/octet-stream")
 
@@ -56,21 +59,21 @@ def server_sent_event(body: dict[str, Any]) -> bytes:
     return f"data: {json.dumps(body)}\n\n".encode()
 
 
-async def read_json(request: web.Request) -> dict[str, Any]:
-    """Whatever the Content-Type, since `curl -d` claims to send a form."""
-    limits = request.app[LIMITS]
+async def read_json(request: web.Request, limits: GatewayLimits) -> dict[str, Any]:
+    """Reads the body as a JSON object, whatever its Content-Type: `curl -d` says it is a form."""
     try:
         async with asyncio.timeout(limits.silent_peer_s):
-            return wire.parse_object(await request.read())
+            return json_codec.parse_object(await request.read())
     except TimeoutError:
-        raise idle(f"the body did not arrive within {limits.silent_peer_s:g} s") from None
+        message = f"the body did not arrive within {limits.silent_peer_s:g} s"
+        raise OnsetError.of(Reason.IDLE, message) from None
     except web.HTTPRequestEntityTooLarge:
         raise over_limit(f"the body is larger than {limits.body_bytes:,} bytes") from None
     except web.RequestPayloadError:
         raise bad_field("the body is not in its Content-Encoding, or is cut short") from None
 
 
-def check_text(text: str, field: str, limits: Limits) -> None:
+def check_text(text: str, field: str, limits: GatewayLimits) -> None:
     if not text:
         raise bad_field(f"{field} is empty; give the text to speak")
     if len(text) > limits.unary_characters:
@@ -80,34 +83,33 @@ def check_text(text: str, field: str, limits: Limits) -> None:
         )
 
 
-async def relay(
-    request: web.Request, turn: pb.SynthesizeRequest, framing: Framing
+async def stream_turn(
+    request: web.Request, session: GatewaySession, wanted: pb.SynthesizeRequest, framing: Framing
 ) -> web.StreamResponse:
-    """Raises an error that comes before any audio, and breaks the connection on a later one."""
-    record = TurnRecord("http", forwarded_metadata(request.headers))
-    with open_connection("http"), closing(record):
-        call = request.app[BACKEND].open_turn(record, turn.config)
-        return await _relay(request, call, turn, framing)
+    """Streams a turn. An error before any audio is raised; a later one breaks the connection."""
 
+    async def write(data: bytes) -> None:
+        if data:
+            async with asyncio.timeout(session.limits.silent_peer_s):
+                await response.write(data)
 
-async def _relay(
-    request: web.Request, call: RecordedCall, turn: pb.SynthesizeRequest, framing: Framing
-) -> web.StreamResponse:
-    try:
-        await call.send(pb.StreamSynthesizeRequest(config=turn.config, text=turn.text, end=True))
-        async with aclosing(event async for event in call) as events:
+    with session.single_turn(wanted) as turn:
+        async with aclosing(turn.events()) as events:
             opening = await _until_first_audio(events)
             response = _response(opening[0].started, framing)
-            tcp.keep_backlog_short(request)
+            sockets.limit_send_buffer(request.transport)
             try:
                 await response.prepare(request)
-                await _write(request, response, b"".join(map(framing.event, opening)))
-                await _stream(request, response, events, framing)
+                await write(b"".join(map(framing.event, opening)))
+                try:
+                    async for event in events:
+                        await write(framing.event(event))
+                except OnsetError as error:
+                    await write(framing.error(error))
+                    _break_off(request)
             except (TimeoutError, ConnectionError):
-                tcp.reset(request)
+                sockets.reset(request.transport)
             return response
-    finally:
-        call.cancel()
 
 
 async def _until_first_audio(
@@ -133,29 +135,9 @@ def _response(info: pb.TurnInfo, framing: Framing) -> web.StreamResponse:
     )
 
 
-async def _stream(
-    request: web.Request,
-    response: web.StreamResponse,
-    events: AsyncIterator[pb.StreamSynthesizeResponse],
-    framing: Framing,
-) -> None:
-    try:
-        async for event in events:
-            await _write(request, response, framing.event(event))
-    except OnsetError as error:
-        await _write(request, response, framing.error(error))
-        _break_off(request)
-
-
-async def _write(request: web.Request, response: web.StreamResponse, data: bytes) -> None:
-    if data:
-        async with asyncio.timeout(request.app[LIMITS].silent_peer_s):
-            await response.write(data)
-
-
 def _break_off(request: web.Request) -> None:
-    """Cut-off audio must not look like success, so the body never gets its closing chunk."""
+    """Closes the connection without the last chunk, so that cut-off audio never looks complete."""
     if request.version < HttpVersion11:
-        tcp.reset(request)  # HTTP/1.0 has no chunks: there, closing is the proper ending.
+        sockets.reset(request.transport)  # HTTP/1.0 has no chunks, so a close means success.
     elif request.transport:
         request.transport.close()

@@ -1,4 +1,4 @@
-"""The contract's messages as JSON: snake_case, defaults written out, enums short or in full."""
+"""The contract's messages to and from JSON: snake_case, defaults written out, short enums read."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -7,12 +7,10 @@ from typing import Any, TypeVar
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from gateway_aio.errors import bad_field, over_limit
-from gateway_aio.limits import DEFAULT_LIMITS, Limits
+from gateway_aio.errors import bad_field, over_limit, quote
+from gateway_aio.settings import GatewayLimits
 
 M = TypeVar("M", bound=Message)
-
-_QUOTED_CHARACTERS = 60
 
 
 def parse_object(document: str | bytes) -> dict[str, Any]:
@@ -25,9 +23,7 @@ def parse_object(document: str | bytes) -> dict[str, Any]:
     return value
 
 
-def to_message(
-    fields: Mapping[str, Any], message_type: type[M], limits: Limits = DEFAULT_LIMITS
-) -> M:
+def to_message(fields: Mapping[str, Any], message_type: type[M], limits: GatewayLimits) -> M:
     spelled_out = _spell_out(fields, message_type.DESCRIPTOR, "", limits)
     try:
         return json_format.ParseDict(spelled_out, message_type())
@@ -48,18 +44,10 @@ def refuse_unknown(names: Collection[str], known: Collection[str], path: str = "
             raise bad_field(f"unknown field {quote(path + name)}; allowed: {', '.join(known)}")
 
 
-def quote(value: object) -> str:
-    """A client's value, short enough for an error message."""
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "an object"
-    quoted = json.dumps(value)
-    return quoted if len(quoted) <= _QUOTED_CHARACTERS else quoted[:_QUOTED_CHARACTERS] + "..."
-
-
 def _spell_out(
-    fields: Mapping[str, Any], descriptor: Any, path: str, limits: Limits
+    fields: Mapping[str, Any], descriptor: Any, path: str, limits: GatewayLimits
 ) -> dict[str, Any]:
-    """Writes enums in full, and names mistakes more plainly than protobuf's parser would."""
+    """Expands short enum names, and checks types with plainer errors than protobuf's parser has."""
     known = descriptor.fields_by_name
     refuse_unknown(fields, [field.name for field in descriptor.fields], path)
     return {
@@ -71,7 +59,7 @@ def _spell_out(
     }
 
 
-def _list(items: Any, field: Any, path: str, limits: Limits) -> list[Any]:
+def _list(items: Any, field: Any, path: str, limits: GatewayLimits) -> list[Any]:
     if not isinstance(items, list):
         raise bad_field(f"{path} must be a list, not {quote(items)}")
     if len(items) > (most := limits.pronunciations):  # A request has no other list.
@@ -79,7 +67,7 @@ def _list(items: Any, field: Any, path: str, limits: Limits) -> list[Any]:
     return [_value(item, field, path, limits) for item in items]
 
 
-def _value(value: Any, field: Any, path: str, limits: Limits) -> Any:
+def _value(value: Any, field: Any, path: str, limits: GatewayLimits) -> Any:
     if field.enum_type:
         return _enum_name(value, field.enum_type, path)
     if field.message_type:

@@ -8,9 +8,9 @@ import grpc
 import numpy as np
 import pytest
 
-from gateway_aio import Limits
 from onset.errors import OnsetError
 from tests.audio.decoding import decode, strict_snr_db
+from tests.gateway.running import read_a_long_turn
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
 from tts_service.audio.types import Encoding
 
@@ -138,6 +138,8 @@ async def test_a_failure_up_to_the_first_audio_is_a_status(gateway, tap):
         ("RESOURCE_EXHAUSTED", "OVERLOADED", 429),
         ("INTERNAL", "ENGINE_FAULT", 500),
         ("UNAVAILABLE", "NOT_READY", 503),
+        ("RESOURCE_EXHAUSTED", "FROM_A_NEWER_SERVICE", 429),
+        ("UNIMPLEMENTED", "FROM_A_NEWER_SERVICE", 500),
     ]:
         tap.fail_before_audio = OnsetError(grpc.StatusCode[code], reason, "why")
         response = await synthesize(gateway, headers=NDJSON)
@@ -190,19 +192,20 @@ async def test_without_chunks_a_failure_resets_the_connection(gateway, tap):
 async def test_a_slow_reader_slows_only_its_own_call_and_leaving_cancels_it(gateway, tap):
     response = await synthesize(gateway, LONG)
     (call,) = tap.calls
-    await call.stall()
-    assert call.audio_ms < 60_000
-    assert await (await synthesize(gateway)).read()
+    await read_a_long_turn(gateway)
+    assert 0 < call.audio_ms < 60_000
 
     response.close()
     await call.over.wait()
     assert not call.is_finished
 
 
-@pytest.mark.parametrize("limits", [Limits(silent_peer_s=0.2)])
-async def test_a_reader_that_has_stopped_is_dropped(gateway, tap):
+async def test_a_reader_that_has_stopped_is_dropped(gateway, tap, limits, skip_time):
     response = await synthesize(gateway, LONG)
-    await tap.calls[0].over.wait()
+    while not tap.calls[0].over.is_set():
+        skip_time(limits.silent_peer_s)
+        await asyncio.sleep(0.01)
+    assert not tap.calls[0].is_finished
     with pytest.raises(aiohttp.ClientPayloadError):
         await response.read()
 

@@ -1,10 +1,12 @@
 import asyncio
 from random import Random
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
 
-from gateway_aio import Limits
+from gateway_aio import GatewayLimits, session
+from tests.gateway.running import read_a_long_turn
 from tests.gateway.sockets import audio_of, kind, receive, send, text_of, turns_of, until
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
 
@@ -48,7 +50,8 @@ async def test_a_turn_without_text_just_finishes(socket):
     assert (started["turn"], finished["finished"]["audio_ms"]) == (1, 0)
 
 
-async def test_queued_turns_are_heard_in_order_and_made_ahead(socket, tap):
+async def test_queued_turns_are_heard_in_order_and_made_ahead(socket, tap, monkeypatch):
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: 1.0))
     texts = ["The first turn takes a little while to say.", "Second.", "Third."]
     await send(socket, *({"text": text, "end": True} for text in texts))
     turns = [await until(socket) for _ in texts]
@@ -62,12 +65,10 @@ async def test_queued_turns_are_heard_in_order_and_made_ahead(socket, tap):
 
 
 async def test_the_next_turn_is_ready_before_a_paced_one_ends(socket, tap):
-    await send(socket, {"config": {"max_lead_ms": 100}}, WHOLE, WHOLE)
-    await until(socket, "audio")
-    await send(socket, {"playback": {"paused": True}})
-    while len(tap.calls) < 2:  # noqa: ASYNC110
+    paused = {"config": {"max_lead_ms": 100}, **WHOLE, "playback": {"paused": True}}
+    await send(socket, paused, {"config": {}}, WHOLE)
+    while len(tap.calls) < 2 or not tap.calls[1].audio_ms:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
-    await tap.calls[0].stall()
     assert not tap.calls[0].is_finished
 
     await send(socket, {"turn": 1, "playback": {"played_ms": 60_000}})
@@ -114,20 +115,21 @@ async def test_cancel_and_new_text_may_share_a_message(socket):
 
 
 async def test_each_turn_has_one_ending_whenever_the_cancel_lands(socket):
-    for number in range(1, 26):
+    landings = [None, "started", "segment", "audio", "finished"] * 5
+    for number, after in enumerate(landings, 1):
         await send(socket, WHOLE)
-        await asyncio.sleep(number * 0.0006)
+        seen = await until(socket, after) if after else []
         await send(socket, CANCEL)
-        *before, answer = await until(socket, "cancelled")
+        *before, answer = seen + await until(socket, "cancelled")
         finished = [message["turn"] for message in before if kind(message) == "finished"]
         assert finished + answer["cancelled"]["turns"] == [number]
         assert not before or (kind(before[0]), turns_of(before)) == ("started", {number})
 
 
-async def test_a_slow_reader_slows_the_call_and_can_still_cancel_it(socket, tap):
+async def test_a_slow_reader_slows_the_call_and_can_still_cancel_it(gateway, socket, tap):
     await send(socket, {"text": LONG, "end": True})
     await until(socket, "audio")
-    await tap.calls[0].stall()
+    await read_a_long_turn(gateway)
     await send(socket, CANCEL)
     await tap.calls[0].over.wait()
     await send(socket, CANCEL)
@@ -178,7 +180,7 @@ async def test_a_failure_after_audio_spares_the_socket(socket, tap):
 
 
 async def test_a_message_that_belongs_to_no_turn_harms_none(socket):
-    await send(socket, {"text": "Hello"})
+    await send(socket, {"config": {"idle_flush_ms": 0}, "text": "Hello"})
     for frame, named in [
         ("{", "JSON"),
         ("null", "JSON object"),
@@ -199,20 +201,22 @@ async def test_a_message_that_belongs_to_no_turn_harms_none(socket):
 
 async def test_the_queue_of_turns_is_bounded(socket):
     await send(socket, {"config": {"max_lead_ms": 100}, "text": LONG, "end": True})
-    await send(socket, *[WHOLE] * Limits().queued_turns, CANCEL)
+    await send(socket, *[WHOLE] * GatewayLimits().queued_turns, CANCEL)
     refusal = (await until(socket))[-1]
     assert (refusal["turn"], refusal["error"]["reason"]) == (
-        Limits().queued_turns + 1,
+        GatewayLimits().queued_turns + 1,
         "OVER_LIMIT",
     )
-    assert len((await until(socket))[-1]["cancelled"]["turns"]) == Limits().queued_turns
+    assert len((await until(socket))[-1]["cancelled"]["turns"]) == GatewayLimits().queued_turns
 
 
 async def test_a_queued_turn_holds_any_number_of_tokens_but_not_of_flushes(socket, tap):
     paused = {"config": {"max_lead_ms": 100}, "text": SHORT * 5, "playback": {"paused": True}}
     await send(socket, paused, {"turn": 2, "config": {}, "text": SHORT})
-    await send(socket, *[{"text": " "}] * 3 * Limits().queued_flushes)
-    await send(socket, {"turn": 3, "text": SHORT}, *[{"flush": True}] * 2 * Limits().queued_flushes)
+    await send(socket, *[{"text": " "}] * 3 * GatewayLimits().queued_flushes)
+    await send(
+        socket, {"turn": 3, "text": SHORT}, *[{"flush": True}] * 2 * GatewayLimits().queued_flushes
+    )
     ending = None
     while ending is None or kind(ending) != "finished":
         await send(socket, {"turn": 1, "playback": {"played_ms": 60_000}})
@@ -222,20 +226,27 @@ async def test_a_queued_turn_holds_any_number_of_tokens_but_not_of_flushes(socke
 
 
 async def test_an_oversized_message_closes_the_socket(socket):
-    await send(socket, {"text": "a" * Limits().body_bytes})
+    await send(socket, {"text": "a" * GatewayLimits().body_bytes})
     await socket.receive()
     assert socket.close_code == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
 
 
-@pytest.mark.parametrize("limits", [Limits(silent_peer_s=1.0)])
-async def test_keepalive_keeps_a_peer_that_answers_and_drops_one_that_stops(gateway):
+@pytest.mark.parametrize("limits", [GatewayLimits(silent_peer_s=6_000)])
+async def test_keepalive_keeps_a_peer_that_answers_and_drops_one_that_stops(gateway, skip_time):
     async with gateway.ws_connect("/v1/stream", autoping=False) as socket:
+
+        async def round_trip():
+            await socket.ping(b"anyone?")
+            assert (await socket.receive())[:2] == (aiohttp.WSMsgType.PONG, b"anyone?")
+
+        await round_trip()
         for _ in range(8):
+            skip_time(1_000)
             assert (await socket.receive()).type is aiohttp.WSMsgType.PING
             await socket.pong()
-        await socket.ping(b"anyone?")
-        unanswered = [(frame.type, frame.data) async for frame in socket]
-    assert (aiohttp.WSMsgType.PONG, b"anyone?") in unanswered
+            await round_trip()
+        skip_time(6_000)
+        assert {frame.type async for frame in socket} <= {aiohttp.WSMsgType.PING}
     assert socket.close_code == aiohttp.WSCloseCode.ABNORMAL_CLOSURE
 
 

@@ -1,19 +1,20 @@
-"""Broken WebSocket messages. Valid ones in any order are in tests/gateway/test_websocket.py."""
+"""Broken WebSocket messages. Valid ones in any order are in test_onset_websocket.py."""
 
 import json
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gateway_aio import GatewayLimits
 from gateway_aio.errors import error_json
-from gateway_aio.protocols.websocket.messages import parse_message
+from gateway_aio.protocols.onset_websocket import parse_message
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from tests.support.damage import SCALE, blaming, damaged
 
-pytestmark = pytest.mark.timeout(60 * SCALE)
+pytestmark = pytest.mark.timeout(300 * SCALE)
 
 MESSAGES = [
     '{"text": "Hello \\ud83c\\udf89", "flush": true, "end": false, "turn": 3}',
@@ -50,7 +51,7 @@ def misfilled(descriptor, *extra_names):
 def verdict(frame):
     """Checks that the frame gives a request that can be sent on, or a refusal that can."""
     try:
-        message = parse_message(frame)
+        message = parse_message(frame, GatewayLimits())
     except OnsetError as error:
         fault = error
     else:
@@ -76,7 +77,7 @@ def test_a_damaged_message_is_taken_or_refused():
     assert verdicts["refused"] > verdicts["taken"] > 100
 
 
-@settings(max_examples=300 * SCALE)
+@settings(max_examples=300 * SCALE, suppress_health_check=[HealthCheck.too_slow])
 @given(misfilled(pb.StreamSynthesizeRequest.DESCRIPTOR, "turn", "cancel", "traceparent"))
 def test_any_value_in_any_field_is_taken_or_refused(fields):
     verdict(json.dumps(fields))

@@ -1,0 +1,8 @@
+"""The transports that protocols are built on. Each admits a `GatewaySession` and hands it over.
+
+http             `HttpProtocol`, and the middleware that every route passes
+http_streaming   one turn in an HTTP response
+websocket        a `Conversation` on a WebSocket
+tcp              `TcpProtocol`: a `Conversation` on a port of its own
+sockets          backpressure, resets and the idle timeout, for all of these
+"""
