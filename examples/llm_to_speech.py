@@ -17,7 +17,7 @@ import onset
 
 
 def chat(base_url: str, model: str, prompt: str) -> Iterator[str]:
-    """The answer's tokens, which are also printed as they come."""
+    """Yields the answer's tokens, and prints them as they come."""
     body = {"model": model, "stream": True, "messages": [{"role": "user", "content": prompt}]}
     headers = {"Content-Type": "application/json"}
     if key := os.environ.get("OPENAI_API_KEY"):

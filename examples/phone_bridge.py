@@ -41,7 +41,7 @@ async def frames(turn: onset.AsyncTurn) -> AsyncIterator[bytes]:
 
 
 def is_loud(frame: bytes) -> bool:
-    """The low seven bits of a mu-law byte, inverted, are its level on a logarithmic scale."""
+    """Whether a frame is loud. A mu-law byte's low seven bits, inverted, are its log level."""
     return sum(~byte & 0x7F for byte in frame) > LOUD_LEVEL * len(frame)
 
 
@@ -59,7 +59,7 @@ class Line:
         self._turn: onset.AsyncTurn | None = None
 
     async def say(self, text: str | AsyncIterable[str]) -> str:
-        """Returns what the caller heard, which is what belongs in an agent's history."""
+        """Speaks, and returns the text that the caller heard, for the agent's history."""
         self._played_ms = 0
         async with self._client.stream(text, encoding="mulaw", sample_rate_hz=8000) as turn:
             self._turn = turn
@@ -84,14 +84,14 @@ class Line:
 
     async def _send_audio(self, turn: onset.AsyncTurn) -> None:
         clock = asyncio.get_running_loop().time
-        sent_ms, dry_at = 0, clock()
+        sent_ms, underrun_at = 0, clock()
         async for frame in frames(turn):
-            await asyncio.sleep(dry_at - clock() - LEAD_MS / 1000)
+            await asyncio.sleep(underrun_at - clock() - LEAD_MS / 1000)
             if turn.cancelled:
                 return
             await self._send("media", media={"payload": base64.b64encode(frame).decode()})
             sent_ms += FRAME_MS
-            dry_at = max(dry_at, clock()) + FRAME_MS / 1000
+            underrun_at = max(underrun_at, clock()) + FRAME_MS / 1000
             if sent_ms % MARK_EVERY_MS == 0:
                 await self._mark(sent_ms)
         await self._mark(sent_ms)

@@ -5,7 +5,7 @@ const FADE_S = 0.03;
 
 let sharedContext = null;
 
-/** At the voice's own rate, so that chunks are not resampled one by one, which would click. */
+/** An AudioContext at the voice's own rate: resampling chunks one by one would click. */
 function contextAt(sampleRate) {
   if (sharedContext?.sampleRate !== sampleRate) {
     sharedContext?.close();

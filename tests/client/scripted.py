@@ -20,7 +20,7 @@ SEGMENT = Response(segment=pb.Segment(text="Hi.", text_end=3, end_ms=10))
 AUDIO = Response(audio=pb.AudioChunk(data=b"\1\0" * 80, end_ms=10))
 FINISHED = Response(finished=pb.TurnSummary(audio_ms=10))
 WHOLE_TURN = (STARTED, SEGMENT, AUDIO, FINISHED)
-# Every client must spell the header alike, or a balancer would part the key's turns.
+# Every client must spell the header alike, or a balancer would split the key's turns.
 ORDERING_KEY, ORDERING_HEADER = "call/7 (é)+~", "call%2F7%20%28%C3%A9%29%2B~"
 
 
@@ -36,7 +36,7 @@ def trailers(reason, retry_ms=None):
 
 @dataclass(frozen=True)
 class Script:
-    """Reads to the end of the text, or so many characters; sends; then perhaps fails."""
+    """One call's behaviour: read all text (or `read_chars`), send `responses`, then any `code`."""
 
     responses: tuple = WHOLE_TURN
     code: grpc.StatusCode | None = None

@@ -1,4 +1,4 @@
-"""Stands in for the sounddevice package: it records what a device would have played."""
+"""A fake sounddevice package that records what a device would have played."""
 
 import threading
 import time
@@ -7,6 +7,8 @@ BLOCK_MS = 10
 streams = []
 pace = 4
 """How many times faster than a real device it plays."""
+is_held = False
+"""While true, it plays only the blocks that a test asks for."""
 
 
 class PortAudioError(Exception):
@@ -37,10 +39,14 @@ class RawOutputStream:
 
     close = stop
 
+    def play_block(self):
+        block = bytearray(2 * self._frames)
+        self._callback(memoryview(block), self._frames, None, None)
+        self.blocks.append(bytes(block))
+
     def _run(self):
         # It never catches up after a delay, so a busy machine slows the device and makes no gap.
         while self.active:
-            block = bytearray(2 * self._frames)
-            self._callback(memoryview(block), self._frames, None, None)
-            self.blocks.append(bytes(block))
+            if not is_held:
+                self.play_block()
             time.sleep(BLOCK_MS / 1000 / pace)

@@ -14,6 +14,7 @@ from aiohttp.test_utils import TestServer
 import onset
 from examples import llm_to_speech, phone_bridge
 from tests.audio.decoding import decode
+from tests.support.waiting import PATIENCE_S
 from tts_service.audio.types import Encoding
 
 ANSWER = ["**Blue** light", " scat", "ters more.", " That is", " why."]
@@ -61,7 +62,7 @@ class Carrier:
         self.frames = []
 
     async def receive(self):
-        message = await self.socket.receive_json(timeout=60)
+        message = await self.socket.receive_json(timeout=PATIENCE_S)
         assert message["streamSid"] == "call"
         if message["event"] == "media":
             self.frames.append(base64.b64decode(message["media"]["payload"]))

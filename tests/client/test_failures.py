@@ -10,8 +10,13 @@ import grpc
 import pytest
 
 import onset
+from onset._outbox import BATCH_CHARS
+from onset._retry import Retries
+from onset.transport.rpc import StreamCall
+from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.client.scripted import (
     AUDIO,
+    FINISHED,
     ORDERING_HEADER,
     ORDERING_KEY,
     SEGMENT,
@@ -22,8 +27,22 @@ from tests.client.scripted import (
     scripted_server,
     trailers,
 )
+from tests.support.waiting import wait_until
 
 WHOLE = [onset.Started, onset.Segment, onset.Audio, onset.Finished]
+
+
+@pytest.fixture
+def retry_delays(monkeypatch):
+    """The delay of each retry, added as the client begins to wait for it."""
+    delays, delay_after = [], Retries.delay_after
+
+    def noting(retries, error):
+        delays.append(delay_after(retries, error))
+        return delays[-1]
+
+    monkeypatch.setattr(Retries, "delay_after", noting)
+    return delays
 
 
 async def kinds(turn):
@@ -50,10 +69,10 @@ async def test_events_of_a_try_that_had_no_audio_are_not_seen_twice(connect):
         assert await kinds(connect(server.address).stream("Hi.")) == WHOLE
 
 
-async def test_a_retry_waits_as_long_as_the_server_asks(connect):
+async def test_a_retry_waits_as_long_as_the_server_asks(connect, retry_delays):
     with scripted_server(overloaded(retry_ms=400), Script()) as server:
         await kinds(connect(server.address).stream("Hi."))
-    assert server.calls[1].began - server.calls[0].began >= 0.4
+    assert server.calls[1].began - server.calls[0].began >= retry_delays[0] >= 0.4
 
 
 async def test_retries_run_out(connect):
@@ -89,6 +108,15 @@ async def test_a_refusal_keeps_its_status_while_the_client_is_still_writing(conn
             assert info.value.reason == "OVERLOADED"
 
 
+async def test_grpc_still_has_the_private_layer_that_keeps_such_a_status():
+    """`StreamCall` falls back without it, so an upgrade of gRPC could lose it unnoticed."""
+    with scripted_server(Script()) as server:
+        async with grpc.aio.insecure_channel(server.address) as channel:
+            call = StreamCall(TextToSpeechServiceStub(channel))
+            assert callable(call._call._cython_call.send_serialized_message)
+            call.cancel()
+
+
 async def test_a_unary_call_is_retried_and_may_pass_four_megabytes(connect):
     with scripted_server(overloaded(), Script()) as server:
         speech = await connect(server.address).synthesize("Hi.")
@@ -105,11 +133,13 @@ async def test_no_server_reads_as_not_ready(connect):
             assert info.value.reason == "NOT_READY"
 
 
-async def test_cancel_ends_the_wait_for_a_retry(connect):
+async def test_cancel_ends_the_wait_for_a_retry(connect, retry_delays):
     with scripted_server(overloaded(retry_ms=3_600_000)) as server:
         turn = connect(server.address).stream("Hi.")
-        asyncio.get_running_loop().call_later(0.2, turn.cancel)
-        assert await kinds(turn) == []
+        reading = asyncio.create_task(kinds(turn))
+        await wait_until(lambda: retry_delays)
+        turn.cancel()
+        assert await reading == []
 
 
 async def test_cancel_before_anything_has_been_sent(connect):
@@ -132,23 +162,34 @@ async def test_an_error_in_the_tokens_reaches_the_reader(connect):
             await kinds(client.stream([b"Hello"]))
 
 
-async def test_endless_tokens_are_read_only_a_little_ahead(connect):
-    taken = itertools.count()
-    with scripted_server(overloaded(retry_ms=3_600_000, read_chars=1)) as server:
-        turn = connect(server.address).stream("x" * 10_000 for _ in taken)
-        await asyncio.sleep(0.3)
-        turn.cancel()
-    assert next(taken) < 1000
+async def test_tokens_are_not_read_while_a_messages_worth_is_unsent(connect):
+    has_turn, unsent = threading.Event(), []
+
+    def tokens():
+        has_turn.wait()
+        for _ in range(5):
+            yield "x" * 20 * BATCH_CHARS
+            unsent.append(turn._outbox._backlog)
+
+    with scripted_server(Script()) as server:
+        turn = connect(server.address).stream(tokens())
+        has_turn.set()
+        assert await kinds(turn) == WHOLE
+    assert len(unsent) == 5
+    assert max(unsent) < BATCH_CHARS
 
 
 async def test_a_reader_that_stops_holds_the_server_back(connect):
     sent = itertools.count()
     chunk = Response(audio={"data": bytes(16_384)})
-    with scripted_server(Script(chunk for _ in sent)) as server:
+    with scripted_server(
+        Script(chunk for _ in sent), Script((*[chunk] * 1000, FINISHED))
+    ) as server:
         events = aiter(connect(server.address).stream("Hi."))
         for _ in range(100):
             await anext(events)
-        await asyncio.sleep(0.3)
+        # An unchecked first call would get about as far as this one, on any machine.
+        assert len(await kinds(connect(server.address).stream("Hi."))) == 1001
         assert next(sent) < 100 + 16
         await events.aclose()
 

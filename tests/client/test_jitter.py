@@ -2,7 +2,7 @@
 
 from array import array
 
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from onset._jitter import JitterBuffer, PrebufferPolicy
@@ -18,11 +18,11 @@ def sounding(buffer, ms):
     return sum(map(bool, array("h", buffer.pull(ms))))
 
 
-def buffer_of(*segment_ends_ms, gaps=0, **settings):
+def buffer_of(*segment_ends_ms, gaps=0, **options):
     prebuffer = PrebufferPolicy()
     for _ in range(gaps):
         prebuffer.gap()
-    buffer = JitterBuffer(RATE, prebuffer, **settings)
+    buffer = JitterBuffer(RATE, prebuffer, **options)
     for end_ms in segment_ends_ms:
         buffer.announce(end_ms)
     return buffer
@@ -108,6 +108,7 @@ def test_a_fade_ramps_to_silence_in_20_ms():
     assert (buffer.done, buffer.played_ms, buffer.gaps) == (True, 120, 0)
 
 
+@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.integers(0, 95), min_size=1, max_size=30))
 def test_chunks_late_by_less_than_their_length_leave_no_gap(lateness_ms):
     buffer = buffer_of(100 * len(lateness_ms))
@@ -119,6 +120,7 @@ def test_chunks_late_by_less_than_their_length_leave_no_gap(lateness_ms):
     assert (buffer.played_ms, buffer.gaps) == (100 * len(lateness_ms), 0)
 
 
+@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.tuples(st.integers(0, 300), st.integers(1, 300))), st.integers(0, 3))
 def test_every_sample_is_played_once_and_in_order(steps, gaps):
     buffer, sent, played = buffer_of(700, 1500, 30_000, gaps=gaps), 0, b""

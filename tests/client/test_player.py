@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import onset
+from onset._jitter import FADE_MS
 from tests.client import sounddevice
 from tests.client.proxy import jittery_proxy
+from tests.support.waiting import wait_until
 
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs away."
 OPTIONS = {"seed": 1, "sample_rate_hz": 16_000}
@@ -56,14 +58,12 @@ def recording():
     return np.frombuffer(b"".join(sounddevice.streams[-1].blocks), "<i2")
 
 
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
+def buffered_ms(player):
+    return len(player._playing.buffer._pcm) // 32 if player._playing else 0
 
 
 def assert_all_of(speech, played):
-    """Every sound once and in order, with only the silence that the player owns up to."""
+    """Every sound once and in order, with only the silence that the player reports."""
     heard, said = np.trim_zeros(recording()), np.trim_zeros(np.frombuffer(speech.audio, "<i2"))
     assert np.abs(heard.astype(int)).sum() == pytest.approx(np.abs(said.astype(int)).sum(), 1e-4)
     assert (len(heard) - len(said)) / 16 <= played.gap_ms + 1
@@ -75,13 +75,13 @@ async def test_everything_is_played_through_delay_and_jitter(start, speech):
     assert_all_of(speech, await start(TEXT, max_lead_ms=1500)[1])
 
 
-async def test_a_stall_is_counted_as_a_gap_and_loses_nothing(start, proxy, speech):
+async def test_a_stall_is_counted_as_a_gap_and_loses_nothing(start, player, proxy, speech):
     proxy.stall_after_bytes = len(speech.audio) // 3
     _, playing = start(TEXT)
-    await until(lambda: not proxy.flowing.is_set() and sounddevice.streams)
+    await wait_until(lambda: not proxy.flowing.is_set() and player.played_ms)
     blocks = sounddevice.streams[-1].blocks
-    ran_dry_by = len(blocks) + speech.audio_ms // 3 // sounddevice.BLOCK_MS
-    await until(lambda: len(blocks) > ran_dry_by + 30)
+    underrun_by = len(blocks) + speech.audio_ms // 3 // sounddevice.BLOCK_MS
+    await wait_until(lambda: len(blocks) > underrun_by + 30)
     proxy.flowing.set()
     played = await playing
     assert played.gaps >= 1
@@ -89,15 +89,19 @@ async def test_a_stall_is_counted_as_a_gap_and_loses_nothing(start, proxy, speec
     assert_all_of(speech, played)
 
 
-async def test_barge_in_fades_out_and_tells_what_was_heard(start, player):
+async def test_barge_in_fades_out_and_tells_what_was_heard(start, player, monkeypatch):
+    monkeypatch.setattr(sounddevice, "is_held", True)
     turn, playing = start(TEXT * 10)
-    await until(lambda: player.played_ms > 800)
+    await wait_until(lambda: buffered_ms(player) >= 1000)
+    for _ in range(800 // sounddevice.BLOCK_MS):
+        sounddevice.streams[-1].play_block()
     turn.cancel()
+    sounddevice.is_held = False
     played = await playing
     player.close()
-    assert played.interrupted
+    assert (played.interrupted, played.played_ms) == (True, 800 + FADE_MS)
     assert played.text_heard.startswith("The quick")
-    assert len(played.text_heard.split()) == len(turn.words_heard(played.played_ms)) < 100
+    assert len(played.text_heard.split()) == len(turn.words_heard(played.played_ms)) < 10
     sound = np.abs(np.trim_zeros(recording()))
     assert sound[-3:].max() <= 32_768 * 4 / 320  # The end of a ramp of 320 samples.
 
@@ -117,9 +121,10 @@ async def test_the_device_stays_open_between_turns(start):
     assert len(sounddevice.streams) == 1
 
 
-async def test_a_device_that_goes_away_is_an_error(start, player):
+async def test_a_device_that_goes_away_is_an_error(start, player, monkeypatch):
+    monkeypatch.setattr(sounddevice, "is_held", True)
     turn, playing = start(TEXT * 3)
-    await until(lambda: player.played_ms)
+    await wait_until(lambda: buffered_ms(player))
     sounddevice.streams[-1].active = False
     with pytest.raises(onset.DeviceError, match="stopped"):
         await playing

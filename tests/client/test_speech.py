@@ -8,6 +8,7 @@ import wave
 import pytest
 
 import onset
+from tests.support.waiting import PATIENCE_S
 
 TEXT = "The total is $12.50, thanks. See you soon."
 
@@ -32,7 +33,7 @@ async def test_a_flush_speaks_while_the_tokens_wait(connect, server):
 
     def tokens():
         yield from ("Let me ", "check", onset.FLUSH)
-        assert heard.wait(60)
+        assert heard.wait(PATIENCE_S)
         yield " that."
 
     events = []
@@ -46,7 +47,7 @@ async def test_a_flush_speaks_while_the_tokens_wait(connect, server):
 
 
 async def test_what_was_heard(connect, server):
-    turn = connect(server.grpc).stream(list(TEXT))
+    turn = connect(server.grpc).stream(list(TEXT), idle_flush_ms=0)
     finished = [event async for event in turn][-1]
     words = turn.words_heard(finished.audio_ms)
     assert len(words) == len(TEXT.split())
@@ -109,5 +110,5 @@ async def test_cancelling_the_reader_stops_async_tokens_and_leaves_no_task(serve
         await stopped.wait()
         assert reader.cancelled()
         await asyncio.wait_for(
-            asyncio.gather(*asyncio.all_tasks() - before, return_exceptions=True), 30
+            asyncio.gather(*asyncio.all_tasks() - before, return_exceptions=True), PATIENCE_S
         )

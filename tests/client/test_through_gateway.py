@@ -2,15 +2,21 @@
 
 import asyncio
 import socket
-import time
 import urllib.request
 
 import pytest
 
 import onset
+from onset._gateway import wire
+from tests.support.waiting import PATIENCE_S, wait_until
 
 TEXT = "Your table is ready. Please follow me."
 LONG = "This sentence is said over and over again. " * 200
+
+
+@pytest.fixture(autouse=True)
+def no_connect_timeout(monkeypatch):
+    monkeypatch.setattr(wire, "_TIMEOUT_S", 3_600)
 
 
 async def events_of(turn):
@@ -62,23 +68,24 @@ async def test_a_refusal_keeps_its_code_and_reason(connect, server):
 
 
 async def test_a_cancel_reaches_the_service(connect, server):
+    await wait_until(lambda: not open_turns(server))
     turn = connect(server.http).stream(LONG, max_lead_ms=1000)
     async for event in turn:
         if isinstance(event, onset.Audio):
             assert not turn.cancelled
             assert open_turns(server) == 1
             turn.cancel()
-    give_up_at = time.monotonic() + 10
-    while open_turns(server):
-        assert time.monotonic() < give_up_at
-        await asyncio.sleep(0.01)
+    await wait_until(lambda: not open_turns(server))
 
 
 async def test_a_cancel_does_not_wait_for_the_connection(connect):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         turn = connect(f"http://127.0.0.1:{silent.getsockname()[1]}").stream(TEXT)
-        asyncio.get_running_loop().call_later(0.05, turn.cancel)
-        assert await asyncio.wait_for(events_of(turn), 5) == []
+        reading = asyncio.create_task(events_of(turn))
+        unanswered, _ = await asyncio.to_thread(silent.accept)
+        with unanswered:
+            turn.cancel()
+            assert await asyncio.wait_for(reading, PATIENCE_S) == []
 
 
 async def test_a_gateway_that_is_down_is_not_ready(connect):

@@ -1,6 +1,5 @@
 """Replicas that can be stopped, killed and restarted on the same ports, and HAProxy before them."""
 
-import asyncio
 import re
 import socket
 import subprocess
@@ -28,9 +27,14 @@ class Replica:
         self.grpc_port, self.http_port = map(_port, (server.grpc, server.http))
 
     def stop(self):
-        """SIGTERM, and the exit status."""
+        """Sends SIGTERM, and returns the exit status."""
         self._running.close()
         return self.process.returncode
+
+    async def is_draining(self):
+        url = f"http://127.0.0.1:{self.http_port}/v1/models"
+        async with aiohttp.request("GET", url) as response:
+            return response.status == 503
 
     async def metric(self, name):
         url = f"http://127.0.0.1:{self.http_port}/metrics"
@@ -40,7 +44,7 @@ class Replica:
 
 @contextmanager
 def running_haproxy(replicas, folder):
-    """With the configuration that we ship, changed only in its ports."""
+    """Runs HAProxy with the shipped configuration, changed only in its ports."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         config = HAPROXY_CONFIG.read_text().replace("127.0.0.1:50050", f"fd@{listener.fileno()}")
         ports = {}
@@ -54,12 +58,6 @@ def running_haproxy(replicas, folder):
                 yield f"127.0.0.1:{listener.getsockname()[1]}"
             finally:
                 process.terminate()
-
-
-async def eventually(condition):
-    async with asyncio.timeout(30):
-        while not await condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
 
 
 def _port(address):

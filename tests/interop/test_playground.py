@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.servers import running_server
+from tests.support.waiting import PATIENCE_S
 
 LONG = "This goes on and on. " * 50
 # Notes the first frame and the length of each buffer that the page plays, and each word it lights.
@@ -26,7 +27,7 @@ new MutationObserver((changes) => {
   }
 }).observe(document, { subtree: true, attributeFilter: ["class"] });
 """
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=1000 * PATIENCE_S)
 
 
 @dataclass
@@ -55,6 +56,7 @@ def traffic():
 def page(browser, server, traffic):
     """A loaded page, which must log no error and ask for nothing from elsewhere."""
     page = browser.new_page()
+    page.set_default_timeout(1000 * PATIENCE_S)
     problems, urls = [], []
     page.on("pageerror", problems.append)
     page.on("console", lambda line: line.type == "error" and problems.append(line.text))
@@ -83,7 +85,7 @@ def test_the_whole_turn_is_played_end_to_end_and_can_be_downloaded(page, traffic
     played = page.evaluate("played")
     assert 2 * sum(length for _, length in played) == len(traffic.audio)
     joins = [b[0] - (a[0] + a[1]) for a, b in itertools.pairwise(played)]
-    # A busy machine may cause a gap, which the page must then own up to.
+    # A busy machine may cause a gap, which the page must then report.
     assert min(joins) == 0
     expect(page.locator("#gaps")).to_have_text(str(sum(join > 0 for join in joins)))
     assert page.locator("#first-sound").inner_text().endswith("s")

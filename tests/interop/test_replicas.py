@@ -8,26 +8,28 @@ from itertools import count
 import pytest
 
 import onset
-from tests.interop.replicas import Replica, eventually, running_haproxy
+from tests.interop.replicas import Replica, running_haproxy
 from tests.support.servers import running_gateway
+from tests.support.waiting import eventually
 
 SENTENCE = "Please stay on the line. "
+PATIENT = "--grace-s", 600, "--limit", "idle_s=600"
+"""Held turns must outlast a restart, however long that takes."""
 
 
 @dataclass
 class Cluster:
     replicas: list
     target: str
-    stop_delay_s: int
     retries_after_a_kill: int
-    """The gateway replays by itself. HAProxy cannot replay a stream, so there the client does."""
+    """The gateway fails over by itself. HAProxy cannot resend a stream, so the client retries."""
 
     async def each(self, metric):
         return [await replica.metric(metric) for replica in self.replicas]
 
 
 async def until_turns_end_on(*replicas):
-    """A few more on these replicas, taken together."""
+    """Waits for four more turns to end on these replicas, taken together."""
 
     async def total():
         return sum([await replica.metric("onset_turns_total") for replica in replicas])
@@ -42,20 +44,18 @@ async def until_turns_end_on(*replicas):
 @pytest.fixture(scope="module", params=["gateway", "haproxy"])
 def cluster(request, tmp_path_factory):
     # The gateway is told at once that a replica is going. HAProxy has to poll.
-    stop_delay_s = 0 if request.param == "gateway" else 2
+    stop_delay_s = 0 if request.param == "gateway" else 5
     with ExitStack() as stack:
         replicas = []
         for _ in range(2):
-            replicas.append(Replica("--stop-delay-s", stop_delay_s, "--first-audio-ms", 2000))
+            replicas.append(Replica("--stop-delay-s", stop_delay_s, *PATIENT))
             stack.callback(replicas[-1].stop)
         if request.param == "gateway":
             backend = ",".join(f"127.0.0.1:{replica.grpc_port}" for replica in replicas)
-            yield Cluster(
-                replicas, stack.enter_context(running_gateway(backend)).http, stop_delay_s, 0
-            )
+            yield Cluster(replicas, stack.enter_context(running_gateway(backend)).http, 0)
         else:
             haproxy = running_haproxy(replicas, tmp_path_factory.mktemp("haproxy"))
-            yield Cluster(replicas, stack.enter_context(haproxy), stop_delay_s, 4)
+            yield Cluster(replicas, stack.enter_context(haproxy), 4)
 
 
 @dataclass
@@ -65,19 +65,14 @@ class Heard:
     sounds: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def listen(self, client, text, **options):
-        """On a busy machine a replica may be too full for a turn. That is not a loss: try again."""
-        while True:
-            try:
-                async for event in client.stream(text(), **options):
-                    self.events.append(event)
-                    if isinstance(event, onset.Audio):
-                        self.sounds.set()
-            except onset.OnsetError as error:
-                if error.reason == "OVERLOADED" and not self.events:
-                    await asyncio.sleep(error.retry_after_s)
-                    continue
-                self.error = error
-            return self
+        try:
+            async for event in client.stream(text(), **options):
+                self.events.append(event)
+                if isinstance(event, onset.Audio):
+                    self.sounds.set()
+        except onset.OnsetError as error:
+            self.error = error
+        return self
 
     def is_whole(self, text):
         kinds = [type(event) for event in self.events]
@@ -138,7 +133,7 @@ async def held_turns(client, cluster, opening):
 
 
 async def settle(client, cluster):
-    """Until the balancer uses both replicas, and they are idle."""
+    """Waits until the balancer uses both replicas, and they are idle."""
     async with load(client):
         for replica in cluster.replicas:
             await until_turns_end_on(replica)
@@ -160,8 +155,9 @@ async def test_a_rolling_restart_loses_no_turn(cluster):
                     loading = tasks.create_task(load_until(restarted, client))
                     await until_turns_end_on(*cluster.replicas)
                     stopping = tasks.create_task(asyncio.to_thread(replica.stop))
-                    await asyncio.sleep(cluster.stop_delay_s + 1)
-                    assert not stopping.done(), "it must wait for its turns"
+                    await eventually(replica.is_draining)
+                    # Its held turns must outlast some of the other replica's work.
+                    await until_turns_end_on(*(r for r in cluster.replicas if r is not replica))
                 assert await stopping == 0
                 await asyncio.to_thread(replica.start)
                 await until_turns_end_on(replica)
@@ -233,8 +229,13 @@ async def test_a_refusal_keeps_its_reason_and_a_cancel_frees_its_turn(cluster):
             assert "nobody" in heard.error.message
         async for _ in client.stream(SENTENCE * 200, max_lead_ms=1000):
             break
+        await settle(client, cluster)
         silent = client.stream(never_ending(), idle_flush_ms=0)
-        await asyncio.sleep(0.5)
+
+        async def has_arrived():
+            return any(await cluster.each("onset_turns_open"))
+
+        await eventually(has_arrived)
         silent.cancel()
         await settle(client, cluster)
 

@@ -9,3 +9,10 @@ async def eventually(is_so):
     async with asyncio.timeout(PATIENCE_S):
         while not await is_so():  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+
+
+async def wait_until(is_so):
+    """Like `eventually`, for a plain function."""
+    async with asyncio.timeout(PATIENCE_S):
+        while not is_so():  # noqa: ASYNC110
+            await asyncio.sleep(0.005)

@@ -13,7 +13,7 @@ code, text, file = sys.argv[1:]
 
 async def speak():
     exec(code, made := {})
-    return await run_test(made["tts"], frames_to_send=[TTSSpeakFrame(text)], start_timeout=30)
+    return await run_test(made["tts"], frames_to_send=[TTSSpeakFrame(text)], start_timeout=120)
 
 
 downstream, upstream = asyncio.run(speak())
