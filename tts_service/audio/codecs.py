@@ -1,4 +1,4 @@
-"""One codec for each encoding, set up to let go of audio as early as its format allows."""
+"""One codec for each encoding, configured to emit audio as early as its format allows."""
 
 import io
 from collections import deque
@@ -17,12 +17,14 @@ Pcm: TypeAlias = NDArray[np.int16]
 
 
 class Codec(Protocol):
+    """A streaming encoder of 16-bit mono."""
+
     @property
     def playable(self) -> int:
         """How many of the samples given can be decoded from the bytes returned so far."""
 
     def encode(self, pcm: Pcm) -> bytes:
-        """Takes at least one sample."""
+        """The bytes that are ready. `pcm` must hold at least one sample."""
 
     def finish(self) -> bytes: ...
 
@@ -32,7 +34,7 @@ def open_codec(encoding: Encoding, sample_rate: int) -> Codec:
         return _Uncompressed(header=b"")
     if encoding is Encoding.WAV:
         return _Uncompressed(header=wav_header(sample_rate))
-    return _Compressed(_RECIPES[encoding], sample_rate)
+    return _Compressed(_FFMPEG_FORMATS[encoding], sample_rate)
 
 
 class _Uncompressed:
@@ -53,8 +55,8 @@ class _Uncompressed:
 
 
 @dataclass(frozen=True, slots=True)
-class _Recipe:
-    """How to ask FFmpeg for an encoding."""
+class _FfmpegFormat:
+    """The FFmpeg muxer, codec and options for one encoding."""
 
     muxer: str
     codec: str
@@ -63,10 +65,10 @@ class _Recipe:
     packets_held_by_muxer: int = 0
 
 
-_RECIPES = {
-    Encoding.MULAW: _Recipe("mulaw", "pcm_mulaw"),
-    Encoding.ALAW: _Recipe("alaw", "pcm_alaw"),
-    Encoding.OGG_OPUS: _Recipe(
+_FFMPEG_FORMATS = {
+    Encoding.MULAW: _FfmpegFormat("mulaw", "pcm_mulaw"),
+    Encoding.ALAW: _FfmpegFormat("alaw", "pcm_alaw"),
+    Encoding.OGG_OPUS: _FfmpegFormat(
         "ogg",
         "libopus",
         # One packet a page. By default a page takes a second to fill.
@@ -76,20 +78,20 @@ _RECIPES = {
         # Ogg marks the last page, so it keeps each one until the next arrives.
         packets_held_by_muxer=1,
     ),
-    Encoding.MP3: _Recipe(
+    Encoding.MP3: _FfmpegFormat(
         "mp3",
         "libmp3lame",
         muxer_options={"id3v2_version": "0", "write_xing": "0"},
         # With a bit reservoir, a frame waits for the frames that borrow from it.
         codec_options={"b": "64k", "reservoir": "0"},
     ),
-    Encoding.FLAC: _Recipe(
+    Encoding.FLAC: _FfmpegFormat(
         "flac",
         "flac",
         muxer_options={"metadata_header_padding": "0"},
         codec_options={"frame_size": "480"},
     ),
-    Encoding.AAC: _Recipe("adts", "aac", codec_options={"b": "64k", "aac_coder": "fast"}),
+    Encoding.AAC: _FfmpegFormat("adts", "aac", codec_options={"b": "64k", "aac_coder": "fast"}),
 }
 
 
@@ -112,19 +114,19 @@ class _Pipe(io.RawIOBase):
 
 
 class _Compressed:
-    def __init__(self, recipe: _Recipe, sample_rate: int) -> None:
+    def __init__(self, ffmpeg: _FfmpegFormat, sample_rate: int) -> None:
         self._pipe = _Pipe()
         self._container = av.open(
-            self._pipe, "w", recipe.muxer, options={**recipe.muxer_options, "flush_packets": "1"}
+            self._pipe, "w", ffmpeg.muxer, options={**ffmpeg.muxer_options, "flush_packets": "1"}
         )
         stream = self._container.add_stream(
-            recipe.codec, sample_rate, dict(recipe.codec_options), layout="mono"
+            ffmpeg.codec, sample_rate, dict(ffmpeg.codec_options), layout="mono"
         )
         self._stream = cast(av.AudioStream, stream)
         self._sample_rate = sample_rate
         self._given = 0
         # Where the newest packets end. The oldest of them is the last to have left the muxer.
-        self._packet_ends = deque([0], maxlen=1 + recipe.packets_held_by_muxer)
+        self._packet_ends = deque([0], maxlen=1 + ffmpeg.packets_held_by_muxer)
 
     @property
     def playable(self) -> int:
@@ -136,7 +138,7 @@ class _Compressed:
         frame.pts = self._given
         self._given += len(pcm)
         self._mux(frame)
-        # A header alone is no use to a listener: it waits for the first audio.
+        # Hold the header back until there is audio to go with it.
         return self._pipe.take() if self.playable else b""
 
     def finish(self) -> bytes:

@@ -1,4 +1,4 @@
-"""One turn's way from samples to bytes: resample, limit, encode."""
+"""A turn's audio encoder: it resamples, limits and encodes."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ _FLUSH_STEP_MS = 2
 class Encoder:
     """Encodes one turn as one stream, however its samples are cut into chunks.
 
-    Making one costs nothing: FFmpeg is first called with the first samples. It may move between
+    Creating one is cheap: FFmpeg is first called with the first samples. It may move between
     threads, but only one may use it at a time.
     """
 
@@ -32,7 +32,7 @@ class Encoder:
         self.is_cheap = (
             encoding in (Encoding.PCM_S16LE, Encoding.WAV) and source_rate == sample_rate
         )
-        """Whether every call takes mere microseconds, and so may run on the event loop."""
+        """Whether every call takes only microseconds, and so may run on the event loop."""
 
     @property
     def written_samples(self) -> int:
@@ -57,7 +57,7 @@ class Encoder:
         return encoded
 
     def flush(self) -> bytes:
-        """Pushes out what is held back, with just enough silence, and leaves the stream open."""
+        """Flushes the codec with as little silence as it takes, and leaves the stream open."""
         silence = np.zeros(self._source_rate * _FLUSH_STEP_MS // 1000, np.float32)
         encoded = b""
         while self._playable < self._speech_end:
@@ -108,7 +108,7 @@ class _Resampler:
 
 
 def _limit(samples: Samples) -> Samples:
-    """Bends peaks smoothly toward full scale. It has no memory, so chunking cannot change it."""
+    """A soft limiter. It has no state, so chunking cannot change its output."""
     magnitude = np.abs(samples)
     if magnitude.max() <= _LIMITER_KNEE:
         return samples

@@ -1,4 +1,4 @@
-"""Headers that state a length, which a stream learns only once it has ended."""
+"""WAV and FLAC headers. To seal a finished stream is to write its length into its header."""
 
 import io
 import struct
@@ -18,7 +18,7 @@ _FLAC_EDGE_BYTES = 16_384
 
 
 def wav_header(sample_rate: int, data_bytes: int = _WAV_UNKNOWN_SIZE) -> bytes:
-    """For 16-bit mono. Players read the default size as "until the stream ends"."""
+    """A WAV header for 16-bit mono. Players read the default size as "until the stream ends"."""
     riff_bytes = min(data_bytes + _WAV_HEADER.size - 8, _WAV_UNKNOWN_SIZE)
     return _WAV_HEADER.pack(
         *(b"RIFF", riff_bytes, b"WAVE"),

@@ -16,7 +16,7 @@ _FIXED_RATES = {
 
 
 def resolve_sample_rate(encoding: Encoding, requested: int, native: int) -> int:
-    """The rate of a turn's audio. A `requested` of zero leaves the choice to us."""
+    """The rate of a turn's audio. A `requested` of zero takes the encoding's default."""
     if not requested:
         return _default_rate(encoding, native)
     if not LOWEST_RATE <= requested <= HIGHEST_RATE:

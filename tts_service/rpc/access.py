@@ -1,4 +1,4 @@
-"""Who is calling, and whether there is room for one more of their turns."""
+"""Authenticates callers, and counts open turns against each key's quota and the server's limit."""
 
 import asyncio
 import time
@@ -9,20 +9,23 @@ from tts_service.errors import Reason, TurnError
 from tts_service.rpc.keys import ANYONE, Key, Keyring, is_token
 
 _HANDOVER_S = 0.05
-"""A caller who cancels one turn and opens the next may be heard in the other order."""
+"""The wait before a refusal, since a caller's cancel may arrive just after its next turn."""
 _RETRY_S = 1.0
 
 
 class Access:
-    def __init__(self, most_open_turns: int) -> None:
+    """The keyring in force and the count of open turns, shared by all listeners."""
+
+    def __init__(self, max_open_turns: int) -> None:
         self.keyring: Keyring | None = None
         """None: no key is needed, and any is accepted."""
         self.open_turns = 0
-        self._most_open_turns = most_open_turns
+        self._max_open_turns = max_open_turns
         self._open_by_key: Counter[str] = Counter()
         self._none_open = asyncio.Event()
 
     def caller(self, headers: Mapping[str, str], *, takes_token: bool = True) -> Key:
+        """The key behind a call's Authorization header. Raises BAD_KEY."""
         if self.keyring is None:
             return ANYONE
         scheme, _, credential = headers.get("authorization", "").strip().partition(" ")
@@ -61,7 +64,7 @@ class Access:
         if key.max_open_turns and self._open_by_key[key.name] >= key.max_open_turns:
             message = f"this key is at its quota of open turns, which is {key.max_open_turns:,}"
             return TurnError(Reason.OVER_QUOTA, message, _RETRY_S)
-        if self.open_turns >= self._most_open_turns:
-            message = f"the server is at its limit of {self._most_open_turns:,} open turns"
+        if self.open_turns >= self._max_open_turns:
+            message = f"the server is at its limit of {self._max_open_turns:,} open turns"
             return TurnError(Reason.OVERLOADED, message, _RETRY_S)
         return None

@@ -1,4 +1,4 @@
-"""The key file: its format, and following it as it changes. No message quotes a secret."""
+"""Parses the key file, and reloads it when it changes. No error message quotes a secret."""
 
 import asyncio
 import logging
@@ -24,24 +24,26 @@ _FIELDS = ("secret", "secret_sha256", "voices", "max_open_turns")
 
 
 class KeyFile:
+    """A key file that is polled for changes."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._last_tried: bytes | str = b""
 
     async def load(self) -> Keyring:
-        """Raises SetupError."""
-        return await self._adopt(await asyncio.to_thread(self._read))
+        """The file's keys. Raises SetupError."""
+        return await self._parse(await asyncio.to_thread(self._read))
 
     async def changes(self) -> AsyncIterator[Keyring]:
-        """Each new, sound state of the file. A broken one is logged, once."""
+        """Yields the keys after each valid change. An invalid one is logged once, and skipped."""
         seen = self._last_tried
         while True:
             await asyncio.sleep(POLL_S)
             before, seen = seen, await asyncio.to_thread(self._read)
-            # Half a file can be valid, and grant more than the whole. So it must read alike twice.
+            # Two reads must agree: a half-written file can be valid and grant more than the whole.
             if seen == before != self._last_tried:
                 try:
-                    keyring = await self._adopt(seen)
+                    keyring = await self._parse(seen)
                 except SetupError as error:
                     log.error("the old keys stay in force: %s", error)
                 else:
@@ -49,7 +51,7 @@ class KeyFile:
                     log.info("keys reloaded", extra={"fields": {"keys": len(keyring)}})
 
     def _read(self) -> bytes | str:
-        """The content, or why there is none."""
+        """The file's bytes, or the reason that it cannot be read."""
         try:
             with self._path.open("rb") as file:
                 content = file.read(_LARGEST_BYTES + 1)
@@ -57,7 +59,7 @@ class KeyFile:
             return error.strerror or str(error)
         return content if len(content) <= _LARGEST_BYTES else "it is larger than 4 MiB"
 
-    async def _adopt(self, content: bytes | str) -> Keyring:
+    async def _parse(self, content: bytes | str) -> Keyring:
         self._last_tried = problem = content
         if isinstance(content, bytes):
             try:
@@ -68,7 +70,7 @@ class KeyFile:
 
 
 def parse_keys(content: bytes) -> Keyring:
-    """Raises ValueError, naming the line or the field."""
+    """The keys in a key file. Raises ValueError, which names the line or the field."""
     document = _toml(content)
     # First, since a later version may have other fields.
     if type(version := document.get("version")) is not int or version != 1:
@@ -126,7 +128,7 @@ def _digest(fields: Mapping[str, Any], path: str) -> bytes:
     if not _fits(_SHA256, fields["secret_sha256"]):
         raise ValueError(f"{path}.secret_sha256 must be 64 hexadecimal digits")
     digest = bytes.fromhex(fields["secret_sha256"])
-    # What hashing an unset shell variable gives. Anyone could sign tokens with it.
+    # Hashing an unset shell variable gives these, and anyone could sign tokens with them.
     if digest in (digest_of(""), digest_of("\n")):
         raise ValueError(f"{path}.secret_sha256 is the hash of an empty secret")
     return digest

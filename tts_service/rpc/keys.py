@@ -20,25 +20,29 @@ Loaded = TypeVar("Loaded")
 
 @dataclass(frozen=True, slots=True)
 class Key:
+    """An API key: its name, the SHA-256 of its secret, and what it may use."""
+
     name: str
     digest: bytes = field(repr=False)
     voices: tuple[str, ...] = ()
-    """Those that it may use, its default first. Empty: all."""
+    """The voices that it may use, with its default first. Empty: all."""
     max_open_turns: int | None = None
 
     def usable(self, loaded: Mapping[str, Loaded]) -> Mapping[str, Loaded]:
         return {name: loaded[name] for name in self.voices or loaded if name in loaded}
 
     def token(self, expiry: int) -> str:
-        claim = f"onset-token.{_id_of(self.digest)}.{expiry}"
-        return f"{claim}.{_signature(self.digest, claim)}"
+        payload = f"onset-token.{_id_of(self.digest)}.{expiry}"
+        return f"{payload}.{_signature(self.digest, payload)}"
 
 
 ANYONE = Key("", digest=b"")
-"""Every caller of a server that has no key file."""
+"""The key of every caller, on a server that has no key file."""
 
 
 class Keyring:
+    """A set of keys, looked up by secret or by token. A failed look-up raises BAD_KEY."""
+
     def __init__(self, keys: Iterable[Key]) -> None:
         self._by_id = {_id_of(key.digest): key for key in keys}
 
@@ -46,7 +50,7 @@ class Keyring:
         return len(self._by_id)
 
     def key_with(self, secret: str) -> Key:
-        # How long the look-up takes depends on a hash, which says nothing about a real secret.
+        # The look-up is by hash, so its timing reveals nothing about a real secret.
         digest = digest_of(secret)
         key = self._by_id.get(_id_of(digest))
         if key is None or not hmac.compare_digest(key.digest, digest):
@@ -75,5 +79,5 @@ def _id_of(digest: bytes) -> str:
     return _signature(digest, "id")[:32]
 
 
-def _signature(digest: bytes, claim: str) -> str:
-    return hmac.new(digest, claim.encode(), "sha256").hexdigest()
+def _signature(digest: bytes, payload: str) -> str:
+    return hmac.new(digest, payload.encode(), "sha256").hexdigest()

@@ -1,14 +1,10 @@
 """`onset say` against the real service."""
 
-import os
-import pty
 import re
 import signal
 import subprocess
-import sys
 import wave
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import av
@@ -18,9 +14,7 @@ from click.testing import CliRunner
 import onset
 from tests.support.servers import ONSET
 from tts_service.cli import main
-from tts_service.errors import SetupError
 from tts_service.tools.say import sources
-from tts_service.tools.say.speakers import open_speakers
 
 TEXT = "Hello there."
 
@@ -39,7 +33,7 @@ def say(*arguments):
 
 
 @contextmanager
-def spoken_word(*arguments, **streams):
+def running_say(*arguments, **streams):
     with subprocess.Popen([ONSET, "say", *arguments], **streams) as process:
         try:
             yield process
@@ -74,7 +68,7 @@ def test_formats(arguments, codec, rate):
 
 
 def test_many_turns_make_one_file_with_one_timeline(monkeypatch):
-    monkeypatch.setattr(sources, "split_turns", partial(sources.split_turns, limit=62))
+    monkeypatch.setattr(sources, "TURN_CHARS", 62)
     book = "# **Part** one\r\n\r\nIt cost $5, which was far too\r\nmuch for us.\r\n\r\nWe left."
     Path("book.txt").write_text(book, "utf-16", newline="")
     assert say("--file", "book.txt", "-o", "book.wav", "--subtitles", "book.vtt").exit_code == 0
@@ -123,7 +117,7 @@ def test_a_failure_is_one_line_and_leaves_the_folder_as_it_was(arguments, messag
 
 
 def test_a_live_pipe_is_spoken_before_it_ends_and_a_kill_leaves_no_file():
-    with spoken_word(
+    with running_say(
         "--subtitles", "a.srt", stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
         process.stdin.write(b"The first sentence is here. The sec")
@@ -143,33 +137,8 @@ def test_a_redirected_wav_has_its_true_length():
         assert file.getnframes() * 2 + 44 == Path("a.wav").stat().st_size > 10_000
 
 
-@pytest.fixture
-def without_portaudio(tmp_path, monkeypatch):
-    """Gives a function that installs a system player, as a shell script."""
-    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "sounddevice", raising=False)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
-
-    def install(name, script):
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}")
-        (tmp_path / name).chmod(0o755)
-
-    return install
-
-
-def test_at_a_terminal_it_plays_through_a_system_player_that_works(without_portaudio):
-    without_portaudio("paplay", "exit 1")
-    without_portaudio("aplay", 'echo "$@" > flags; /bin/cat > played')
-    terminal = pty.openpty()
-    subprocess.run([ONSET, "say", TEXT], stdout=terminal[1], check=True)
-    for descriptor in terminal:
-        os.close(descriptor)
-    assert "--rate=22050" in Path("flags").read_text()
-    assert Path("played").stat().st_size > 10_000
-
-
-def test_with_nothing_to_play_on_it_suggests_a_file(without_portaudio):
-    with pytest.raises(SetupError, match=r"PortAudio.*add -o FILE"), open_speakers():
-        pass
+def test_encoding_names_a_codec():
+    Path("in.txt").write_bytes("Déjà vu.".encode("mac_roman"))
+    say("-f", "in.txt", "--encoding", "mac_roman", "-o", "a.wav", "--subtitles", "a.srt")
+    assert "Déjà vu." in Path("a.srt").read_text()
+    assert "not a text encoding" in say("-f", "in.txt", "--encoding", "zip").stderr

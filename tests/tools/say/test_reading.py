@@ -3,7 +3,6 @@
 import io
 import os
 import textwrap
-import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -11,7 +10,8 @@ from hypothesis import strategies as st
 
 from tts_service.errors import SetupError
 from tts_service.tools.say import sources
-from tts_service.tools.say.decoding import Decoder
+from tts_service.tools.say.sources import Decoder
+from tts_service.tools.say.splitting import split_turns
 from tts_service.tools.say.unwrapping import unwrap
 
 TEXT = "“CAFÉ” prices\n\nA crème brûlée costs €5 – that’s too much.\n"
@@ -22,21 +22,54 @@ PARAGRAPH = (
 )
 
 
-def read(data, is_ssml=False):
-    with sources.from_file(io.BytesIO(data), "book.txt", is_ssml) as source:
-        return list(source.turns)
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
-def unwrapped(text):
-    return "".join(unwrap([text]))
+def read(data, is_ssml=False, encoding=None):
+    return list(sources.from_file(io.BytesIO(data), "book.txt", is_ssml, encoding).turns)
+
+
+def piped(data, encoding=None):
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as writer:
+        writer.write(data)
+    with os.fdopen(reading, "rb") as reader:
+        return "".join(map("".join, sources.from_stdin(reader, False, encoding).turns))
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
 def test_encodings_and_line_ends(encoding, line_end):
     assert read(TEXT.replace("\n", line_end).encode(encoding)) == [TEXT]
+
+
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
+@pytest.mark.parametrize("text", ["Hi", "café", "£5", "naïve…", "Ångström ½ ±3° µm"])
+def test_short_text_in_a_file_or_a_pipe(text, encoding):
+    assert read(text.encode(encoding)) == [text + "\n"]
+    assert piped(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("text", ["Привет, как дела?", "Hi 😀", "你好，世界。 OK"])
+def test_other_scripts(text, encoding):
+    assert read(text.encode(encoding)) == [text + "\n"]
+    assert piped(text.encode(encoding)) == text
+
+
+def test_a_named_encoding_is_obeyed():
+    text = "Привет, как у тебя дела?\n"
+    assert read(text.encode("cp1251"), encoding="cp1251") == [text]
+    assert piped(text.encode("cp1251"), "cp1251") == text
+    with pytest.raises(SetupError, match="--encoding does not fit"):
+        read(b"No mark.", encoding="utf-16")
+
+
+def test_a_huge_file_is_refused(monkeypatch):
+    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 4)
+    assert read(b"Four") == ["Four\n"]
+    with pytest.raises(SetupError, match="pipe it in"):
+        read(b"Five.")
 
 
 def test_a_stray_windows_byte_in_utf_8():
@@ -59,7 +92,7 @@ def test_the_encoding_is_chosen_from_the_whole_file():
         (b"", "book.txt is empty"),
         (b"\xef\xbb\xbf \r\n", "book.txt is empty"),
         (b"%PDF-1.7\n", "is a PDF"),
-        (bytes(range(256)) * 4, "not a text file"),
+        (bytes(range(256)) * 4, "is not text"),
         ("Привет, как у тебя дела?".encode("cp1251"), "save it as UTF-8"),
         ("今日はとても良い天気ですね。".encode("shift_jis"), "save it as UTF-8"),
     ],
@@ -72,7 +105,7 @@ def test_what_would_be_gibberish_is_refused(data, message):
 @pytest.mark.parametrize("width", [32, 40, 50, 60, 66, 72, 80, 100, 120])
 def test_a_wrapped_paragraph_is_one_line(width):
     wrapped = textwrap.fill(PARAGRAPH, width)
-    assert unwrapped(f"The Return\n{wrapped}\n\n{wrapped}") == (
+    assert unwrap(f"The Return\n{wrapped}\n\n{wrapped}") == (
         f"The Return\n{PARAGRAPH}\n\n{PARAGRAPH}\n"
     )
 
@@ -81,7 +114,7 @@ def test_a_wrapped_paragraph_is_one_line(width):
 def test_a_wrapped_item_or_quotation_is_one_line(marker):
     indent = marker if marker == "> " else "  "
     item = textwrap.fill(PARAGRAPH, 72, initial_indent=marker, subsequent_indent=indent)
-    assert unwrapped(item) == f"{marker}{PARAGRAPH}\n"
+    assert unwrap(item) == f"{marker}{PARAGRAPH}\n"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +132,7 @@ def test_a_wrapped_item_or_quotation_is_one_line(marker):
     ],
 )
 def test_lines_that_were_meant_are_kept(text):
-    assert unwrapped(text) == text
+    assert unwrap(text) == text
 
 
 @pytest.mark.parametrize(
@@ -111,33 +144,31 @@ def test_lines_that_were_meant_are_kept(text):
     ],
 )
 def test_awkward_wraps(before, glue, after):
-    assert unwrapped(f"{before}\n{after}") == f"{before}{glue}{after}\n"
+    assert unwrap(f"{before}\n{after}") == f"{before}{glue}{after}\n"
 
 
-@given(st.lists(st.text("ab A.-#1\r\n\f")))
-def test_unwrapping_keeps_every_character_however_the_file_is_cut(blocks):
-    text = "".join(blocks)
-    assert "".join(unwrap(blocks)).split() == unwrapped(text).split()
-    assert "".join(unwrapped(text).split()) == "".join(text.split())
+@given(st.text("ab A.-#1\r\n\f"))
+def test_unwrapping_keeps_every_character(text):
+    assert "".join(unwrap(text).split()) == "".join(text.split())
 
 
-@given(st.lists(st.text("ab A.\n`")), st.integers(2, 30))
-def test_turns_are_bounded_and_lose_no_word(pieces, limit):
-    turns = list(sources.split_turns(pieces, limit))
+@given(st.text("ab A.\n`"), st.integers(2, 30))
+def test_turns_are_bounded_and_lose_no_word(text, limit):
+    turns = list(split_turns(text, limit))
     assert all(turn.strip() and len(turn) <= limit for turn in turns)
-    assert "".join("".join(turns).split()) == "".join("".join(pieces).split())
+    assert "".join("".join(turns).split()) == "".join(text.split())
 
 
 @pytest.mark.parametrize("separator", ["\n\n", "\n", " "])
-def test_a_book_is_cut_between_sentences_in_flat_memory(separator):
-    book = io.BytesIO((PARAGRAPH + separator).encode() * 10_000)
-    tracemalloc.start()
-    with sources.from_file(book, "book.txt", False) as source:
-        endings = {turn.split()[-1] for turn in source.turns}
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert endings <= {"1894.", "eaten.", "rain."}
-    assert peak < 1_200_000 < source.characters / 2
+def test_a_book_is_cut_between_sentences(separator):
+    turns = read((PARAGRAPH + separator).encode() * 1000)
+    assert len(turns) > 10
+    assert {turn.split()[-1] for turn in turns} <= {"1894.", "eaten.", "rain."}
+
+
+def test_an_abbreviation_is_not_taken_for_a_sentence_end():
+    first = "The parcel came late on a Monday. "
+    assert next(split_turns(first + "It weighs approx. 5 kg or so", 58)).strip() == first.strip()
 
 
 def test_ssml_is_one_turn_as_written():
@@ -148,8 +179,8 @@ def test_ssml_is_one_turn_as_written():
 @pytest.fixture
 def pipe():
     reading, writing = os.pipe()
-    with os.fdopen(reading, "rb"), os.fdopen(writing, "wb", buffering=0) as writer:
-        yield iter(sources.from_pipe(reading, False).turns), writer
+    with os.fdopen(reading, "rb") as reader, os.fdopen(writing, "wb", buffering=0) as writer:
+        yield iter(sources.from_stdin(reader, False, None).turns), writer
 
 
 def test_a_pipe_is_passed_on_as_it_arrives_even_inside_a_character(pipe):

@@ -1,6 +1,5 @@
 """Reads a voice profile: a folder with a `voice.toml`. docs/voices.md describes the format."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tts_service.errors import SetupError
+from tts_service.files import detect_encoding
 from tts_service.text.language import primary_subtag
 
 FILENAME = "voice.toml"
@@ -33,7 +33,7 @@ Value = TypeVar("Value")
 
 
 class FieldError(Exception):
-    """A fault in a style that shows only once its clip is opened or the model is loaded."""
+    """An error in a style's key, found when its clip is opened or the model is loaded."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
@@ -42,15 +42,19 @@ class FieldError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Clone:
+    """A style that is cloned from a recording."""
+
     clip: Path
     transcript: str
 
 
 @dataclass(frozen=True, slots=True)
 class Design:
+    """A style that is generated from a description."""
+
     instruction: str
     transcript: str = ENGLISH_TRANSCRIPT
-    """What the designed voice says once, to be cloned from then on."""
+    """The text of the one generated clip, from which the style is then cloned."""
     seed: int = 0
 
 
@@ -58,7 +62,7 @@ class Design:
 class Profile:
     path: Path
     styles: Mapping[str, Clone | Design]
-    """The voice itself is under ""."""
+    """By name. The default style is named ""."""
     model: str = DEFAULT_MODEL
     language: str = DEFAULT_LANGUAGE
 
@@ -68,6 +72,8 @@ class Profile:
 
 @dataclass(frozen=True, slots=True)
 class _Table:
+    """A TOML table with typed getters, whose errors name the file and the key."""
+
     path: Path
     prefix: str
     fields: Mapping[str, Any]
@@ -131,8 +137,7 @@ def read_profile(path: Path) -> Profile:
 def _parse(path: Path) -> dict[str, Any]:
     try:
         raw = path.read_bytes()
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        return tomllib.loads(raw.decode(detect_encoding(raw) or "utf-8"))
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     except UnicodeDecodeError:

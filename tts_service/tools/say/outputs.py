@@ -1,14 +1,14 @@
-"""Where speech is written: a file that appears only when it is whole, or a stream."""
+"""Encodes speech to a stream, or to a file that appears only when it is complete."""
 
 import fcntl
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from tts_service.audio.encoder import Encoder
 from tts_service.audio.headers import seal_file, wav_header
 from tts_service.audio.rates import resolve_sample_rate
 from tts_service.audio.types import Encoding
-from tts_service.errors import SetupError
+from tts_service.errors import SetupError, TurnError
 
 FORMATS = {
     "wav": Encoding.WAV,
@@ -37,37 +37,44 @@ STDOUT = Path("-")
 _STDOUT_NAMES = (STDOUT, Path("/dev/stdout"))
 
 
-class Output(Protocol):
-    def write(self, pcm: bytes, sample_rate: int, /) -> None:
-        """Takes 16-bit mono, all at one rate."""
+class EncodedOutput:
+    """Encodes the speech of all turns as one stream, and passes its bytes to `sink`."""
 
-
-class _Encoded:
-    def __init__(self, file: BinaryIO, encoding: Encoding, requested_rate: int) -> None:
-        self._file = file
+    def __init__(
+        self, sink: Callable[[bytes], None], encoding: Encoding, requested_rate: int
+    ) -> None:
+        self._sink = sink
         self._encoding = encoding
         self._encoder: Encoder | None = None
         self.rate = requested_rate
 
     def write(self, pcm: bytes, sample_rate: int) -> None:
+        """Takes 16-bit mono, all at one rate."""
         if self._encoder is None:
             self.rate = resolve_sample_rate(self._encoding, self.rate, sample_rate)
             self._encoder = Encoder(self._encoding, sample_rate, self.rate)
         samples = np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(32_767)
-        self._file.write(self._encoder.encode(samples))
-        self._file.flush()
+        self._sink(self._encoder.encode(samples))
 
     def finish(self) -> None:
         if self._encoder:
-            self._file.write(self._encoder.finish())
-            self._file.flush()
+            self._sink(self._encoder.finish())
 
 
 @contextmanager
-def encoded(path: Path, encoding: Encoding, sample_rate: int) -> Iterator[Output]:
-    with written(path) as file:
+def open_audio(path: Path, audio_format: str | None, sample_rate: int) -> Iterator[EncodedOutput]:
+    """An output to a file or a stream. Where it can, it ends by writing the true length."""
+    if path == STDOUT and sys.stdout.isatty():
+        raise SetupError("stdout is a terminal, which cannot take audio: pipe it, or use -o FILE")
+    encoding = _choose_encoding(path, audio_format, sample_rate)
+    with open_atomic(path) as file:
+
+        def write_now(data: bytes) -> None:
+            file.write(data)
+            file.flush()
+
         is_from_start = file.seekable() and file.tell() == 0 and not _appends(file)
-        output = _Encoded(file, encoding, sample_rate)
+        output = EncodedOutput(write_now, encoding, sample_rate)
         yield output
         output.finish()
         if is_from_start and file.readable():
@@ -78,14 +85,27 @@ def encoded(path: Path, encoding: Encoding, sample_rate: int) -> Iterator[Output
             os.pwrite(file.fileno(), wav_header(output.rate, data_bytes), 0)
 
 
+def _choose_encoding(path: Path, audio_format: str | None, sample_rate: int) -> Encoding:
+    encoding = EXTENSIONS.get(audio_format or path.suffix.lower().removeprefix("."))
+    if encoding is None and not is_stream(path):
+        endings = ", ".join(f".{name}" for name in EXTENSIONS)
+        raise SetupError(f"cannot tell the format of {path}: add --format, or end it in {endings}")
+    encoding = encoding or Encoding.WAV
+    try:
+        resolve_sample_rate(encoding, sample_rate, native=sample_rate)
+    except TurnError as error:
+        raise SetupError(str(error).replace("sample_rate_hz", "--sample-rate")) from None
+    return encoding
+
+
 def is_stream(path: Path) -> bool:
-    """Whether it is written as it goes, like a pipe or /dev/null."""
+    """Whether the path is stdout, a pipe or a device, and not a regular file."""
     return path in _STDOUT_NAMES or (path.exists() and not path.is_file())
 
 
 @contextmanager
-def written(path: Path) -> Iterator[BinaryIO]:
-    """A failure leaves no new file, and an existing one as it was."""
+def open_atomic(path: Path) -> Iterator[BinaryIO]:
+    """Opens a path for writing. A regular file is replaced only if the block succeeds."""
     try:
         if path in _STDOUT_NAMES:
             yield sys.stdout.buffer
@@ -96,7 +116,7 @@ def written(path: Path) -> Iterator[BinaryIO]:
             with _replacing(path.resolve()) as file:
                 yield file
     except BrokenPipeError:
-        raise  # Whoever was reading has had enough, which needs no message.
+        raise  # The reader has gone, which needs no message.
     except OSError as error:
         name = "to stdout" if path == STDOUT else path
         raise SetupError(f"cannot write {name}: {error.strerror}") from None
@@ -104,16 +124,16 @@ def written(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".onset-{secrets.token_hex(4)}.part")
+    partial = path.with_name(f".onset-{secrets.token_hex(4)}.part")
     try:
-        with draft.open("x+b") as file:
+        with partial.open("x+b") as file:
             if path.exists():
                 path.open("ab").close()  # Fails if the file is write-protected.
-                shutil.copymode(path, draft)
+                shutil.copymode(path, partial)
             yield file
-        draft.replace(path)
+        partial.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def _appends(file: BinaryIO) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from onset import Segment
-from tts_service.tools.say.shown_words import ShownWord, shown_words
+from tts_service.tools.say.subtitle_words import SubtitleWord, subtitle_words
 
 LINE_CHARS = 42
 CUE_MS = 7000
@@ -16,27 +16,27 @@ LONGEST_SENTENCE_WORDS = 200
 
 _SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'”’」)\]*_]*$")
 _CLAUSE_END = re.compile(r"[,;:—–、，][\"'”’)]*$")
-# SRT has no escapes, yet players act on <b>, {\an8}, \N, &amp; and arrows. A joiner defuses each.
+# SRT has no escapes, yet players act on <b>, {\an8}, \N, &amp; and arrows. A joiner breaks each.
 _SRT_MARKUP = re.compile(r"<(?=\S)|\{(?=\S)|\\(?=\w)|&(?=#?\w+;)|--(?=>)")
 
 
 class Subtitles:
-    """Writes cues as segments come, so that a book takes no more memory than a sentence."""
+    """A subtitle writer. It holds one sentence at a time."""
 
     def __init__(self, file: BinaryIO, is_vtt: bool, is_ssml: bool) -> None:
         self._file = file
         self._is_vtt = is_vtt
         self._is_ssml = is_ssml
-        self._sentence: list[ShownWord] = []
+        self._sentence: list[SubtitleWord] = []
         self._count = 0
         if is_vtt:
             file.write(b"WEBVTT\n\n")
 
     def add(self, segment: Segment, offset_ms: int) -> None:
-        """Takes a segment of the turn that began at `offset_ms`."""
+        """Adds a segment of the turn that began at `offset_ms`."""
         words = [
             replace(word, start_ms=word.start_ms + offset_ms, end_ms=word.end_ms + offset_ms)
-            for word in shown_words(segment, self._is_ssml)
+            for word in subtitle_words(segment, self._is_ssml)
         ]
         self._sentence += words
         is_cut_short = bool(words) and not _SENTENCE_END.search(segment.spoken_text)
@@ -61,7 +61,7 @@ class Subtitles:
         return _SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", text)
 
 
-def _cues(words: list[ShownWord]) -> Iterator[list[ShownWord]]:
+def _cues(words: list[SubtitleWord]) -> Iterator[list[SubtitleWord]]:
     while words and not _fits(words):
         shares = max(len(_text(words)) / (2 * LINE_CHARS), _duration_ms(words) / CUE_MS)
         cuts = [n for n in range(1, len(words)) if _fits(words[:n])]
@@ -72,7 +72,7 @@ def _cues(words: list[ShownWord]) -> Iterator[list[ShownWord]]:
         yield words
 
 
-def _fits(words: list[ShownWord]) -> bool:
+def _fits(words: list[SubtitleWord]) -> bool:
     if len(words) == 1:
         return True
     if _duration_ms(words) > CUE_MS or len(_text(words)) > 2 * LINE_CHARS + 1:
@@ -80,7 +80,7 @@ def _fits(words: list[ShownWord]) -> bool:
     return all(len(_text(line)) <= LINE_CHARS for line in _lines(words))
 
 
-def _lines(words: list[ShownWord]) -> list[list[ShownWord]]:
+def _lines(words: list[SubtitleWord]) -> list[list[SubtitleWord]]:
     if len(_text(words)) <= LINE_CHARS or len(words) == 1:
         return [words]
     cuts = [
@@ -92,8 +92,8 @@ def _lines(words: list[ShownWord]) -> list[list[ShownWord]]:
     return [words[:cut], words[cut:]]
 
 
-def _best_cut(words: list[ShownWord], cuts: list[int], ideal_chars: float) -> int:
-    """The cut nearest the ideal length, though a comma is worth going some way for."""
+def _best_cut(words: list[SubtitleWord], cuts: list[int], ideal_chars: float) -> int:
+    """The cut nearest the ideal length, with a bonus for one at the end of a clause."""
 
     def cost(cut: int) -> float:
         bonus = ideal_chars / 2 if _CLAUSE_END.search(words[cut - 1].text) else 0
@@ -102,9 +102,9 @@ def _best_cut(words: list[ShownWord], cuts: list[int], ideal_chars: float) -> in
     return min(cuts, key=cost)
 
 
-def _text(words: list[ShownWord]) -> str:
+def _text(words: list[SubtitleWord]) -> str:
     return "".join(word.text for word in words).strip()
 
 
-def _duration_ms(words: list[ShownWord]) -> int:
+def _duration_ms(words: list[SubtitleWord]) -> int:
     return words[-1].end_ms - words[0].start_ms

@@ -6,17 +6,14 @@ sentence plainly goes on. Headings, list items, tables and code keep their lines
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
-
-from tts_service.tools.say.cutting import last_cut
 
 NARROWEST_WRAP = 30
 WIDEST_WRAP = 200
-LONGEST_LINE = 50_000
 LONGEST_BLOCK = 500
 
-_LINE_END = re.compile(r"\r*\n|[\r\v\f\x85\u2028\u2029]")
+_LINE_END = re.compile(r"\r{0,2}\n|[\r\v\f\x85\u2028\u2029]")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _STANDS_ALONE = re.compile(r"\s*(#{1,6}\s|\||([-=*_]\s*){3,}$)")
 _BULLET = re.compile(r"\s*[-*+•◦▪‣·]\s")
@@ -25,11 +22,16 @@ _QUOTED = re.compile(r"\s*(>\s?)+")
 _CLOSED = re.compile(r"[.!?:…。！？][\"'”’)\]*_]*$")
 
 
-def unwrap(blocks: Iterable[str]) -> Iterator[str]:
-    """The same text in pieces, with "\\n" only where a line was meant to end."""
+def unwrap(text: str) -> str:
+    """The same text, with "\\n" only where a line was meant to end."""
+    *lines, last = (line.rstrip() for line in _LINE_END.split(text))
+    return "".join(_unwrap_blocks([*lines, last] if last else lines))
+
+
+def _unwrap_blocks(lines: list[str]) -> Iterator[str]:
     paragraph: list[str] = []
     in_code = False
-    for line in _lines(blocks):
+    for line in lines:
         is_fence = bool(_FENCE.match(line))
         in_code ^= is_fence
         if in_code or is_fence or not line:
@@ -37,15 +39,15 @@ def unwrap(blocks: Iterable[str]) -> Iterator[str]:
             paragraph = []
         else:
             paragraph.append(line)
-            if _is_long_enough(paragraph):
+            if _ends_block(paragraph):
                 yield _join(paragraph)
                 paragraph = []
     yield _join(paragraph)
 
 
-def _is_long_enough(lines: list[str]) -> bool:
-    """Whether to stop here, so that a file without blank lines is not held whole."""
-    if len(lines) >= 2 * LONGEST_BLOCK or len(lines[-1]) > LONGEST_LINE:
+def _ends_block(lines: list[str]) -> bool:
+    """Whether to end a block that has no blank line. Each block has its own wrapping width."""
+    if len(lines) >= 2 * LONGEST_BLOCK:
         return True
     is_long = len(lines) >= LONGEST_BLOCK or len(lines[-1]) > WIDEST_WRAP
     return is_long and _is_closed(lines[-1])
@@ -53,21 +55,6 @@ def _is_long_enough(lines: list[str]) -> bool:
 
 def _is_closed(line: str) -> bool:
     return bool(_CLOSED.search(line[-20:]))
-
-
-def _lines(blocks: Iterable[str]) -> Iterator[str]:
-    rest = ""
-    for block in blocks:
-        text = rest + block
-        settled = text.rstrip("\r")  # Its "\n" may be in the next block.
-        *lines, rest = _LINE_END.split(settled)
-        if len(rest) > LONGEST_LINE:
-            cut = last_cut(rest)
-            lines, rest = [*lines, rest[:cut]], rest[cut:]
-        rest += text[len(settled) :][:2]
-        yield from (line.rstrip() for line in lines)
-    if rest.strip():
-        yield rest.rstrip()
 
 
 def _join(lines: list[str]) -> str:
@@ -96,7 +83,7 @@ def _is_wrapped(line: str, following: str, width: int, in_list: bool) -> bool:
         return False
     next_word = following[0] if _is_wide(following[0]) else following.split()[0]
     reach = _columns(f"{line} {next_word}")
-    # Not every wrapper fills its lines to the brim.
+    # Some editors wrap a little short of the full width.
     is_full = width <= WIDEST_WRAP and reach > max(0.85 * width, NARROWEST_WRAP)
     if _NUMBERED.match(following):  # An item, or "…on page\n12. Then"?
         return is_full and not in_list and not _is_closed(line) and following[:2] != "1."
@@ -114,5 +101,5 @@ def _columns(line: str) -> int:
 
 
 def _is_wide(character: str) -> bool:
-    """Chinese and Japanese are wrapped anywhere and take no space. Korean is spaced."""
+    """Whether it is Chinese or Japanese: two columns wide, and written without spaces."""
     return unicodedata.east_asian_width(character) in ("W", "F") and not "가" <= character <= "힣"

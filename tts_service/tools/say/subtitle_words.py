@@ -15,18 +15,18 @@ _MARKDOWN = "*_#[]\\"
 
 
 @dataclass(frozen=True, slots=True)
-class ShownWord:
+class SubtitleWord:
     text: str
     """With a space in front, if it was written apart from the word before."""
     start_ms: int
     end_ms: int
 
 
-def shown_words(segment: Segment, is_ssml: bool) -> Iterator[ShownWord]:
+def subtitle_words(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
     return _timed(segment, is_ssml) if segment.words else _estimated(segment, is_ssml)
 
 
-def _timed(segment: Segment, is_ssml: bool) -> Iterator[ShownWord]:
+def _timed(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
     def marks(start: int, end: int) -> str:
         between = segment.text[start - segment.text_start : end - segment.text_start]
         kept = _plain(_TAG.sub("", _LINK_TARGET.sub("", between)), is_ssml)
@@ -40,17 +40,17 @@ def _timed(segment: Segment, is_ssml: bool) -> Iterator[ShownWord]:
         # Marks that touch the next word, such as an opening quote, go with it.
         cut = after.rfind(" ") if " " in after and word is not words[-1] else len(after)
         text = " ".join(_plain(word.text, is_ssml).split())
-        yield ShownWord(opening + text + after[:cut].rstrip(), word.start_ms, word.end_ms)
+        yield SubtitleWord(opening + text + after[:cut].rstrip(), word.start_ms, word.end_ms)
         opening = after[cut:]
 
 
-def _estimated(segment: Segment, is_ssml: bool) -> Iterator[ShownWord]:
-    """For a voice without word timing: shares out the segment's time by length."""
+def _estimated(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
+    """Words with times in proportion to their length, for a voice without word timing."""
     texts = [f" {text}" for text in _plain(segment.text, is_ssml).split() if segment.spoken_text]
     edges = list(accumulate(map(len, texts), initial=0))
     span_ms = segment.end_ms - segment.start_ms
     times = [segment.start_ms + span_ms * edge // max(edges[-1], 1) for edge in edges]
-    return map(ShownWord, texts, times, times[1:])
+    return map(SubtitleWord, texts, times, times[1:])
 
 
 def _plain(text: str, is_ssml: bool) -> str:

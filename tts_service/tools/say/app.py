@@ -1,0 +1,105 @@
+"""Speaks a source's turns, one after another, into one output."""
+
+import os
+import signal
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+import onset
+from tts_service.tools.say.outputs import EncodedOutput, open_atomic, open_audio
+from tts_service.tools.say.sources import Source
+from tts_service.tools.say.speakers import open_speakers
+from tts_service.tools.say.subtitles import Subtitles
+
+RETRIES = 6
+"""About five seconds of retries, for a server that is busy or restarting."""
+PROGRESS_AFTER_S = 2
+
+
+@dataclass(frozen=True, slots=True)
+class SaySettings:
+    options: onset.Options
+    output: Path | None
+    """None: the speakers."""
+    audio_format: str | None
+    sample_rate: int | None
+    subtitles: Path | None
+    trace: bool
+    embedded_voice: str | None
+    """The voice to load when there is no server."""
+    cache_dir: Path
+
+
+def say(source: Source, settings: SaySettings, client: onset.Client | None) -> None:
+    """Speaks through `client`, or else through a service that it starts in this process."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that partial files are removed.
+    # The outputs open first, so that a mistake in them shows before a service's slow start.
+    with ExitStack() as stack:
+        subtitles = None
+        if path := settings.subtitles:
+            is_vtt, is_ssml = (
+                path.suffix.lower() == ".vtt",
+                settings.options["text_format"] == "ssml",
+            )
+            subtitles = Subtitles(stack.enter_context(open_atomic(path)), is_vtt, is_ssml)
+        output = stack.enter_context(
+            open_audio(settings.output, settings.audio_format, settings.sample_rate or 0)
+            if settings.output
+            else open_speakers()
+        )
+        stack.enter_context(_telemetry(settings.trace))
+        if client is None:
+            from tts_service.server.app import embedded_service  # Slow to import.
+
+            service = embedded_service(settings.embedded_voice, settings.cache_dir)
+            client = stack.enter_context(
+                onset.Client(stack.enter_context(service), retries=RETRIES)
+            )
+        _speak(client, settings.options, source, output, subtitles)
+
+
+def _telemetry(trace: bool) -> AbstractContextManager[None]:
+    if not trace and not any(name.startswith("OTEL_EXPORTER_OTLP_") for name in os.environ):
+        return nullcontext()
+    # Slow to import.
+    from tts_service.server.otel import exporting_telemetry
+    from tts_service.tools.say.waterfall import Waterfall
+
+    return exporting_telemetry("onset-say", Waterfall() if trace else None)
+
+
+def _speak(
+    client: onset.Client,
+    options: onset.Options,
+    source: Source,
+    output: EncodedOutput,
+    subtitles: Subtitles | None,
+) -> None:
+    samples = sample_rate = characters = 0
+    with tqdm(
+        total=source.characters,
+        unit="char",
+        unit_scale=True,
+        delay=PROGRESS_AFTER_S,
+        leave=False,
+        disable=None if source.characters else True,  # None: unless stderr is a terminal.
+    ) as progress:
+        for text in source.turns:
+            for event in client.stream(text, **options):
+                match event:
+                    case onset.Started():
+                        sample_rate = event.sample_rate_hz
+                        offset_ms, characters = samples * 1000 // sample_rate, int(progress.n)
+                        output.write(b"", sample_rate)
+                    case onset.Segment():
+                        progress.update(characters + event.text_end - progress.n)
+                        if subtitles:
+                            subtitles.add(event, offset_ms)
+                    case onset.Audio():
+                        samples += len(event.data) // 2
+                        output.write(event.data, sample_rate)
+            if subtitles:
+                subtitles.flush()
