@@ -21,21 +21,17 @@ from benchmarks.results import Results, percentile_cell
 from benchmarks.sections.capacity import DUTY
 from benchmarks.sections.load import LOAD_HEADER, load_cells
 from tts_service.audio.types import Samples
+from tts_service.engines.common.arrays import Floats
 from tts_service.engines.placement import Placement, choose_placement
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
-from tts_service.engines.vits.formats.piper.catalogue import files_named
-from tts_service.engines.vits.formats.piper.convert import read_network
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats
-from tts_service.engines.vits.runtimes.torch.runner import Text
+from tts_service.engines.vits.job import VitsVoice
+from tts_service.engines.vits.runtimes.reference import ReferenceRuntime
+from tts_service.engines.vits.runtimes.torch.runtime import TorchRuntime
 from tts_service.engines.vits.runtimes.torch.self_check import (
-    encode_plainly,
     ratio_db,
-    render_plainly,
     render_together,
 )
-from tts_service.engines.vits.runtimes.torch.voice import BatchedVoice
-from tts_service.engines.vits.segment import Segment
 from tts_service.errors import SetupError
 from tts_service.files import default_cache_dir
 from tts_service.text.types import SpokenWord
@@ -100,29 +96,35 @@ def _sentences(seed: int, count: int) -> list[SynthesisInput]:
 
 
 def _network(placement: Placement, inputs: Sequence[SynthesisInput]) -> Results:
-    voice = cast(BatchedVoice, load_voice(servers.VOICE, default_cache_dir(), placement))
-    runtime, plain = voice.model.runtime, read_network(files_named(servers.VOICE).model)
-    for module in (plain.text_encoder, plain.duration_predictor, plain.flow, plain.decoder):
+    voice = cast(VitsVoice, load_voice(servers.VOICE, default_cache_dir(), placement))
+    runtime, network = (
+        cast(TorchRuntime, voice.model.runtime),
+        voice.model.checkpoint.read_network(),
+    )
+    for module in (network.text_encoder, network.duration_predictor, network.flow, network.decoder):
         module.to(placement.device)
+    plain, runners = ReferenceRuntime(network), runtime.runners
 
     # Phonemes and noise are the host's work, and the same for both, so they are made beforehand.
-    segments = [Segment(voice.model, synthesis_input) for synthesis_input in inputs]
-    texts = [Text(segment.parts[0], speaker=0) for segment in segments]
+    segments = [
+        voice.model.checkpoint.tokenize(synthesis_input, speaker=0) for synthesis_input in inputs
+    ]
+    texts = [segment.parts[0] for segment in segments]
     streams: list[Floats] = []
     for segment, text in zip(segments, texts, strict=True):
-        frames = segment.frames([encode_plainly(plain, text)])
+        frames = segment.frames([plain.encode_one(text)])
         streams.append(frames.draw_to(frames.total))
 
     def one_by_one() -> list[Samples]:
         for text in texts:
-            encode_plainly(plain, text)
-        return [render_plainly(plain, frames, speaker=0) for frames in streams]
+            plain.encode_one(text)
+        return [plain.render_one(frames, speaker=0) for frames in streams]
 
     def batched() -> list[Samples]:
-        runtime.encoder.encode(texts)
-        return render_together(runtime.renderer, streams, speaker=0)
+        runners.encoder.encode(texts)
+        return render_together(runners.renderer, streams, speaker=0)
 
-    theirs, ours = (voice.thread.submit(_timed, run).result() for run in (one_by_one, batched))
+    theirs, ours = (runtime.thread.submit(_timed, run).result() for run in (one_by_one, batched))
     audio_s = sum(map(len, ours.audio)) / voice.info.sample_rate
     worst_db = min(map(ratio_db, theirs.audio, ours.audio))
     return Results(
@@ -133,7 +135,7 @@ def _network(placement: Placement, inputs: Sequence[SynthesisInput]) -> Results:
         ["Way to run", "Seconds", "Audio seconds per second"],
         [
             [name, f"{timed.seconds:.3f}", f"{audio_s / timed.seconds:,.0f}"]
-            for name, timed in [("Unbatched eager fp32", theirs), (f"Batched {runtime.mode}", ours)]
+            for name, timed in [("Unbatched eager fp32", theirs), (f"Batched {runners.mode}", ours)]
         ],
     )
 

@@ -14,7 +14,8 @@ from benchmarks.results import Results
 from benchmarks.servers import VOICE
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
-from tts_service.engines.vits.voice import VitsVoice
+from tts_service.engines.vits.job import VitsVoice
+from tts_service.engines.vits.runtimes.chunked import ChunkedRuntime
 from tts_service.files import default_cache_dir
 from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
@@ -25,7 +26,7 @@ _MATRIX = 768
 _STAGES = {
     "text": "Splitting and normalizing",
     "encode": "Phonemes, text encoder and durations",
-    "open": "First chunk: flow and decoder",
+    "first chunk": "First chunk: flow and decoder",
     "flow": "Flow",
     "decode": "Decoder",
 }
@@ -34,6 +35,7 @@ _STAGES = {
 async def profile(harness: Harness) -> Results:
     voice = load_voice(VOICE, default_cache_dir())
     assert isinstance(voice, VitsVoice)
+    assert isinstance(voice.model.runtime, ChunkedRuntime)
     seconds: defaultdict[str, float] = defaultdict(float)
     decoded_frames, samples, peaks = 0.0, 0, []
     for text in islice(harness.texts("profile"), harness.scaled(TURNS)):
@@ -42,12 +44,12 @@ async def profile(harness: Harness) -> Results:
             job = voice.start(synthesis_input)
             while upcoming := job.upcoming():
                 began = perf_counter()
-                samples += len(job.advance().samples)
+                samples += len(voice.advance([job])[0].samples)
                 seconds[upcoming[0].kind] += perf_counter() - began
                 decoded_frames += upcoming[0].size if upcoming[0].kind == "decode" else 0
 
     audio_s, total = samples / voice.info.sample_rate, sum(seconds.values())
-    flops = decoded_frames * voice.model.graphs.layout.decoder.flops_per_frame
+    flops = decoded_frames * voice.model.runtime.decoder_shape.flops_per_frame
     reached, peak = flops / seconds["decode"] / 1e9, float(np.median(peaks))
     return Results(
         "Where the time goes",

@@ -1,4 +1,4 @@
-"""What `--device` and `--runtime` choose, on machines with and without a card."""
+"""What `--device` and `--runtime` choose, on machines with and without a GPU."""
 
 import subprocess
 import sys
@@ -13,11 +13,11 @@ from tts_service.engines.placement import Placement, choose_placement
 from tts_service.engines.registry import load_voice
 from tts_service.errors import SetupError
 
-NO_CARD = {"CUDA_VISIBLE_DEVICES": ""}
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
 @pytest.fixture
-def card(monkeypatch):
+def gpu(monkeypatch):
     monkeypatch.setattr(placement, "_driver_problem", lambda: "")
 
 
@@ -32,14 +32,14 @@ def card(monkeypatch):
         ("cuda", "auto", Placement("cuda", "torch")),
     ],
 )
-def test_a_usable_card_is_taken_unless_a_flag_rules_it_out(
-    card, monkeypatch, device, runtime, chosen
+def test_a_usable_gpu_is_taken_unless_a_flag_rules_it_out(
+    gpu, monkeypatch, device, runtime, chosen
 ):
     monkeypatch.setattr(placement, "_torch_problem", lambda: "")
     assert choose_placement(device, runtime) == chosen
 
 
-def test_a_card_that_torch_cannot_use_costs_one_log_line(card, monkeypatch, caplog):
+def test_a_gpu_that_torch_cannot_use_costs_one_log_line(gpu, monkeypatch, caplog):
     monkeypatch.setattr(torch.version, "cuda", None)
     assert choose_placement("auto", "auto") == Placement("cpu", "onnx")
     (line,) = caplog.messages
@@ -49,24 +49,24 @@ def test_a_card_that_torch_cannot_use_costs_one_log_line(card, monkeypatch, capl
         choose_placement("cuda", "auto")
 
 
-def test_finding_no_card_is_silent_and_does_not_import_torch():
+def test_finding_no_gpu_is_silent_and_does_not_import_torch():
     code = (
         "import sys; from tts_service.engines.placement import choose_placement;"
         "print(choose_placement('auto', 'auto').device, 'torch' in sys.modules)"
     )
-    run = subprocess.run([sys.executable, "-c", code], env=NO_CARD, capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-c", code], env=NO_GPU, capture_output=True, text=True)
     assert (run.stdout, run.stderr) == ("cpu False\n", "")
 
 
-def test_asking_for_a_card_where_there_is_none_is_one_line():
+def test_asking_for_a_gpu_where_there_is_none_is_one_line():
     command = [ONSET, "serve", "--grpc-port", "0", "--http-port", "0"]
-    environment = NO_CARD | {"ONSET_DEVICE": "cuda"}
+    environment = NO_GPU | {"ONSET_DEVICE": "cuda"}
     run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
     assert run.returncode == 1
     (line,) = run.stderr.splitlines()
     assert "Cannot use --device cuda: " in line
 
 
-def test_a_vits_voice_does_not_run_on_a_card_through_onnx():
+def test_a_vits_voice_does_not_run_on_a_gpu_through_onnx():
     with pytest.raises(SetupError, match="x_low runs on cuda only with --runtime torch"):
         load_voice(str(model_path("x_low")), cache_for("x_low"), Placement("cuda", "onnx"))

@@ -35,7 +35,7 @@ def main():
     admit_every_turn()
     from tts_service.audio.encoder import Encoder
     from tts_service.cli import main as command
-    from tts_service.engines.vits.job import VitsJob
+    from tts_service.engines.vits.job import VitsVoice
     from tts_service.pipeline.events import Audio
     from tts_service.rpc import requests, responses
     from tts_service.scheduler.workers import Workers
@@ -44,7 +44,7 @@ def main():
     slow_down("server.recv", requests, "read_config")
     slow_down("server.text", TextFrontend, "read")
     slow_down("server.queue", Workers, "_run_in_slot")
-    slow_down("server.synth", VitsJob, "advance")
+    slow_down("server.synth", VitsVoice, "advance")
     slow_down("server.encode", Encoder, "encode")
     slow_down("server.send", responses, "stream_response", lambda event: isinstance(event, Audio))
     command.main()

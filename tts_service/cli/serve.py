@@ -69,7 +69,7 @@ class _VoiceSpec(click.types.StringParamType):
 )
 @option(
     "--runtime",
-    type=click.Choice(RUNTIMES),
+    type=click.Choice([AUTO, *RUNTIMES]),
     default=_DEFAULTS.runtime,
     help="For Piper and MMS voices. auto is onnx on a CPU, and torch, which batches, on a GPU.",
 )

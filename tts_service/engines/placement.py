@@ -9,7 +9,20 @@ from tts_service.errors import SetupError
 
 AUTO = "auto"
 DEVICES = (AUTO, "cpu", "cuda")
-RUNTIMES = (AUTO, "onnx", "torch")
+
+
+@dataclass(frozen=True, slots=True)
+class RuntimeEntry:
+    module: str
+    """A `vits.runtimes.protocol.RuntimeModule`, imported only when a voice needs it."""
+    devices: tuple[str, ...]
+
+
+RUNTIMES = {
+    "onnx": RuntimeEntry("tts_service.engines.vits.runtimes.onnx.runtime", ("cpu",)),
+    "torch": RuntimeEntry("tts_service.engines.vits.runtimes.torch.runtime", ("cpu", "cuda")),
+}
+"""For `auto`, each device takes the first that runs on it."""
 
 log = logging.getLogger(__name__)
 
@@ -29,17 +42,18 @@ def choose_placement(device: str, runtime: str) -> Placement:
         if problem := _driver_problem() or _torch_problem():
             raise SetupError(f"Cannot use --device cuda: {problem}.")
     elif device == AUTO:
-        device = "cuda" if runtime != "onnx" and _has_usable_card() else "cpu"
+        allows_gpu = runtime == AUTO or "cuda" in RUNTIMES[runtime].devices
+        device = "cuda" if allows_gpu and _has_usable_gpu() else "cpu"
     if runtime == AUTO:
-        runtime = "torch" if device == "cuda" else "onnx"
+        runtime = next(name for name, entry in RUNTIMES.items() if device in entry.devices)
     return Placement(device, runtime)
 
 
-def _has_usable_card() -> bool:
+def _has_usable_gpu() -> bool:
     if _driver_problem():
         return False
     if problem := _torch_problem():
-        log.warning("There is an NVIDIA card, but voices will run on the CPU: %s.", problem)
+        log.warning("There is an NVIDIA GPU, but voices will run on the CPU: %s.", problem)
     return not problem
 
 
@@ -51,7 +65,7 @@ def _driver_problem() -> str:
         return "this machine has no NVIDIA driver"
     count = ctypes.c_int()
     status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
-    return "" if count.value else f"the NVIDIA driver offers no card (CUDA status {status})"
+    return "" if count.value else f"the NVIDIA driver offers no GPU (CUDA status {status})"
 
 
 def _torch_problem() -> str:
@@ -60,7 +74,7 @@ def _torch_problem() -> str:
     if not torch.version.cuda:
         return f"torch {torch.__version__} was built without CUDA"
     try:
-        # Only running a kernel shows that the driver is new enough and the card is supported.
+        # Only running a kernel shows that the driver is new enough and the GPU is supported.
         with warnings.catch_warnings(action="ignore"):
             torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:

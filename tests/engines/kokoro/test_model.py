@@ -61,7 +61,7 @@ def test_every_seed_gives_the_same_speech(voice):
 
 
 def test_a_long_clause_is_said_in_parts_under_one_alignment(voice, monkeypatch):
-    monkeypatch.setattr(job, "MOST_TOKENS", 16)
+    monkeypatch.setattr(job, "MAX_TOKENS", 16)
     take = speak(voice, "Many green apples fall down.")
     sizes = [work_item.size for work_item in take.work_items if work_item.kind == "stage 0"]
     edges = np.ravel(take.alignment.word_spans)

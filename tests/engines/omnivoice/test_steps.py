@@ -1,4 +1,4 @@
-"""Jobs, a step at a time and in company, against the makers' own `generate()`."""
+"""Jobs, a step at a time and in company, against upstream's own `generate()`."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -16,6 +16,8 @@ from tts_service.engines.vits import store
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.errors import SetupError
 
+RUNTIME = "onnx"
+
 
 def refusal(spec, cache_dir):
     with pytest.raises(SetupError) as error:
@@ -139,20 +141,20 @@ def test_two_processes_prepare_one_voice_at_once_and_neither_imports_torch(tmp_p
     assert len(list(tmp_path.rglob("decoder.onnx"))) == 1
 
 
-@pytest.mark.parametrize("damaged", ["flow.onnx", "manifest.json", "checksums"])
+@pytest.mark.parametrize("damaged", ["flow.onnx", "calibration.json", "checksums"])
 @pytest.mark.parametrize("damage", [lambda p: p.write_bytes(b"\xff"), lambda p: p.unlink()])
 def test_a_damaged_entry_is_rebuilt_and_a_sound_one_is_not(tmp_path, damaged, damage):
     voice_named("x_low")
     sources = [random_voice("x_low"), random_voice("x_low").with_suffix(".onnx.json")]
-    original = store.find_or_build(cache_for("x_low"), sources, pytest.fail).folder
+    original = store.find_or_build(cache_for("x_low"), sources, RUNTIME, pytest.fail).folder
     builds = []
 
     def build(folder):
         builds.append(shutil.copytree(original, folder, dirs_exist_ok=True))
 
-    folder = store.find_or_build(tmp_path, sources, build).folder
-    store.find_or_build(tmp_path, sources, build)
+    folder = store.find_or_build(tmp_path, sources, RUNTIME, build).folder
+    store.find_or_build(tmp_path, sources, RUNTIME, build)
     assert len(builds) == 1
     damage(folder / damaged)
-    store.find_or_build(tmp_path, sources, build)
+    store.find_or_build(tmp_path, sources, RUNTIME, build)
     assert (folder / damaged).read_bytes() == (original / damaged).read_bytes()

@@ -14,18 +14,17 @@ from tests.engines.speaking import MEDIUM, QUIET_START, speak, spoken_words_of, 
 from tests.support.random_voices import KINDS
 from tts_service.engines.common.trim import AUDIBLE, leading_silence
 from tts_service.engines.protocol import SynthesisInput
-from tts_service.engines.vits.rendering import Rendering
-from tts_service.engines.vits.segment import MOST_TOKENS, Frames
+from tts_service.engines.vits.segment import MAX_TOKENS, EncoderInput, Frames
 from tts_service.text.types import SpokenWord
 
 SENTENCE = "Thanks for calling, I can see that your order left our warehouse yesterday."
 
 
-def rendering_of(voice, frames):
-    graphs = voice.model.graphs
-    prior = graphs.encode(np.arange(1, 21), np.zeros((20, 2), np.float32), speaker=0)
+def stream_of(voice, frames):
+    runtime = voice.model.runtime
+    (prior,) = runtime.encode([EncoderInput(np.arange(1, 21), np.zeros((20, 2), np.float32), 0)])
     token_ends = np.linspace(0, frames, 21)[1:].astype(np.int64)
-    return Rendering(graphs, Frames(prior, token_ends, np.random.default_rng(7), 0.667), speaker=0)
+    return runtime.open(Frames(prior, token_ends, np.random.default_rng(7), 0.667), speaker=0)
 
 
 @pytest.mark.parametrize("name", [MEDIUM, *KINDS])
@@ -36,22 +35,26 @@ def rendering_of(voice, frames):
 )
 def test_any_chunking_gives_the_same_samples(name, frames, strides):
     voice = voice_named(name)
-    whole = rendering_of(voice, frames).decode_to(frames)
-    rendering, chunks, end = rendering_of(voice, frames), [], voice.model.pace.lookahead
+    whole = stream_of(voice, frames).decode_to(frames)
+    stream, chunks = stream_of(voice, frames), []
+    end = voice.model.runtime.schedule.decoder_lookahead
     for stride, flow_ahead in [*strides, (frames, 0)]:
-        if rendering.decoded < frames:
+        if stream.decoded < frames:
             end = min(end + stride, frames)
-            rendering.flow_to(min(end + flow_ahead, frames))
-            chunks.append(rendering.decode_to(end))
+            stream.flow_to(min(end + flow_ahead, frames))
+            chunks.append(stream.decode_to(end))
     assert len(whole) == frames * 256
     np.testing.assert_allclose(np.concatenate(chunks), whole, atol=1e-5)
 
 
 @pytest.mark.parametrize("first", [1, 4, 40])
-def test_the_trim_and_the_alignment_do_not_depend_on_the_pace(first):
+def test_the_trim_and_the_alignment_do_not_depend_on_the_chunk_schedule(first, monkeypatch):
     voice = voice_named(QUIET_START)
-    model = replace(voice.model, pace=replace(voice.model.pace, first=first, decoder_stride=17))
-    usual, paced = (speak(v, "Oh, please.", seed=1) for v in (voice, replace(voice, model=model)))
+    runtime, usual = voice.model.runtime, speak(voice, "Oh, please.", seed=1)
+    monkeypatch.setattr(
+        runtime, "schedule", replace(runtime.schedule, first=first, decoder_stride=17)
+    )
+    paced = speak(voice, "Oh, please.", seed=1)
     assert paced.alignment == usual.alignment
     np.testing.assert_allclose(paced.audio, usual.audio, atol=1e-4)
 
@@ -66,7 +69,7 @@ def test_leading_silence_is_trimmed_to_just_before_the_sound():
 def test_chunks_start_small_and_grow_no_faster_than_the_audio_before_them():
     take = speak(voice_named(MEDIUM), SENTENCE, seed=1)
     sizes = [len(chunk.samples) for chunk in take.chunks if len(chunk.samples)]
-    assert [work_item.kind for work_item in take.work_items[:2]] == ["encode", "open"]
+    assert [work_item.kind for work_item in take.work_items[:2]] == ["encode", "first chunk"]
     assert 0 < len(take.chunks[1].samples) < 0.15 * 22_050
     assert all(size <= 3 * sum(sizes[:index]) for index, size in enumerate(sizes) if index)
     assert max(sizes) < 22_050
@@ -117,7 +120,7 @@ def assert_keeps_its_alignment(take, spoken_words):
 
 @settings(max_examples=60)
 @given(
-    words=st.lists(
+    spoken_words=st.lists(
         st.builds(
             SpokenWord,
             st.text(st.characters(), max_size=4) | st.sampled_from(["A", "of", "the", "-", "[[a"]),
@@ -151,7 +154,7 @@ def test_a_flood_of_phonemes_is_encoded_in_bounded_parts(text):
     take = speak(voice_named("x_low"), text, speed=4, seed=0)
     parts = [work_item.size for work_item in take.work_items if work_item.kind == "encode"]
     assert len(parts) > 3
-    assert max(parts) <= MOST_TOKENS
+    assert max(parts) <= MAX_TOKENS
     assert_keeps_its_alignment(take, spoken_words_of(text))
 
 

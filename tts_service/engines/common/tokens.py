@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tts_service.engines.vits.runtimes.onnx.graphs import Integers
+from tts_service.engines.common.arrays import Integers
 from tts_service.text.types import SpokenWord
 
 

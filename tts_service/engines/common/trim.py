@@ -18,17 +18,20 @@ LONGEST_TRIM_S = 0.5
 SHORTEST_WORD_S = 0.002
 """Enough for a word that makes no sound to start and end on different milliseconds."""
 
+EMPTY_SEGMENT_S = 0.1
+"""The silence that stands for a segment with nothing to say."""
+
 NO_AUDIO = AudioChunk(np.zeros(0, np.float32))
 
 
 class Trimmer:
     """Holds a segment's audio back until its leading silence is known, and gives the alignment."""
 
-    def __init__(self, alignment: Alignment, sample_rate: int, least_opening: int) -> None:
-        """Fewer samples than `least_opening` would run out before the next chunk came."""
+    def __init__(self, alignment: Alignment, sample_rate: int, min_first_samples: int) -> None:
+        """Fewer samples than `min_first_samples` would run out before the next chunk came."""
         self._alignment = alignment
         self._rate = sample_rate
-        self._least_opening = least_opening
+        self._min_first_samples = min_first_samples
         self._held: Samples | None = NO_AUDIO.samples
 
     def push(self, samples: Samples) -> AudioChunk:
@@ -38,7 +41,7 @@ class Trimmer:
         opening = self._held = np.concatenate([self._held, samples])
         most = min(round(LONGEST_TRIM_S * rate), alignment.length // 2)
         trim = leading_silence(opening, most, rate)
-        if trim is None or len(opening) < min(trim + self._least_opening, alignment.length):
+        if trim is None or len(opening) < min(trim + self._min_first_samples, alignment.length):
             return NO_AUDIO
         self._held = None
         length = alignment.length - trim

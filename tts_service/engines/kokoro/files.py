@@ -9,8 +9,8 @@ import numpy as np
 from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
+from tts_service.engines.common.arrays import Floats
 from tts_service.engines.common.hub import download, is_hub_id
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats
 from tts_service.errors import SetupError
 
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tts_service.engines.common.arrays import Floats, Integers
 from tts_service.engines.common.tokens import Tokenizer, Tokens
+from tts_service.engines.common.trim import EMPTY_SEGMENT_S
 from tts_service.engines.kokoro.graphs import DURATIONS, WAVEFORM, Graphs, Tensors
 from tts_service.engines.kokoro.postprocess import Take, join
 from tts_service.engines.protocol import AudioChunk, SynthesisInput, WorkItem
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Integers
-from tts_service.engines.vits.segment import MOMENT_S
 
-MOST_TOKENS = 200
+MAX_TOKENS = 200
 """About 12 s of speech. The model takes 510, but a work item's time and memory grow with them."""
 MODEL_SLOWEST, MODEL_FASTEST = 0.8, 1.5
 """At 0.5 it adds stray sounds. No token is shorter than a frame, so asking for 4 gives 2.2."""
@@ -59,14 +59,14 @@ class KokoroJob:
         return next(self._work_items)
 
     def _run(self) -> Generator[AudioChunk, None, None]:
-        """Each `yield` ends a work item, and is preceded by spoken word what comes next."""
+        """Each `yield` ends a work item, and first sets what comes next."""
         spoken_words, speed = self._synthesis_input.words, self._synthesis_input.speed
         tokens = self._speaker.tokenizer.tokenize(spoken_words)
         if not len(tokens.ids):
             self._upcoming = []
-            yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(MOMENT_S)], tokens.spans)
+            yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(EMPTY_SEGMENT_S)], tokens.spans)
             return
-        parts = split(tokens, MOST_TOKENS)
+        parts = split(tokens, MAX_TOKENS)
         takes = []
         for done, ids in enumerate(parts, start=1):
             later = [work_item for part in parts[done:] for work_item in self._forecast(len(part))]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnxruntime
 
+from tts_service.engines.common.loudness import SENTENCE_GAP_S
 from tts_service.engines.kokoro.files import find_files
 from tts_service.engines.kokoro.gains import GAINS, USUAL_GAIN
 from tts_service.engines.kokoro.graphs import CPU, CUDA, SAMPLE_RATE, Graphs
@@ -15,7 +16,6 @@ from tts_service.engines.kokoro.tokenizer import KokoroTokenizer
 from tts_service.engines.kokoro.voice import KokoroVoice
 from tts_service.engines.protocol import VoiceInfo
 from tts_service.engines.source import VoiceSource
-from tts_service.engines.vits.calibration import SENTENCE_GAP_S
 from tts_service.errors import SetupError
 
 DEFAULT_SPEAKER = "af_heart"
@@ -65,7 +65,7 @@ def _shared_graphs(model: Path, device: str) -> Graphs:
     is_installed = CUDA in onnxruntime.get_available_providers()
     if is_installed and (graphs := Graphs(model, CUDA)).device == device:
         return graphs
-    log.warning("Kokoro runs on the CPU: on a card it needs a working onnxruntime-gpu.")
+    log.warning("Kokoro runs on the CPU: on a GPU it needs a working onnxruntime-gpu.")
     return _shared_graphs(model, "cpu")
 
 

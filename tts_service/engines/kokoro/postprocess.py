@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.arrays import Floats, Integers
 from tts_service.engines.common.trim import AUDIBLE, fit_spans, leading_silence
 from tts_service.engines.kokoro.graphs import FRAME, SAMPLE_RATE
 from tts_service.engines.kokoro.tempo import retime
 from tts_service.engines.protocol import Alignment, AudioChunk
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Integers
 
 EARLY_FRAMES = 2
 """A sound is heard this much sooner than the durations say."""

@@ -18,7 +18,7 @@ from tts_service.engines.protocol import STEP, Alignment, AudioChunk, SynthesisI
 PREPARE, DECODE = "prepare", "decode"
 
 LONGEST_PART_S = 30
-"""The makers' limit for one rendering. A longer segment is made in parts, one after another."""
+"""Upstream's limit for one rendering. A longer segment is made in parts, one after another."""
 BYTES_PER_TEXT_TOKEN = 4
 TAIL_S = 0.1
 """Kept after the last audible sample. It is also all that is left of a silent rendering."""

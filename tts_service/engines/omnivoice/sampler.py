@@ -16,7 +16,7 @@ from torch import Tensor
 from tts_service.engines.omnivoice.upstream import OmniVoice, OmniVoiceGenerationConfig, time_steps
 
 _TUNING = OmniVoiceGenerationConfig()
-"""The makers' defaults."""
+"""Upstream's defaults."""
 
 
 @dataclass(frozen=True, slots=True)

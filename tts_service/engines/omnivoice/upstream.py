@@ -1,4 +1,4 @@
-"""The makers' package. It has no public way to run one step, so its version is pinned."""
+"""The upstream package. It has no public way to run one step, so its version is pinned."""
 
 import sys
 import warnings

@@ -1,93 +1,106 @@
-"""One segment as work items: encode its text, then render it a chunk at a time.
+"""A VITS voice and its jobs, on any runtime: encode a segment's text, then render it in chunks.
 
-The work is written as generators that read from top to bottom. Each `yield` ends a work item.
+A job says what it needs next and is then handed the result. Asking changes nothing that a second
+asking would see, so a batch can fail and be run again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tts_service.audio.types import Samples
-from tts_service.engines.common.tokens import Tokenizer
 from tts_service.engines.common.trim import NO_AUDIO, Trimmer
-from tts_service.engines.protocol import AudioChunk, SynthesisInput, WorkItem
-from tts_service.engines.vits.chunking import ChunkSchedule
-from tts_service.engines.vits.rendering import Rendering
-from tts_service.engines.vits.runtimes.onnx.graphs import Graphs
-from tts_service.engines.vits.segment import Scales, Segment, likely_tokens
+from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo, WorkItem
+from tts_service.engines.vits.checkpoint import Checkpoint
+from tts_service.engines.vits.runtimes.protocol import Runtime, Stream
+from tts_service.engines.vits.segment import EncoderInput, Prior, TokenizedSegment, likely_tokens
 
-Step: TypeAlias = tuple[AudioChunk, list[WorkItem]]
-"""What a work item made, and the work items from then until the next audio."""
-
-_OPEN = WorkItem("open", 1)
-"""The first chunk, which also fills the lookahead of the flow and the decoder."""
+ENCODE = "encode"
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class VitsModel:
     """All that a voice's jobs share."""
 
-    graphs: Graphs
-    tokenizer: Tokenizer
-    scales: Scales
-    sample_rate: int
-    pace: ChunkSchedule
+    checkpoint: Checkpoint
+    runtime: Runtime[Any]
     gain: float = 1.0
 
-    @property
-    def hop(self) -> int:
-        """Samples per frame."""
-        return self.graphs.layout.decoder.rate
+    def advance(self, jobs: Sequence["VitsJob"], threads: int = 1) -> list[AudioChunk]:
+        """The jobs' next work items are of one kind. None changes until all have their results."""
+        if jobs[0].stream is None:
+            priors = self.runtime.encode([job.encoder_input() for job in jobs], threads)
+            return list(map(VitsJob.take_prior, jobs, priors))
+        rendered = self.runtime.render([job.stream for job in jobs], threads)
+        return list(map(VitsJob.take_samples, jobs, rendered))
 
 
 class VitsJob:
-    def __init__(self, model: Model, synthesis_input: SynthesisInput, speaker: int) -> None:
-        self._upcoming = [WorkItem("encode", likely_tokens(synthesis_input)), _OPEN]
-        # The generator does not refer back to the job, so a dropped job is freed at once.
-        self._steps = _steps(model, synthesis_input, speaker)
+    _trimmer: Trimmer
+
+    def __init__(self, model: VitsModel, synthesis_input: SynthesisInput, speaker: int) -> None:
+        self._model = model
+        self._input = synthesis_input
+        self._speaker = speaker
+        self._priors: list[Prior] = []
+        self._unencoded = [likely_tokens(synthesis_input)]
+        """The tokens in each part of the text that is still to be encoded."""
+        self.stream: Stream | None = None
+        """Opened once all the text is encoded."""
 
     def upcoming(self) -> Sequence[WorkItem]:
-        return self._upcoming
+        if self._unencoded:
+            encoding = (WorkItem(ENCODE, tokens) for tokens in self._unencoded)
+            return [*encoding, self._model.runtime.info.first_item]
+        return self.stream.upcoming() if self.stream else ()
 
     def close(self) -> None:
-        self._steps = iter(())
+        if self.stream:
+            self.stream.close()
+        self.stream, self._priors, self._unencoded = None, [], []
 
-    def advance(self) -> AudioChunk:
-        chunk, self._upcoming = next(self._steps)
-        return chunk
+    def encoder_input(self) -> EncoderInput:
+        return self._segment.parts[len(self._priors)]
+
+    def take_prior(self, prior: Prior) -> AudioChunk:
+        segment, runtime = self._segment, self._model.runtime
+        sample_rate = self._model.checkpoint.sample_rate
+        self._priors.append(prior)
+        self._unencoded = [len(part) for part in segment.parts[len(self._priors) :]]
+        if segment.is_silent:
+            return segment.silence(sample_rate)
+        if not self._unencoded:
+            frames = segment.frames(self._priors)
+            alignment = segment.alignment(frames, runtime.info.hop)
+            self._trimmer = Trimmer(alignment, sample_rate, runtime.info.min_first_samples)
+            self.stream = runtime.open(frames, self._speaker)
+        return NO_AUDIO
+
+    def take_samples(self, samples: Samples) -> AudioChunk:
+        return self._trimmer.push(samples * np.float32(self._model.gain))
+
+    @cached_property
+    def _segment(self) -> TokenizedSegment:
+        """Made in the first work item, because phonemizing is too slow for the event loop."""
+        return self._model.checkpoint.tokenize(self._input, self._speaker)
 
 
-def _steps(model: Model, synthesis_input: SynthesisInput, speaker: int) -> Iterator[Step]:
-    segment = Segment(model, synthesis_input)
-    if segment.is_silent:
-        yield segment.silence(model.sample_rate), []
-        return
-    parts, priors = segment.parts, []
-    while parts:
-        part, *parts = parts
-        priors.append(model.graphs.encode(part.ids, part.jitter, speaker))
-        yield NO_AUDIO, [*(WorkItem("encode", len(later.ids)) for later in parts), _OPEN]
+@dataclass(frozen=True, slots=True)
+class VitsVoice:
+    info: VoiceInfo
+    model: VitsModel
+    speakers: Mapping[str, int]
+    """The row of each variant in the model's speaker tables. The default is under ""."""
 
-    frames = segment.frames(priors)
-    least_opening = model.pace.first * model.hop // 2
-    trimmer = Trimmer(segment.alignment(frames, model.hop), model.sample_rate, least_opening)
-    for samples, upcoming in _chunks(model, Rendering(model.graphs, frames, speaker)):
-        yield trimmer.push(samples), upcoming
+    @property
+    def sample_input(self) -> SynthesisInput:
+        return self.model.checkpoint.sample_input
 
+    def start(self, synthesis_input: SynthesisInput) -> VitsJob:
+        return VitsJob(self.model, synthesis_input, self.speakers[synthesis_input.variant])
 
-def _chunks(model: Model, rendering: Rendering) -> Iterator[tuple[Samples, list[WorkItem]]]:
-    pace, total, gain = model.pace, rendering.frames, np.float32(model.gain)
-    samples = rendering.decode_to(pace.decode_to(0, total)) * gain
-    while rendering.decoded < total:
-        end = pace.decode_to(rendering.decoded, total)
-        decode = WorkItem("decode", end - rendering.decoded)
-        while rendering.flowed < end:
-            flow_end = pace.flow_to(rendering.flowed, total)
-            yield samples, [WorkItem("flow", flow_end - rendering.flowed), decode]
-            rendering.flow_to(flow_end)
-            samples = NO_AUDIO.samples
-        yield samples, [decode]
-        samples = rendering.decode_to(end) * gain
-    yield samples, []
+    def advance(self, jobs: Sequence[VitsJob], threads: int = 1) -> Sequence[AudioChunk]:
+        return self.model.advance(jobs, threads)

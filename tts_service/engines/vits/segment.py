@@ -1,51 +1,66 @@
-"""Everything that decides how a segment sounds, apart from the network: both runtimes share it."""
+"""Everything that decides how a segment sounds, apart from the network: tokens, noise, durations.
+
+All runtimes share it, so a seed gives the same speech on each.
+"""
 
 import hashlib
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Self
 
 import numpy as np
 
-from tts_service.engines.common.tokens import Tokenizer, Tokens
-from tts_service.engines.common.trim import fit_spans
+from tts_service.engines.common.arrays import Floats, Integers
+from tts_service.engines.common.tokens import Tokens
+from tts_service.engines.common.trim import EMPTY_SEGMENT_S, fit_spans
 from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Integers, Prior
 
-MOST_TOKENS = 1024
+MAX_TOKENS = 1024
 """Attention is quadratic, so more than this, half a minute of speech, is encoded in parts."""
 TOKENS_PER_CHARACTER = 2.2
 LONGEST_TOKEN_FRAMES = 250
 _STRETCHES = 1024
-MOMENT_S = 0.1
-"""The silence that stands for a input with nothing to say."""
 
 
 @dataclass(frozen=True, slots=True)
 class Scales:
-    """How a voice speaks at a speed and a variation of 1."""
+    """A voice's length and noise scales, at a speed and a variation of 1."""
 
     length_scale: float
     frame_noise: float
     duration_noise: float
 
 
-class Reciter(Protocol):
-    @property
-    def tokenizer(self) -> Tokenizer: ...
-
-    @property
-    def scales(self) -> Scales: ...
-
-
 @dataclass(frozen=True, slots=True)
-class Part:
+class EncoderInput:
     """As much of a segment's text as is encoded at once."""
 
     ids: Integers
-    jitter: Floats
-    """The duration predictor's noise."""
+    noise: Floats
+    """For the duration predictor: two channels for each token."""
+    speaker: int
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, slots=True)
+class Prior:
+    """The encoder's output: for each token, a Gaussian over its frames, and their number."""
+
+    mean: Floats
+    deviation: Floats
+    durations: Floats
+    """In frames, not yet rounded."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.mean for part in parts]),
+            np.concatenate([part.deviation for part in parts]),
+            np.concatenate([part.durations for part in parts]),
+        )
 
 
 class Frames:
@@ -74,17 +89,23 @@ class Frames:
         return frames
 
 
-class Segment:
-    def __init__(self, reciter: Reciter, synthesis_input: SynthesisInput) -> None:
-        self._synthesis_input = synthesis_input
-        self._scales = reciter.scales
-        self._tokens = reciter.tokenizer.tokenize(synthesis_input.words)
-        self._noise = _noise_for(synthesis_input.seed, self._tokens)
-        self.is_silent = not len(self._tokens.ids)
-        scale = self._scales.duration_noise * synthesis_input.variation
+class TokenizedSegment:
+    def __init__(
+        self, tokens: Tokens, synthesis_input: SynthesisInput, scales: Scales, speaker: int
+    ) -> None:
+        self._tokens = tokens
+        self._input = synthesis_input
+        self._scales = scales
+        self._noise = _noise_for(synthesis_input.seed, tokens)
+        self.is_silent = not len(tokens.ids)
+        # A silent segment is encoded as one token, so that no runtime has to take an empty text.
+        all_ids = np.zeros(1, np.int64) if self.is_silent else tokens.ids
+        scale = scales.duration_noise * synthesis_input.variation
         self.parts = [
-            Part(ids, self._noise.standard_normal((len(ids), 2), np.float32) * scale)
-            for ids in np.split(self._tokens.ids, _cuts(self._tokens))
+            EncoderInput(
+                ids, self._noise.standard_normal((len(ids), 2), np.float32) * scale, speaker
+            )
+            for ids in np.split(all_ids, _cuts(tokens))
         ]
 
     def frames(self, priors: Sequence[Prior]) -> Frames:
@@ -92,8 +113,8 @@ class Segment:
         prior = Prior.joined(priors)
         durations = np.fmin(prior.durations, LONGEST_TOKEN_FRAMES)
         durations *= np.float32(self._scales.length_scale)
-        token_ends = _token_ends(durations, self._synthesis_input.speed)
-        noise_scale = self._scales.frame_noise * self._synthesis_input.variation
+        token_ends = _token_ends(durations, self._input.speed)
+        noise_scale = self._scales.frame_noise * self._input.variation
         return Frames(prior, token_ends, self._noise, noise_scale)
 
     def alignment(self, frames: Frames, hop: int) -> Alignment:
@@ -103,17 +124,15 @@ class Segment:
         return Alignment(edges[-1], spans)
 
     def silence(self, sample_rate: int) -> AudioChunk:
-        spoken_words = len(self._synthesis_input.words)
-        length = max(round(MOMENT_S * sample_rate), spoken_words)
-        spans = fit_spans([(0, 0)] * spoken_words, length, sample_rate)
+        words = len(self._input.words)
+        length = max(round(EMPTY_SEGMENT_S * sample_rate), words)
+        spans = fit_spans([(0, 0)] * words, length, sample_rate)
         return AudioChunk(np.zeros(length, np.float32), Alignment(length, spans))
 
 
 def likely_tokens(synthesis_input: SynthesisInput) -> float:
     """A guess that is cheap enough for the event loop."""
-    characters = sum(
-        len(spoken_word.ipa or spoken_word.spoken) + 1 for spoken_word in synthesis_input.words
-    )
+    characters = sum(len(word.ipa or word.spoken) + 1 for word in synthesis_input.words)
     return 3 + characters * TOKENS_PER_CHARACTER
 
 
@@ -147,9 +166,9 @@ def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
 
 
 def _cuts(tokens: Tokens) -> list[int]:
-    """Where to split the ids into parts of at most MOST_TOKENS, between words if possible."""
+    """Where to split the ids into parts of at most MAX_TOKENS, between words if possible."""
     cuts = [0]
-    while (limit := cuts[-1] + MOST_TOKENS) < len(tokens.ids):
+    while (limit := cuts[-1] + MAX_TOKENS) < len(tokens.ids):
         fitting = (start for start in tokens.word_starts if cuts[-1] < start <= limit)
         cuts.append(max(fitting, default=limit))
     return cuts[1:]

@@ -1,4 +1,4 @@
-"""Exported voices on disk. An entry is a folder that appears whole or not at all."""
+"""The cache of prepared voices. An entry is a folder that appears whole or not at all."""
 
 import hashlib
 import json
@@ -10,24 +10,31 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tts_service.engines.vits.calibration import Calibration
-from tts_service.engines.vits.runtimes.onnx.graphs import Layout
 from tts_service.errors import SetupError
 
-FORMAT = 5
+FORMAT = 6
 """Raise this with any change to the network, its export or its calibration."""
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    gain: float
+    sentence_pause_ms: int
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     folder: Path
-    layout: Layout
+    """Holds whatever the runtime wrote."""
     calibration: Calibration
 
 
-def find_or_build(cache_dir: Path, sources: Sequence[Path], build: Callable[[Path], None]) -> Entry:
-    """The entry for these files' content. `build` fills an empty folder and then seals it."""
-    key = hashlib.sha256("".join(map(_digest, sources)).encode()).hexdigest()[:24]
+def find_or_build(
+    cache_dir: Path, sources: Sequence[Path], runtime: str, build: Callable[[Path], None]
+) -> Entry:
+    """The entry for these files' content and this runtime. `build` fills and seals a folder."""
+    content = hashlib.sha256("".join(map(_digest, sources)).encode()).hexdigest()[:24]
+    key = f"{content}-{runtime}"
     folder = cache_dir / f"vits-{FORMAT}" / key
     if entry := _read(folder):
         return entry
@@ -56,10 +63,9 @@ def find_or_build(cache_dir: Path, sources: Sequence[Path], build: Callable[[Pat
     raise SetupError(f"What was written to {folder} cannot be read back.")
 
 
-def seal(entry: Entry) -> None:
-    manifest = {"layout": asdict(entry.layout), "calibration": asdict(entry.calibration)}
-    (entry.folder / "manifest.json").write_text(json.dumps(manifest))
-    (entry.folder / "checksums").write_text(_checksums(entry.folder))
+def seal(folder: Path, calibration: Calibration) -> None:
+    (folder / "calibration.json").write_text(json.dumps(asdict(calibration)))
+    (folder / "checksums").write_text(_checksums(folder))
 
 
 def _read(folder: Path) -> Entry | None:
@@ -67,15 +73,13 @@ def _read(folder: Path) -> Entry | None:
     try:
         if (folder / "checksums").read_bytes() != _checksums(folder).encode():
             return None
-        manifest = json.loads((folder / "manifest.json").read_bytes())
+        return Entry(folder, Calibration(**json.loads((folder / "calibration.json").read_bytes())))
     except OSError:
         return None
-    layout = Layout.from_json(manifest["layout"])
-    return Entry(folder, layout, Calibration(**manifest["calibration"]))
 
 
 def _checksums(folder: Path) -> str:
-    paths = [folder / "manifest.json", *sorted(folder.glob("*.onnx"))]
+    paths = sorted(path for path in folder.glob("[!.]*") if path.name != "checksums")
     return "".join(f"{_digest(path)}  {path.name}\n" for path in paths)
 
 

@@ -1,1 +1,1 @@
-"""From spoken words to the symbols that a model reads, keeping track of which spoken word each came from."""
+"""From spoken words to the symbols that a model reads, with the span of each word."""

@@ -1,8 +1,7 @@
 """The VITS network for inference, after Kim, Kong and Son (2021), arXiv:2106.06103.
 
-Tensors are [batch, time, channels] throughout, which makes joining and cutting along time plain
-copies. Layers are built from trained weights and take their sizes from them, so a checkpoint
-format needs only a reader that builds a `Vits`.
+Layers take their sizes from their weights, so a checkpoint format needs only a `convert` module
+that builds a `Vits`.
 """
 
 from dataclasses import dataclass
@@ -20,3 +19,7 @@ class Vits:
     flow: Flow
     decoder: Decoder
     speakers: int
+
+    @property
+    def symbols(self) -> int:
+        return len(self.text_encoder.embedding)

@@ -1,5 +1,6 @@
 """The decoder, a HiFi-GAN generator: from latent frames to samples."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 
@@ -7,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from tts_service.engines.vits.network.carry import Carry, centre, delay
-from tts_service.engines.vits.network.layers import Conv, Kernel, SpeakerBias, frozen
+from tts_service.engines.common.nn.carry import Carry, centre, delay
+from tts_service.engines.common.nn.layers import Conv, Kernel, SpeakerBias, frozen
 
 LEAK = 0.1
 OUTPUT_LEAK = 0.01
@@ -26,6 +27,7 @@ class Upsample(nn.Module):
         phases = transposed.weight.reshape(inputs, self.channels, taps, rate).permute(3, 1, 0, 2)
         weight = phases.flip(3).reshape(rate * self.channels, inputs, taps)
         self.conv = Conv(Kernel(weight, transposed.bias.repeat(rate)))
+        self.rate = rate
         self.reach = taps // 2
         self.overhang = 0 if taps % 2 else rate // 2
 
@@ -109,6 +111,8 @@ class Decoder(nn.Module):
         self.speaker_bias = speaker_bias
         self.stages = nn.ModuleList(stages)
         self.output = Output(post)
+        self.hop = math.prod(stage.upsample.rate for stage in stages)
+        """Samples per frame."""
 
     def forward(self, x: Tensor, speaker: Tensor, carry: Carry) -> Tensor:
         x = self.speaker_bias(self.pre(carry.window(x, self.pre.reach)), speaker)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tts_service.engines.vits.network.layers import (
+from tts_service.engines.common.nn.layers import (
     Conv,
     Kernel,
     Linear,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from tts_service.engines.vits.network.carry import Carry, centre, delay
-from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, SpeakerBias, frozen
+from tts_service.engines.common.nn.carry import Carry, centre, delay
+from tts_service.engines.common.nn.layers import Conv, Kernel, Linear, SpeakerBias, frozen
 
 
 @dataclass(frozen=True, slots=True)

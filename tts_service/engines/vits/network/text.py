@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tts_service.engines.vits.network.layers import Conv, Kernel, Linear, Norm, frozen, masked
+from tts_service.engines.common.nn.layers import Conv, Kernel, Linear, Norm, frozen, masked
 
 
 class RelativeAttention(nn.Module):

@@ -1,1 +1,1 @@
-"""Ways to run the network."""
+"""Ways to run the network. `protocol` says what each provides, and `placement` lists them."""

@@ -10,10 +10,9 @@ from transformers import VitsModel, VitsTokenizer
 
 from tests.engines.speaking import speak, spoken_words_of
 from tests.engines.vits.formats.mms.checkpoints import random_model, write_tokenizer, write_weights
-from tts_service.engines.vits.chunking import ChunkSchedule
+from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.vits.formats.mms.convert import read_network
-from tts_service.engines.vits.runtimes.onnx.export import export_graphs
-from tts_service.engines.vits.runtimes.onnx.graphs import Graphs
+from tts_service.engines.vits.runtimes.protocol import runtime_module
 
 TEXT = "Die Ferry isn't well-known, so be at the harbor before noon."
 
@@ -68,19 +67,16 @@ def test_one_speaker_in_other_sizes_with_new_weight_norm_throughout(mms_voice, t
         speaking_rate=0.9,
     )
     model.decoder.apply_weight_norm()
-    layout = export_graphs(read_network(write_weights(tmp_path, model)), tmp_path)
-    exported = replace(
-        mms_voice.model, graphs=Graphs(tmp_path, layout), pace=ChunkSchedule.of(layout)
-    )
-    voice = replace(mms_voice, model=exported)
+    runtime = runtime_module("onnx").prepare(read_network(write_weights(tmp_path, model)), tmp_path)
+    voice = replace(mms_voice, model=replace(mms_voice.model, runtime=runtime))
     assert_same(voice, speak(voice, TEXT), reference(model, write_tokenizer(tmp_path)))
 
 
 def test_words_are_timed_by_the_durations_of_their_letters(mms_voice):
     model, spoken_words = mms_voice.model, spoken_words_of("ab, 7 c")
-    ids = model.tokenizer.tokenize(spoken_words).ids
-    durations = model.graphs.encode(ids, np.zeros((len(ids), 2), np.float32), 0).durations
-    edges = np.ceil(durations / 0.9).cumsum() * model.hop
+    segment = model.checkpoint.tokenize(SynthesisInput(spoken_words, variation=0), speaker=0)
+    durations = model.runtime.encode(segment.parts)[0].durations
+    edges = np.ceil(durations / 0.9).cumsum() * model.runtime.info.hop
     alignment = speak(mms_voice, spoken_words, variation=0).alignment
     letters = np.array([(0, 2), (3, 9), (10, 11)])  # "ab sieben c"
     assert np.array_equal(alignment.word_spans, edges[2 * letters] - (edges[-1] - alignment.length))

@@ -11,6 +11,7 @@ from tests.support.random_voices import random_voice, with_config
 from tests.support.signal import snr_db
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.engines.vits.formats.piper.tokenizer import PiperTokenizer
+from tts_service.engines.vits.segment import EncoderInput
 
 SENTENCE = "Your order left on Monday, and it should be here soon."
 
@@ -57,7 +58,7 @@ def test_noise_shapes_durations_as_in_pipers_own_network(monkeypatch):
         hidden, _, log_deviation, mask = network.enc_p(torch.tensor(ids)[None], torch.tensor([119]))
         speaker = network.emb_g(torch.tensor([1])).unsqueeze(2)
         durations = network.dp(hidden, mask, g=speaker, reverse=True).exp()
-    prior = voice_named("speakers").model.graphs.encode(ids, noise, speaker=1)
+    (prior,) = voice_named("speakers").model.runtime.encode([EncoderInput(ids, noise, speaker=1)])
     np.testing.assert_allclose(prior.durations, durations.ravel(), rtol=1e-3)
     np.testing.assert_allclose(prior.deviation, log_deviation[0].T.exp(), rtol=1e-3)
 

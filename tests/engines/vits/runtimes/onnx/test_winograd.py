@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from tts_service.engines.vits.network.layers import Conv, Kernel
+from tts_service.engines.common.nn.layers import Conv, Kernel
 from tts_service.engines.vits.runtimes.onnx.winograd import (
     MOST_POINTS,
     TiledConv,

@@ -14,7 +14,7 @@ from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.formats.piper.convert import read_network
 
 needs_cuda = pytest.mark.skipif(
-    not torch.cuda.is_available(), reason="needs an NVIDIA card and a CUDA build of torch"
+    not torch.cuda.is_available(), reason="needs an NVIDIA GPU and a CUDA build of torch"
 )
 
 TEXTS = (
@@ -85,9 +85,9 @@ def together(voice, inputs):
     return crowd.finish()
 
 
-def assert_sound_alike(takes, inputs, voice, least_db=60):
+def assert_sound_alike(takes, inputs, voice, min_db=60):
     """Each take is what `voice` makes of its input alone."""
     for take, synthesis_input in zip(takes, inputs, strict=True):
         (alone,) = together(voice, [synthesis_input])
         assert take.alignment == alone.alignment
-        assert ratio_db(alone.audio, take.audio) >= least_db
+        assert ratio_db(alone.audio, take.audio) >= min_db

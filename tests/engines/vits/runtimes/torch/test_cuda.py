@@ -1,4 +1,4 @@
-"""What only a card can show. `make bench-gpu` runs these."""
+"""What only a GPU can show. `make bench-gpu` runs these."""
 
 import grpc
 import numpy as np
@@ -24,41 +24,41 @@ from tests.support.servers import running_server
 from tests.support.signal import snr_db
 from tts_service.engines.placement import Placement
 from tts_service.engines.registry import load_voice
-from tts_service.engines.vits.runtimes.torch import voice as opening
+from tts_service.engines.vits.runtimes.torch import runtime as opening
 
 pytestmark = needs_cuda
 
 CUDA = Placement("cuda", "torch")
 SPOKEN = [text for text in TEXTS if text != "-"]
-SCRIPTS = [input_of(text, seed=seed) for seed, text in enumerate(SPOKEN * 4)]
-LEAST_DB = 42
+INPUTS = [input_of(text, seed=seed) for seed, text in enumerate(SPOKEN * 4)]
+MIN_DB = 42
 
 
 def worst_db(voice, name):
     """Half precision may move the trim by a few samples, which `snr_db` allows for."""
-    expected = (together(voice_named(name), [synthesis_input])[0] for synthesis_input in SCRIPTS)
-    takes = together(voice, SCRIPTS)
+    expected = (together(voice_named(name), [synthesis_input])[0] for synthesis_input in INPUTS)
+    takes = together(voice, INPUTS)
     return min(snr_db(one.audio, other.audio) for one, other in zip(expected, takes, strict=True))
 
 
 @pytest.mark.parametrize("name", [MEDIUM, HIGH, "speakers"])
 def test_the_fastest_mode_passes_its_check_and_matches_the_default_runtime(name):
     voice = batched(name, "cuda")
-    assert voice.model.runtime.mode == opening.MODES["cuda"][0]
-    assert worst_db(voice, name) >= LEAST_DB
+    assert voice.model.runtime.runners.mode == opening.MODES["cuda"][0]
+    assert worst_db(voice, name) >= MIN_DB
 
 
 @pytest.mark.parametrize("mode", opening.MODES["cuda"][1:], ids=str)
 def test_each_plainer_mode_works(mode, monkeypatch):
     monkeypatch.setitem(opening.MODES, "cuda", [mode])
-    least_db = 60 if mode.dtype == torch.float32 else LEAST_DB
-    assert worst_db(load_batched("speakers", "cuda"), "speakers") >= least_db
+    min_db = 60 if mode.dtype == torch.float32 else MIN_DB
+    assert worst_db(load_batched("speakers", "cuda"), "speakers") >= min_db
 
 
 def test_replayed_passes_allocate_nothing():
     voice = batched(MEDIUM, "cuda")
     before = torch.cuda.memory_stats()["allocation.all.allocated"]
-    together(voice, SCRIPTS)
+    together(voice, INPUTS)
     assert torch.cuda.memory_stats()["allocation.all.allocated"] == before
 
 
@@ -66,7 +66,7 @@ def test_a_real_lack_of_memory_shrinks_eager_batches(monkeypatch, caplog):
     monkeypatch.setitem(opening.MODES, "cuda", opening.MODES["cuda"][1:2])
     crowd = Crowd(load_batched(MEDIUM, "cuda"))
     for _ in range(64):
-        crowd.join(SCRIPTS[0])
+        crowd.join(INPUTS[0])
     torch.cuda.empty_cache()
     allowed = torch.cuda.memory_reserved() + 128 * 2**20
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
@@ -75,10 +75,10 @@ def test_a_real_lack_of_memory_shrinks_eager_batches(monkeypatch, caplog):
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert "batches shrink" in caplog.text
-    assert snr_db(first.audio, last.audio) >= LEAST_DB
+    assert snr_db(first.audio, last.audio) >= MIN_DB
 
 
-async def test_a_server_takes_the_card_by_default(capfd):
+async def test_a_server_takes_the_gpu_by_default(capfd):
     with running_server(env={"ONSET_DEVICE": "auto"}) as server:
         async with grpc.aio.insecure_channel(server.grpc) as channel:
             stream = await streamed(TextToSpeechServiceStub(channel), SENTENCE)

@@ -1,4 +1,4 @@
-"""What a pass asks of a device. torch's `meta` device has shapes and no values, as a card has
+"""What a pass asks of a device. torch's `meta` device has shapes and no values, as a GPU has
 until someone waits for it."""
 
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from tests.engines.vits.runtimes.torch.batching import network_named
-from tts_service.engines.vits.runtimes.torch.runner import Chunk, Encoder, Renderer, Sizes, Text
-from tts_service.engines.vits.segment import Part
+from tts_service.engines.vits.runtimes.torch.runner import BatchSizes, ChunkInput, Encoder, Renderer
+from tts_service.engines.vits.segment import EncoderInput
 
 META = torch.device("meta")
-SIZES = Sizes(text_batches=(2,), tokens_per_batch=256, chunk_batches=(2,), pool_bytes=2**20)
+SIZES = BatchSizes(text_batches=(2,), tokens_per_batch=256, chunk_batches=(2,), pool_bytes=2**20)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def encoder_passes():
     encoder = Encoder(network_named("speakers"), META, SIZES)
 
     def text(length, speaker):
-        return Text(Part(np.ones(length, np.int64), np.ones((length, 2), np.float32)), speaker)
+        return EncoderInput(np.ones(length, np.int64), np.ones((length, 2), np.float32), speaker)
 
     batches = [text(100, 0), text(7, 1)], [text(30, 3), text(31, 2)]
     return [operations_of(lambda texts=texts: encoder.encode(texts)) for texts in batches]
@@ -64,8 +64,8 @@ def renderer_passes():
     renderer = Renderer(network, META, torch.float16, SIZES)
     size = renderer.chunk_frames
     frames = np.ones((size, network.text_encoder.latent_channels), np.float32)
-    new = Chunk(frames, 0, 500, 0, tails=None)
-    ending = Chunk(frames[:3], size, size + 3, 2, tails=renderer.pool.reserve())
+    new = ChunkInput(frames, 0, 500, 0, tails=None)
+    ending = ChunkInput(frames[:3], size, size + 3, 2, tails=renderer.pool.reserve())
     batches = [new, ending], [new]
     return [operations_of(lambda chunks=chunks: renderer.render(chunks)) for chunks in batches]
 

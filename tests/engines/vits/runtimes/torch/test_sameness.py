@@ -15,7 +15,7 @@ from tests.engines.vits.runtimes.torch.batching import (
     together,
 )
 from tests.support.random_voices import SPEAKERS
-from tts_service.engines.vits.segment import MOST_TOKENS
+from tts_service.engines.vits.segment import MAX_TOKENS
 
 inputs = st.builds(
     input_of,
@@ -38,6 +38,7 @@ def test_jobs_join_leave_and_share_passes_in_any_order(inputs, random):
             crowd.join(input_of(TEXTS[0]))
         crowd.advance(random.sample(crowd.waiting, random.randint(1, len(crowd.waiting))))
         for stranger in [job for job in crowd.takes if job not in kept and random.random() < 0.3]:
+            stranger.close()
             del crowd.takes[stranger]
     takes = [crowd.takes[job] for job in kept]
     assert_sound_alike(takes, inputs, batched("speakers"))
@@ -55,16 +56,16 @@ def test_a_text_in_several_parts_shares_passes_with_a_short_one():
     job = batched("x_low").start(inputs[1])
     batched("x_low").advance([job])
     assert job.upcoming()[0].kind == "encode"
-    assert job.upcoming()[0].size <= MOST_TOKENS
+    assert job.upcoming()[0].size <= MAX_TOKENS
     assert_sound_alike(together(batched("x_low"), inputs), inputs, voice_named("x_low"))
 
 
 def test_nothing_that_the_buffers_held_before_is_heard():
     voice = batched("x_low")
-    runtime = voice.model.runtime
+    runtime = voice.model.runtime.runners
     runtime.renderer.pool.rows.view(torch.float32).fill_(torch.nan)
-    for stage in (runtime.encoder.stage, runtime.renderer.stage):
-        for launch in stage.launches.values():
+    for buckets in (runtime.encoder.buckets, runtime.renderer.buckets):
+        for launch in buckets.launches.values():
             (noise,) = (values for values in launch.inputs if values.dtype.kind == "f")
             noise.fill(torch.nan)
     inputs = [input_of(text, seed=1) for text in TEXTS[:3]]

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from tts_service.engines.common.nn.layers import SpeakerBias
 from tts_service.engines.vits.formats.mms.config import WEIGHTS, NetworkConfig, read_network_config
 from tts_service.engines.vits.formats.mms.weights import Weights
 from tts_service.engines.vits.network import Vits
@@ -22,7 +23,6 @@ from tts_service.engines.vits.network.durations import (
     SplineCoupling,
 )
 from tts_service.engines.vits.network.flow import CouplingWeights, Flow, GateWeights
-from tts_service.engines.vits.network.layers import SpeakerBias
 from tts_service.engines.vits.network.text import EncoderLayer, RelativeAttention, TextEncoder
 
 

@@ -1,12 +1,12 @@
 """Loads a Hugging Face VITS checkpoint from the hub or a folder."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tts_service.engines.common import hub
-from tts_service.engines.protocol import Voice
 from tts_service.engines.source import VoiceSource
-from tts_service.engines.vits.checkpoint import Checkpoint, open_voice
+from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.formats.mms.config import (
     FILES,
     WEIGHTS,
@@ -14,10 +14,15 @@ from tts_service.engines.vits.formats.mms.config import (
     read_text_config,
 )
 from tts_service.engines.vits.formats.mms.tokenizer import MmsTokenizer
+from tts_service.engines.vits.job import VitsVoice
+from tts_service.engines.vits.loader import open_voice
 from tts_service.errors import SetupError
 
+if TYPE_CHECKING:
+    from tts_service.engines.vits.network import Vits
 
-def load(source: VoiceSource, cache_dir: Path) -> Voice[Any]:
+
+def load(source: VoiceSource, cache_dir: Path) -> VitsVoice:
     try:
         return open_voice(find_checkpoint(source.location), source, cache_dir)
     except OSError as error:
@@ -37,6 +42,8 @@ def find_checkpoint(location: str) -> Checkpoint:
         name=Path(location).name or folder.resolve().name,
         model=folder,
         files=[folder / name for name in FILES],
+        read_network=partial(_read_network, folder),
+        preparer=f"{__package__}.prepare",
         sample_rate=network.sample_rate,
         language=text.language,
         speakers={str(number): number for number in speakers},
@@ -45,3 +52,9 @@ def find_checkpoint(location: str) -> Checkpoint:
         tokenizer=tokenizer,
         sample_input=tokenizer.sample_input(),
     )
+
+
+def _read_network(model: Path) -> "Vits":
+    from tts_service.engines.vits.formats.mms.convert import read_network
+
+    return read_network(model)

@@ -1,20 +1,19 @@
-"""Exports, checks and calibrates one checkpoint. The loader runs this as a program."""
+"""Prepares one MMS checkpoint. The loader runs this as a program."""
 
-from pathlib import Path
+from typing import Any
 
 from tts_service.engines.vits import preparing
+from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.formats.mms.config import read_text_config
-from tts_service.engines.vits.formats.mms.convert import read_network
 from tts_service.engines.vits.formats.mms.loader import find_checkpoint
-from tts_service.engines.vits.runtimes.onnx.export import export_graphs
-from tts_service.engines.vits.runtimes.onnx.graphs import Graphs
+from tts_service.engines.vits.network import Vits
+from tts_service.engines.vits.runtimes.protocol import Runtime
 
 
-def prepare(model: Path, folder: Path) -> None:
-    layout = export_graphs(read_network(model), folder)
-    preparing.check_ids("symbol", read_text_config(model).vocabulary.values(), layout.symbols)
-    preparing.finish(find_checkpoint(str(model)), Graphs(folder, layout), folder)
+def check(checkpoint: Checkpoint, network: Vits, runtime: Runtime[Any]) -> None:
+    vocabulary = read_text_config(checkpoint.model).vocabulary
+    preparing.check_ids("symbol", vocabulary.values(), network.symbols)
 
 
 if __name__ == "__main__":
-    preparing.main(prepare)
+    preparing.main(lambda model: find_checkpoint(str(model)), check)

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from tts_service.engines.vits.network.layers import Kernel, Norm
+from tts_service.engines.common.nn.layers import Kernel, Norm
 
 _WEIGHT_NORMS = (
     ("weight_g", "weight_v"),

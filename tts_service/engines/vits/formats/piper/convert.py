@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import torch
+from google.protobuf.message import DecodeError
 from torch import Tensor
 
+from tts_service.engines.common.nn.layers import Norm, SpeakerBias
 from tts_service.engines.vits.formats.piper.weights import Weights
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.network.decoder import (
@@ -20,12 +22,14 @@ from tts_service.engines.vits.network.durations import (
     SplineCoupling,
 )
 from tts_service.engines.vits.network.flow import CouplingWeights, Flow, GateWeights
-from tts_service.engines.vits.network.layers import Norm, SpeakerBias
 from tts_service.engines.vits.network.text import EncoderLayer, RelativeAttention, TextEncoder
 
 
 def read_network(path: Path) -> Vits:
-    weights = Weights(path)
+    try:
+        weights = Weights(path)
+    except DecodeError as error:
+        raise ValueError("it is cut short, damaged or not an ONNX file") from error
     speakers = weights.table(indexed_by="sid")
     return Vits(
         _text_encoder(weights),

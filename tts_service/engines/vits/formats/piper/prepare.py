@@ -1,44 +1,40 @@
-"""Exports, checks and calibrates one Piper model. The loader runs this as a program."""
+"""Prepares one Piper model. The loader runs this as a program."""
 
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
-from google.protobuf.message import DecodeError
 
+from tts_service.audio.types import Samples
+from tts_service.engines.common.arrays import Integers
 from tts_service.engines.vits import preparing
+from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.formats.piper.config import read_config
-from tts_service.engines.vits.formats.piper.convert import read_network
 from tts_service.engines.vits.formats.piper.files import VoiceFiles
 from tts_service.engines.vits.formats.piper.loader import read_checkpoint
-from tts_service.engines.vits.runtimes.onnx.export import export_graphs
-from tts_service.engines.vits.runtimes.onnx.graphs import Graphs, Integers
+from tts_service.engines.vits.network import Vits
+from tts_service.engines.vits.runtimes.protocol import Runtime
+from tts_service.engines.vits.segment import EncoderInput, Frames
 
 LARGEST_ERROR = 0.01
 """-40 dB. Rounding gives about -90, and a layer that was missed far more."""
 
 
-def prepare(model: Path, folder: Path) -> None:
-    files = VoiceFiles(model)
-    config, checkpoint = read_config(files.config), read_checkpoint(files)
-    try:
-        layout = export_graphs(read_network(model), folder)
-    except DecodeError as error:
-        raise ValueError("it is cut short, damaged or not an ONNX file") from error
+def check(checkpoint: Checkpoint, network: Vits, runtime: Runtime[Any]) -> None:
+    config = read_config(VoiceFiles(checkpoint.model).config)
     speakers = [config.default_speaker, *config.speakers.values()]
-    preparing.check_ids("phoneme", chain(*config.phoneme_ids.values()), layout.symbols)
-    preparing.check_ids("speaker", speakers, layout.speakers)
+    preparing.check_ids("phoneme", chain(*config.phoneme_ids.values()), network.symbols)
+    preparing.check_ids("speaker", speakers, network.speakers)
     ids = checkpoint.tokenizer.tokenize(checkpoint.sample_input.words[:1]).ids
     if not len(ids):
         raise ValueError("its config has no ids for the phonemes of its language")
-    graphs = Graphs(folder, layout)
-    _check_sound(graphs, model, ids)
-    preparing.finish(checkpoint, graphs, folder)
+    _check_sound(runtime, checkpoint.model, ids)
 
 
-def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
-    """Forks of Piper add layers that the reader would not notice, so compare with the file."""
+def _check_sound(runtime: Runtime[Any], original: Path, ids: Integers) -> None:
+    """Compare with the file itself: forks of Piper add layers that conversion would not notice."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -52,13 +48,18 @@ def _check_sound(graphs: Graphs, original: Path, ids: Integers) -> None:
     wanted = {given.name: inputs.get(given.name) for given in session.get_inputs()}
     expected = session.run(None, wanted)[0].ravel()
 
-    prior = graphs.encode(ids, np.zeros((len(ids), 2), np.float32), speaker=0)
-    frames = prior.mean.repeat(np.ceil(prior.durations).astype(int), axis=0)
-    audio = graphs.decoder(0).push(graphs.flow(0).push(frames, is_last=True), is_last=True).ravel()
+    (prior,) = runtime.encode([EncoderInput(ids, np.zeros((len(ids), 2), np.float32), speaker=0)])
+    token_ends = np.ceil(prior.durations).astype(np.int64).cumsum()
+    frames = Frames(prior, token_ends, np.random.default_rng(), noise_scale=0)
+    stream = runtime.open(frames, speaker=0)
+    chunks: list[Samples] = []
+    while stream.upcoming():
+        chunks += runtime.render([stream])
+    audio = np.concatenate(chunks)
     allowed = LARGEST_ERROR * np.linalg.norm(expected)
     if len(audio) != len(expected) or not np.linalg.norm(audio - expected) <= allowed:
         raise ValueError("it is not the standard VITS network, or its weights are damaged")
 
 
 if __name__ == "__main__":
-    preparing.main(prepare)
+    preparing.main(lambda model: read_checkpoint(VoiceFiles(model)), check)

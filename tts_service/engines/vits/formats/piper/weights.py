@@ -17,7 +17,7 @@ from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 from torch import Tensor
 
-from tts_service.engines.vits.network.layers import Kernel
+from tts_service.engines.common.nn.layers import Kernel
 
 
 class Weights:

@@ -1,19 +1,21 @@
 """Exports the network as three ONNX graphs: what needs the whole segment, the flow, the decoder."""
 
+import json
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from tts_service.engines.common.nn.carry import Tails
+from tts_service.engines.common.nn.layers import Conv, Linear
 from tts_service.engines.vits.network import Vits
-from tts_service.engines.vits.network.carry import Tails
-from tts_service.engines.vits.network.layers import Conv, Linear
-from tts_service.engines.vits.runtimes.onnx.graphs import Layout, StreamLayout
+from tts_service.engines.vits.runtimes.chunked import StageShape
 from tts_service.engines.vits.runtimes.onnx.winograd import tile_convolutions
 
 OPSET = 20
@@ -47,7 +49,7 @@ class _Chunk(nn.Module):
 
 
 @torch.no_grad()
-def export_graphs(network: Vits, folder: Path) -> Layout:
+def export_graphs(network: Vits, folder: Path) -> None:
     speaker = torch.tensor([0])
     _write(
         _Encoder(network),
@@ -60,15 +62,11 @@ def export_graphs(network: Vits, folder: Path) -> Layout:
         outputs=["mean", "deviation", "durations"],
     )
     frames = torch.zeros(1, EXAMPLE_FRAMES, network.text_encoder.latent_channels)
-    return Layout(
-        symbols=len(network.text_encoder.embedding),
-        speakers=network.speakers,
-        flow=_export_stream(_Chunk(network.flow), folder / "flow.onnx", frames, speaker),
-        decoder=_export_stream(_Chunk(network.decoder), folder / "decoder.onnx", frames, speaker),
-    )
+    _export_stream(_Chunk(network.flow), folder / "flow.onnx", frames, speaker)
+    _export_stream(_Chunk(network.decoder), folder / "decoder.onnx", frames, speaker)
 
 
-def _export_stream(chunk: _Chunk, path: Path, frames: Tensor, speaker: Tensor) -> StreamLayout:
+def _export_stream(chunk: _Chunk, path: Path, frames: Tensor, speaker: Tensor) -> None:
     with _counting_flops(chunk) as flops:
         whole, *_ = chunk(frames, speaker, torch.tensor(1))
     opening, *tails = chunk(frames, speaker, torch.tensor(0))
@@ -80,12 +78,13 @@ def _export_stream(chunk: _Chunk, path: Path, frames: Tensor, speaker: Tensor) -
         outputs=["y", *(f"next_{name}" for name in named_tails)],
     )
     rate = whole.shape[1] // EXAMPLE_FRAMES
-    return StreamLayout(
+    shape = StageShape(
         rate=rate,
         lookahead=math.ceil((whole.shape[1] - opening.shape[1]) / rate),
-        paddings=tuple((tail.shape[1] // 2, tail.shape[2]) for tail in tails),
         flops_per_frame=sum(flops) // EXAMPLE_FRAMES,
     )
+    paddings = [(tail.shape[1] // 2, tail.shape[2]) for tail in tails]
+    path.with_suffix(".json").write_text(json.dumps({"shape": asdict(shape), "paddings": paddings}))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tts_service.engines.vits.network.layers import Conv, frozen
+from tts_service.engines.common.nn.layers import Conv, frozen
 
 MOST_POINTS = 12
 """Each further point adds 4 dB of rounding, which at this many is still 100 dB down."""

@@ -4,10 +4,10 @@ A GPU is fastest when it does the same large thing again and again, so every pas
 fixed shapes. Texts are padded and masked. The flow and the decoder take a fixed number of frames
 from each turn, wherever in its segment that turn is, and find their carried state in a pool.
 
-    voice, job     what the scheduler sees
+    runtime        the runtime protocol, on a thread of its own
     runner         a batch of texts or chunks, to arrays and back
-    stage          fixed shapes, their buffers, and running out of memory
+    buckets        fixed shapes, their buffers, and running out of memory
     carry, pool    streaming at a fixed shape, and where its state is kept
-    self_check     chooses the fastest way to run that still sounds right
+    self_check     chooses the fastest mode that still sounds right
     cuda_graphs    the only code that needs CUDA
 """

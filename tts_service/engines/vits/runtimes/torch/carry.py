@@ -14,9 +14,9 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from tts_service.engines.vits.network.carry import Carry, Tails
+from tts_service.engines.common.nn.carry import Carry, Tails
 
-SURVEY_FRAMES = 96
+PROBE_FRAMES = 96
 """More than the flow and the decoder together look ahead."""
 
 WORD = torch.int32
@@ -35,11 +35,11 @@ class Timebase:
     @classmethod
     def between(cls, whole: Tensor, opening: Tensor) -> Self:
         """From the same frames, run as a whole stream and as the first chunk of a longer one."""
-        return cls(whole.shape[1] // SURVEY_FRAMES, whole.shape[1] - opening.shape[1])
+        return cls(whole.shape[1] // PROBE_FRAMES, whole.shape[1] - opening.shape[1])
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class StateLayout:
     """What a network asks of its carry, found by running it."""
 
     windows: tuple[Timebase, ...]
@@ -50,7 +50,7 @@ class Survey:
 
     @classmethod
     def of(cls, stream: Callable[[Carry], Tensor]) -> Self:
-        """`stream` runs the network over SURVEY_FRAMES frames."""
+        """`stream` runs the network over PROBE_FRAMES frames."""
         whole, opening = _Recorder(is_last=True), _Recorder(is_last=False)
         output = Timebase.between(stream(whole), stream(opening))
         windows = tuple(map(Timebase.between, whole.inputs, opening.inputs))
@@ -71,20 +71,20 @@ class MaskedTails:
     """Carries a batch of streams, each at its own position, over one chunk."""
 
     def __init__(
-        self, survey: Survey, tails: Tensor, start: Tensor, total: Tensor, frames: int
+        self, layout: StateLayout, tails: Tensor, start: Tensor, total: Tensor, frames: int
     ) -> None:
         """`tails` is [batch, width], and is updated in place. The rest count frames."""
-        self._windows = iter(survey.windows)
+        self._windows = iter(layout.windows)
         self._tails = tails
         self._used = 0
         # One mask for each rate, of which the windows take views: a mask each would double the
         # number of kernels. A tail reaches back at most twice as far as the output lags.
-        self._history = 2 * math.ceil(survey.output.lag / survey.output.rate)
+        self._history = 2 * math.ceil(layout.output.lag / layout.output.rate)
         position = start[:, None] + torch.arange(-self._history, frames, device=tails.device)
         outside = (position < 0) | (position >= total[:, None])
         self._outside = {
             rate: outside[:, :, None].expand(-1, -1, rate).reshape(len(tails), -1, 1)
-            for rate in {window.rate for window in survey.windows}
+            for rate in {window.rate for window in layout.windows}
         }
 
     def window(self, x: Tensor, reach: int) -> Tensor:

@@ -6,7 +6,7 @@ from math import prod
 import torch
 from torch import Tensor
 
-from tts_service.engines.vits.runtimes.torch.stage import Compute, Launch, Shape
+from tts_service.engines.vits.runtimes.torch.buckets import Compute, Launch, Shape
 
 
 def record(launches: Mapping[Shape, Launch]) -> None:

@@ -1,7 +1,6 @@
-"""Finds the fastest way to run a voice that still sounds right on this device.
+"""Finds the fastest mode in which a voice still sounds right on this device.
 
-Each way renders a sentence at every shape, and is compared with the plain network: one item, one
-pass, no masks, in single precision on the CPU.
+Each mode renders a sentence at every shape, and is compared with the reference runtime on the CPU.
 """
 
 import gc
@@ -13,24 +12,22 @@ from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.arrays import Floats
 from tts_service.engines.vits.network import Vits
-from tts_service.engines.vits.network.carry import Tails
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats, Prior
-from tts_service.engines.vits.runtimes.torch.pool import Kept
+from tts_service.engines.vits.runtimes.reference import ReferenceRuntime
+from tts_service.engines.vits.runtimes.torch.pool import StoredTails
 from tts_service.engines.vits.runtimes.torch.runner import (
     TEXT_LENGTHS,
-    Chunk,
+    ChunkInput,
     Encoder,
     Renderer,
-    Text,
 )
-from tts_service.engines.vits.segment import Part, Segment
+from tts_service.engines.vits.segment import EncoderInput, Prior, TokenizedSegment
 from tts_service.errors import SetupError
 
-LEAST_DB = 40.0
+MIN_DB = 40.0
 
 log = logging.getLogger("onset.engines")
 
@@ -49,72 +46,74 @@ class Mode:
 class Reference:
     """What the plain network makes of a sentence."""
 
-    texts: dict[int, tuple[Text, Prior]]
+    texts: dict[int, tuple[EncoderInput, Prior]]
     """For each padded length, a text that nearly fills it."""
     frames: Floats
     speaker: int
     samples: Samples
 
     @classmethod
-    def of(cls, network: Vits, segment: Segment, speaker: int) -> Self:
-        part = segment.parts[0]
+    def of(cls, network: Vits, segment: TokenizedSegment) -> Self:
+        plain, part = ReferenceRuntime(network), segment.parts[0]
         texts = {}
         for steps in TEXT_LENGTHS:
             again = np.arange(steps - 5) % len(part.ids)
-            text = Text(Part(part.ids[again], part.jitter[again]), speaker)
-            texts[steps] = text, encode_plainly(network, text)
-        source = segment.frames([encode_plainly(network, Text(part, speaker))])
+            text = EncoderInput(part.ids[again], part.noise[again], part.speaker)
+            texts[steps] = text, plain.encode_one(text)
+        source = segment.frames(plain.encode([part]))
         frames = source.draw_to(source.total)
-        return cls(texts, frames, speaker, render_plainly(network, frames, speaker))
+        return cls(texts, frames, part.speaker, plain.render_one(frames, part.speaker))
 
     def agreement_db(self, encoder: Encoder, renderer: Renderer) -> float:
         """The worst over every shape, and every place in it."""
         return min(ratio_db(*pair) for pair in self._pairs(encoder, renderer))
 
     def _pairs(self, encoder: Encoder, renderer: Renderer) -> Iterator[tuple[Floats, Floats]]:
-        for shape in encoder.stage.launches:
+        for shape in encoder.buckets.launches:
             text, expected = self.texts[shape.steps]
             for prior in encoder.encode([text] * shape.batch):
                 yield expected.mean, prior.mean
                 yield expected.deviation, prior.deviation
                 yield expected.durations, prior.durations
-        for shape in renderer.stage.launches:
+        for shape in renderer.buckets.launches:
             for samples in render_together(renderer, [self.frames] * shape.batch, self.speaker):
                 yield self.samples, samples
 
 
 @dataclass(frozen=True, slots=True)
-class Runtime:
+class Runners:
+    """An encoder and a renderer that have passed the check."""
+
     encoder: Encoder
     renderer: Renderer
     mode: Mode
     agreement_db: float
 
 
-def fastest_sound_runtime(
+def fastest_sound_runners(
     name: str,
     modes: Sequence[Mode],
     build: Callable[[Mode], tuple[Encoder, Renderer]],
     reference: Reference,
-) -> Runtime:
+) -> Runners:
     """The first of the modes that works, and agrees with the reference."""
 
-    def attempt(mode: Mode) -> Runtime | str:
+    def attempt(mode: Mode) -> Runners | str:
         try:
             encoder, renderer = build(mode)
             agreement_db = reference.agreement_db(encoder, renderer)
         except Exception as error:
             return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        if agreement_db < LEAST_DB:
-            return f"it matches plain fp32 at only {agreement_db:.0f} dB, under {LEAST_DB:.0f}"
-        return Runtime(encoder, renderer, mode, agreement_db)
+        if agreement_db < MIN_DB:
+            return f"it matches plain fp32 at only {agreement_db:.0f} dB, under {MIN_DB:.0f}"
+        return Runners(encoder, renderer, mode, agreement_db)
 
     for mode, plainer in zip(modes, [*modes[1:], None], strict=True):
-        if isinstance(outcome := attempt(mode), Runtime):
+        if isinstance(outcome := attempt(mode), Runners):
             log.info("%s runs in %s, %.0f dB from plain fp32.", name, mode, outcome.agreement_db)
             return outcome
         if plainer:
-            log.warning("%s steps back from %s to %s: %s.", name, mode, plainer, outcome)
+            log.warning("%s falls back from %s to %s: %s.", name, mode, plainer, outcome)
             # The next attempt needs this one's memory, and a graph must not die during a capture.
             gc.collect()
     raise SetupError(f"{name} does not run in torch here: {outcome}. Try --runtime onnx.")
@@ -123,42 +122,21 @@ def fastest_sound_runtime(
 def render_together(renderer: Renderer, streams: Sequence[Floats], speaker: int) -> list[Samples]:
     """Each stream's frames from start to end, in shared passes."""
     audio: list[list[Samples]] = [[] for _ in streams]
-    unfinished: dict[int, Kept] = dict.fromkeys(range(len(streams)))
+    unfinished: dict[int, StoredTails] = dict.fromkeys(range(len(streams)))
     start = 0
     while unfinished:
         end = start + renderer.chunk_frames
         chunks = [
-            Chunk(streams[index][start:end], start, len(streams[index]), speaker, tails)
+            ChunkInput(streams[index][start:end], start, len(streams[index]), speaker, tails)
             for index, tails in unfinished.items()
         ]
         rendered = dict(zip(unfinished, renderer.render(chunks), strict=True))
         for index, each in rendered.items():
+            renderer.pool.release(unfinished[index])
             audio[index].append(each.samples)
         unfinished = {i: each.tails for i, each in rendered.items() if each.tails is not None}
         start = end
     return [np.concatenate(own) for own in audio]
-
-
-def encode_plainly(network: Vits, text: Text) -> Prior:
-    device = network.text_encoder.embedding.device
-    ids, jitter, speaker = (
-        torch.as_tensor(values, device=device)[None]
-        for values in (text.part.ids, text.part.jitter, text.speaker)
-    )
-    hidden, mean, deviation = network.text_encoder(ids)
-    durations = network.duration_predictor(hidden, jitter, speaker)
-    return Prior(*map(_only_item, (mean, deviation, durations)))
-
-
-def render_plainly(network: Vits, frames: Floats, speaker: int) -> Samples:
-    device = network.text_encoder.embedding.device
-    x, row = (torch.as_tensor(values, device=device)[None] for values in (frames, speaker))
-    carry = Tails(None, is_last=torch.tensor(1))
-    return _only_item(network.decoder(network.flow(x, row, carry), row, carry)).ravel()
-
-
-def _only_item(batch: Tensor) -> Floats:
-    return batch[0].cpu().numpy()
 
 
 def ratio_db(expected: Floats, made: Floats) -> float:

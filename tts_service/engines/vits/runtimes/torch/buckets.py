@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tts_service.engines.vits.runtimes.onnx.graphs import Floats
+from tts_service.engines.common.arrays import Floats
 
 CAUTIOUS_PASSES = 500
 """For how long batches stay smaller after memory has run out."""
@@ -50,7 +50,7 @@ class Launch:
         return self._output.copy_(self.compute()).numpy()
 
 
-class Stage:
+class Buckets:
     def __init__(self, shapes: Iterable[Shape], prepare: Callable[[Shape], Launch]) -> None:
         """Warms each shape, and leaves out the batches for which there is no memory."""
         self.launches: dict[Shape, Launch] = {}
