@@ -6,20 +6,15 @@ from socket import socket
 from ssl import SSLContext
 
 from onset import Tls
+from onset.transport.limits import SharedLimits
 
 
 @dataclass(frozen=True, slots=True)
-class GatewayLimits:
-    """Bounds on the gateway's memory. A name that the service shares means the same there."""
+class GatewayLimits(SharedLimits):
+    """Bounds on the gateway's memory."""
 
-    unary_characters: int = 5_000
-    """The text of an HTTP request. It reaches the service as a stream, which would allow more."""
-    turn_characters: int = 100_000
-    pronunciations: int = 1_000
     body_bytes: int = 2**20
     """A request body, or one message on a connection."""
-    connections: int = 10_000
-    """On all listeners together."""
     queued_turns: int = 64
     """Unfinished turns on one connection."""
     queued_flushes: int = 2_000

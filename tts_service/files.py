@@ -26,7 +26,8 @@ def detect_encoding(data: bytes, code_pages: Sequence[str] = ()) -> str | None:
     as Chinese in UTF-16, and refuses "£5". So it gets only the candidates that are possible, and
     the reading with the lowest code points wins.
     """
-    has_zeros = b"\0" in data.rstrip(b"\0")
+    # UTF-16 has a zero byte in each space and Latin letter. One stray zero, or padding, is not it.
+    has_zeros = data.count(0) > 1 and data.rstrip(b"\0").count(0) > len(data) / 20
     if not has_zeros and _is_mostly_utf8(data):
         return "utf_8_sig"
     matches = charset_normalizer.from_bytes(

@@ -2,26 +2,23 @@
 
 from dataclasses import dataclass
 
+from onset.transport.limits import SharedLimits
 from tts_service.errors import Reason, TurnError
 from tts_service.text.types import TextLimits
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
-    unary_characters: int = 5_000
+class Limits(SharedLimits):
     unary_audio_s: int = 1_800
-    turn_characters: int = 100_000
     message_bytes: int = 4 * 2**20
     name_characters: int = 256
     """The length of a voice name, a language tag or an ordering key."""
-    pronunciations: int = 1_000
     pronunciation_characters: int = 200
     ssml_depth: int = 32
     ssml_break_s: float = 10.0
     ssml_silence_s: float = 600.0
     """The total of one turn's breaks."""
     open_turns: int = 10_000
-    connections: int = 10_000
     idle_s: float = 60.0
     stall_s: float = 600.0
     stuck_s: float = 60.0

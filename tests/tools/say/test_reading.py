@@ -72,6 +72,12 @@ def test_a_huge_file_is_refused(monkeypatch):
         read(b"Five.")
 
 
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_stray_zero_byte_does_not_make_it_utf_16(padding):
+    text = f"{PARAGRAPH}\0{padding}The end.\n"
+    assert read(text.encode()) == [text]
+
+
 def test_a_stray_windows_byte_in_utf_8():
     assert read(TEXT.encode() + b"\nIt\x92s fine.") == [TEXT + "\nIt’s fine.\n"]
 
