@@ -1,4 +1,4 @@
-"""`python -m benchmarks`: Markdown on stdout, raw samples under build/."""
+"""`python -m benchmarks`: prints each section's Markdown, and saves it with its raw samples."""
 
 import json
 import signal
@@ -11,8 +11,8 @@ import psutil
 import uvloop
 
 from benchmarks import machine
-from benchmarks.harness import open_harness
-from benchmarks.sections import SECTIONS
+from benchmarks.harness import BenchOptions, open_harness
+from benchmarks.sections import GROUPS, SECTIONS, chosen
 from benchmarks.servers import OUTPUT
 from tts_service.errors import SetupError
 from tts_service.tools.bench.targets import Failed
@@ -21,38 +21,65 @@ _QUICK_SCALE = 0.25
 _BUSY_PERCENT = 10
 
 
-@click.command(epilog=f"Sections: {', '.join(SECTIONS)}.")
-@click.argument("names", nargs=-1, type=click.Choice(list(SECTIONS)), metavar="[SECTION]...")
+@click.command(
+    epilog=f"Sections: {', '.join(SECTIONS)}. `headlines` stands for "
+    f"{', '.join(GROUPS['headlines'])}. With none named, all but `against` run."
+)
+@click.argument("names", nargs=-1, type=click.Choice([*GROUPS, *SECTIONS]), metavar="[SECTION]...")
 @click.option("--quick", is_flag=True, help="A quarter of the samples: a check, not a result.")
 @click.option(
-    "--scale", type=click.FloatRange(0.05, 100), default=1.0, help="Multiplies the samples."
+    "--scale", type=click.FloatRange(0.01, 100), default=1.0, help="Multiplies the samples."
 )
 @click.option("--seed", default=0, help="Chooses the texts and their arrival times.")
-def main(names: tuple[str, ...], quick: bool, scale: float, seed: int) -> None:
-    """Measure Onset beside stock Piper. All sections take about 25 minutes."""
+@click.option("--runtime", default="auto", metavar="NAME", help="Passed to every `onset serve`.")
+@click.option("--commit", metavar="REV", help="For `against`: the commit to compare with.")
+@click.option(
+    "--sessions",
+    type=click.IntRange(1, 10_000),
+    multiple=True,
+    metavar="N",
+    help="For `sessions`: hold this many. Repeat it for several runs.",
+)
+def main(
+    names: tuple[str, ...],
+    quick: bool,
+    scale: float,
+    seed: int,
+    runtime: str,
+    commit: str | None,
+    sessions: tuple[int, ...],
+) -> None:
+    """Measure Onset beside stock Piper. On two cores the headlines take about 15 minutes."""
+    sections = chosen(names)
+    if ("against" in sections) != bool(commit):
+        raise click.UsageError("`against` and --commit go together.")
+    options = BenchOptions(seed, scale * (_QUICK_SCALE if quick else 1), runtime, commit, sessions)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     try:
-        uvloop.run(_run(names or list(SECTIONS), seed, scale * (_QUICK_SCALE if quick else 1)))
+        uvloop.run(_run(sections, options))
     except (SetupError, Failed) as error:
         raise click.ClickException(str(error)) from error
 
 
-async def _run(names: Sequence[str], seed: int, scale: float) -> None:
-    OUTPUT.mkdir(parents=True, exist_ok=True)
-    conditions = f"{machine.describe()} Seed {seed}, scale {scale:g}."
-    click.echo(conditions)
+async def _run(names: Sequence[str], options: BenchOptions) -> None:
+    conditions = (
+        f"{machine.describe()} Runtime {options.runtime}, seed {options.seed}, "
+        f"scale {options.scale:g}."
+    )
     if (busy := psutil.cpu_percent(interval=0.5)) > _BUSY_PERCENT:
-        click.echo(f"\n> Other programs are using {busy:.0f}% of this machine.")
-    async with open_harness(seed, scale) as harness:
+        conditions += f" Other programs were using {busy:.0f}% of the machine."
+    click.echo(conditions)
+    async with open_harness(options) as harness:
         for name in names:
             began = perf_counter()
-            findings = await SECTIONS[name](harness)
+            results = await SECTIONS[name](harness)
             runs, warnings = harness.take_records()
-            for block in [findings.markdown(), *(f"> {warning}" for warning in warnings)]:
-                click.echo(f"\n{block}")
-            record = {"machine": conditions, **asdict(findings), "warnings": warnings, "runs": runs}
+            markdown = "\n\n".join([results.markdown(), *(f"> {line}" for line in warnings)])
+            record = {"machine": conditions, **asdict(results), "warnings": warnings, "runs": runs}
+            click.echo(f"\n{markdown}")
+            (OUTPUT / f"{name}.md").write_text(f"{markdown}\n", encoding="utf-8")
             (OUTPUT / f"{name}.json").write_text(json.dumps(record))
-            click.echo(f"[{name}: {perf_counter() - began:.0f} s, {OUTPUT / name}.json]", err=True)
+            click.echo(f"[{name}: {perf_counter() - began:.0f} s, {OUTPUT / name}.md]", err=True)
 
 
 if __name__ == "__main__":

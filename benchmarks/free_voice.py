@@ -1,4 +1,4 @@
-"""`onset` with one more engine, which costs nothing: what is left is the service's own work."""
+"""`onset` with an engine that costs nothing, for measuring the service's own overhead."""
 
 from collections.abc import Sequence
 from pathlib import Path

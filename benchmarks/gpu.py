@@ -4,7 +4,7 @@ import json
 import re
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import islice
 from random import Random
 from statistics import median
@@ -16,10 +16,10 @@ import torch
 import uvloop
 
 from benchmarks import machine, servers
-from benchmarks.harness import open_harness
+from benchmarks.harness import BenchOptions, open_harness
 from benchmarks.results import Results, percentile_cell
-from benchmarks.sections.capacity import DUTY
 from benchmarks.sections.load import LOAD_HEADER, load_cells
+from benchmarks.sections.sessions import DUTY, session_profile
 from tts_service.audio.types import Samples
 from tts_service.engines.common.arrays import Floats
 from tts_service.engines.placement import Placement, choose_placement
@@ -35,7 +35,7 @@ from tts_service.engines.vits.runtimes.torch.self_check import (
 from tts_service.errors import SetupError
 from tts_service.files import default_cache_dir
 from tts_service.text.types import SpokenWord
-from tts_service.tools.bench.plans import SessionProfile, held
+from tts_service.tools.bench.plans import held
 from tts_service.tools.bench.summary import summarize
 from tts_service.tools.bench.targets import Failed
 from tts_service.tools.bench.texts import agent_turns
@@ -68,12 +68,12 @@ class Timed:
 @click.option("--seconds", default=SESSIONS_S, help="Of each run of held sessions.")
 @click.option("--seed", default=0, help="Chooses the texts and their arrival times.")
 def main(device: str, scale: float, seconds: float, seed: int) -> None:
-    """Measure the batched runtime on one card."""
+    """Measure the batched runtime on one GPU."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
     try:
         placement = choose_placement(device, "torch")
-        card = torch.cuda.get_device_name() if device == "cuda" else "No card"
-        conditions = f"{card}, torch {torch.__version__}. {machine.describe()} Seed {seed}."
+        gpu = torch.cuda.get_device_name() if device == "cuda" else "No GPU"
+        conditions = f"{gpu}, torch {torch.__version__}. {machine.describe()} Seed {seed}."
         click.echo(conditions)
         network = _network(placement, _sentences(seed, max(round(scale * SENTENCES), 2)))
         click.echo(f"\n{network.markdown()}")
@@ -83,7 +83,7 @@ def main(device: str, scale: float, seconds: float, seed: int) -> None:
         raise click.ClickException(str(error)) from error
     for block in [sessions.markdown(), *(f"> {warning}" for warning in warnings)]:
         click.echo(f"\n{block}")
-    record = {"machine": conditions, "findings": [asdict(network), asdict(sessions)]}
+    record = {"machine": conditions, "results": [asdict(network), asdict(sessions)]}
     (servers.OUTPUT / "gpu.json").write_text(json.dumps(record | {"warnings": warnings}))
 
 
@@ -152,20 +152,16 @@ def _timed(run: Callable[[], Sequence[Samples]]) -> Timed:
 async def _sessions(
     device: str, counts: Sequence[int], duration_s: float, seed: int
 ) -> tuple[Results, list[str]]:
-    async with open_harness(seed, scale=0.2) as harness:
-        recipe = servers.onset("--device", device, "--runtime", "torch")
-        server = await harness.server(replace(recipe, name="Onset"))
-        (pace,) = await harness.capacities([server])
-        profile = SessionProfile(
-            DUTY, pace.characters_per_s / pace.audio_per_s, harness.typical_characters()
-        )
+    async with open_harness(BenchOptions(seed, scale=0.2, runtime="torch")) as harness:
+        server = await harness.server(harness.onset("--device", device))
+        profile = session_profile(harness, await harness.capacity(server))
         summaries = []
         for count in counts:
             label = f"{count} sessions"
             plan = held(harness.texts(label), harness.random(label), count, duration_s, profile)
             summaries.append(summarize(await harness.run(label, server.target, plan)))
         _, warnings = harness.take_records()
-    findings = Results(
+    results = Results(
         "Held sessions",
         f"At {DUTY:.0%} duty for {duration_s:g} s, measured at the client. Times are in ms.",
         ["Sessions", *LOAD_HEADER, "First sound p99"],
@@ -174,7 +170,7 @@ async def _sessions(
             for count, summary in zip(counts, summaries, strict=True)
         ],
     )
-    return findings, warnings
+    return results, warnings
 
 
 if __name__ == "__main__":

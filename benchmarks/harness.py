@@ -1,4 +1,4 @@
-"""What the sections share: warm servers, their capacities, seeded texts and the raw results."""
+"""The harness that sections share: warm servers, seeded texts, capacities and the raw samples."""
 
 import asyncio
 from collections import defaultdict
@@ -11,77 +11,135 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks import servers
-from benchmarks.servers import Recipe, Server
+from benchmarks.servers import HIGH_VOICE, VOICE, Recipe, Server
 from tts_service.scheduler.cores import available_cores
 from tts_service.tools.bench import report
 from tts_service.tools.bench.plans import Plan, closed_loop
-from tts_service.tools.bench.runner import Run, run
-from tts_service.tools.bench.summary import Summary, summarize
+from tts_service.tools.bench.runner import Run, run, warm_up
+from tts_service.tools.bench.summary import summarize
 from tts_service.tools.bench.targets import Target
-from tts_service.tools.bench.texts import agent_turns
-from tts_service.tools.bench.warm_up import warm_up
+from tts_service.tools.bench.texts import agent_turns, sentence
 
+HEADLINE_TURNS = 200
+"""The fewest turns behind a headline percentile."""
+ROUNDS = 5
+"""Closed-loop rounds behind a capacity."""
+PILOT_ROUNDS = 2
+"""Closed-loop rounds that choose stock Piper's setting."""
 _REST_S = 0.1
-"""Between runs, for the last server's threads to stop spinning."""
-_IDLE_TURNS = 32
-_CAPACITY_TURNS_PER_CORE = 10
+"""Before each run, so that the last server's threads have stopped spinning."""
+_WARM_UP = (
+    "I have sent the receipt to Anna, and the team at the depot needs two more days to confirm "
+    "everything, so you will get a message as soon as it is ready.",
+    "Hello.",
+    "Thank you.",
+    "One moment, please.",
+)
+"""The first is as long as any generated sentence, so that memory is allocated before measuring."""
 
 
 @dataclass(frozen=True, slots=True)
-class Capacity:
-    texts_per_s: float
-    characters_per_s: float
-    audio_per_s: float
+class BenchOptions:
+    seed: int = 0
+    scale: float = 1.0
+    runtime: str = "auto"
+    commit: str | None = None
+    sessions: Sequence[int] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Throughput:
+    """What a server spoke in a closed loop, and how long that took."""
+
+    texts: int
+    characters: int
+    audio_s: float
+    elapsed_s: float
+
+    @classmethod
+    def total(cls, rounds: Sequence["Throughput"]) -> "Throughput":
+        return cls(
+            sum(each.texts for each in rounds),
+            sum(each.characters for each in rounds),
+            sum(each.audio_s for each in rounds),
+            sum(each.elapsed_s for each in rounds),
+        )
+
+    @property
+    def texts_per_s(self) -> float:
+        return self.texts / self.elapsed_s
+
+    @property
+    def characters_per_s(self) -> float:
+        return self.characters / self.elapsed_s
+
+    @property
+    def audio_per_s(self) -> float:
+        return self.audio_s / self.elapsed_s
 
 
 class Harness:
-    """Servers start when first asked for, and idle until the end. One is loaded at a time."""
+    """Starts each server on first use and keeps it until the end. One is under load at a time."""
 
-    def __init__(self, stack: AsyncExitStack, seed: int, scale: float) -> None:
+    def __init__(self, stack: AsyncExitStack, options: BenchOptions) -> None:
         self.cores = available_cores()
-        self.scale = scale
+        self.options = options
+        self.scale = options.scale
+        self._stack = stack
+        self._servers: dict[Recipe, Server] = {}
+        self._rounds: defaultdict[Server, list[Throughput]] = defaultdict(list)
         self._runs: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         self._warnings: list[str] = []
-        self._stack = stack
-        self._seed = seed
-        self._servers: dict[str, Server] = {}
-        self._idle: dict[str, Summary] = {}
-        self._capacities: dict[str, Capacity] = {}
-
-    def random(self, purpose: str) -> Random:
-        """By purpose, so that a section gets the same load whether or not others ran before it."""
-        return Random(f"{self._seed} {purpose}")
-
-    def texts(self, purpose: str) -> Iterator[str]:
-        return agent_turns(self.random(f"{purpose} texts"))
 
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.scale))
 
-    def stock_recipes(self) -> list[Recipe]:
-        """All cores on one sentence, which is stock's default, and a sentence on each core."""
-        settings = dict.fromkeys([(1, self.cores), (self.cores, 1)])
-        return [servers.stock_piper(*setting) for setting in settings]
+    def random(self, purpose: str) -> Random:
+        """A generator for one purpose, so that a section's load is the same whatever ran first."""
+        return Random(f"{self.options.seed} {purpose}")
+
+    def texts(self, purpose: str) -> Iterator[str]:
+        """Turns of one to four sentences, with about 15 s of speech on average."""
+        return agent_turns(self.random(f"{purpose} texts"))
+
+    def sentences(self, purpose: str) -> Iterator[str]:
+        """Turns of one such sentence, which give 2.5 times the first sounds for the same work."""
+        random = self.random(f"{purpose} sentences")
+        return iter(lambda: sentence(random), None)
+
+    def onset(self, *flags: str, **recipe: Any) -> Recipe:
+        """`servers.onset`, on the runtime that was asked for."""
+        return servers.onset("--runtime", self.options.runtime, *flags, **recipe)
 
     async def server(self, recipe: Recipe) -> Server:
-        if recipe.name not in self._servers:
+        if recipe not in self._servers:
             server = await self._stack.enter_async_context(servers.running(recipe))
-            await warm_up(server.target, self.texts("warm-up"))
-            self._servers[recipe.name] = server
-        return self._servers[recipe.name]
+            await self.warm_up(server)
+            self._servers[recipe] = server
+        return self._servers[recipe]
 
-    async def ours(self) -> Server:
-        return await self.server(servers.onset())
+    async def warm_up(self, server: Server) -> None:
+        await warm_up(server.target, iter(_WARM_UP))
 
-    async def stock(self) -> list[Server]:
-        return [await self.server(recipe) for recipe in self.stock_recipes()]
+    async def ours(self, voice: str = VOICE) -> Server:
+        return await self.server(self.onset(voice=voice))
 
-    async def everyone(self) -> list[Server]:
-        """Ours first."""
-        return [await self.ours(), *await self.stock()]
+    async def stock(self, voice: str = VOICE) -> list[Server]:
+        """Stock Piper's two settings: all cores on one sentence, and a sentence on each core."""
+        settings = dict.fromkeys([(1, self.cores), (self.cores, 1)])
+        return [await self.server(servers.stock_piper(*setting, voice)) for setting in settings]
+
+    async def fastest_stock(self, voice: str = VOICE) -> Server:
+        stock = await self.stock(voice)
+        pilots = map(Throughput.total, await self.rounds(stock, PILOT_ROUNDS))
+        speeds = {server: pilot.texts_per_s for server, pilot in zip(stock, pilots, strict=True)}
+        return max(stock, key=speeds.__getitem__)
+
+    def recipe_of(self, server: Server) -> Recipe:
+        return next(recipe for recipe, running in self._servers.items() if running is server)
 
     async def run(self, label: str, target: Target, plan: Plan) -> Run:
-        """Keeps the samples under `label`, and a warning if they are not to be trusted."""
+        """Plays a plan. Keeps the samples under `label`, and a warning if they are unreliable."""
         await asyncio.sleep(_REST_S)
         result = await run(target, plan)
         summary = summarize(result)
@@ -94,43 +152,29 @@ class Harness:
     async def one_by_one(
         self, label: str, rivals: Sequence[Server], texts: Sequence[str]
     ) -> list[Run]:
-        """Each text on each idle server in turn, so that a noisy moment falls on all alike."""
-        runs: list[list[Run]] = [[] for _ in rivals]
-        for text in texts:
-            for server, own in zip(rivals, runs, strict=True):
+        """Sends each text to each idle server, in alternating order, so that drift cancels."""
+        runs: dict[Server, list[Run]] = {server: [] for server in rivals}
+        for index, text in enumerate(texts):
+            for server in _alternating(rivals, index):
                 plan = closed_loop([text])
-                own.append(await self.run(f"{label}, {server.name}", server.target, plan))
-        return list(map(_joined, runs))
+                runs[server].append(await self.run(f"{label}, {server.name}", server.target, plan))
+        return list(map(_joined, runs.values()))
 
-    async def idle(self, rivals: Sequence[Server]) -> list[Summary]:
-        """Measured once for each server."""
-        new = [server for server in rivals if server.name not in self._idle]
-        texts = list(islice(self.texts("idle"), self.scaled(_IDLE_TURNS)))
-        for server, result in zip(new, await self.one_by_one("idle", new, texts), strict=True):
-            self._idle[server.name] = summarize(result)
-        return [self._idle[server.name] for server in rivals]
+    async def rounds(self, rivals: Sequence[Server], count: int) -> list[list[Throughput]]:
+        """Each server's first `count` closed-loop rounds, interleaved. None is measured twice."""
+        for index in range(count):
+            for server in _alternating(rivals, index):
+                if len(self._rounds[server]) == index:
+                    self._rounds[server].append(await self._round(server, index))
+        return [self._rounds[server][:count] for server in rivals]
 
-    async def capacities(self, rivals: Sequence[Server]) -> list[Capacity]:
-        """Measured once for each server, in two rounds of opposite order so that drift cancels."""
-        new = [server for server in rivals if server.name not in self._capacities]
-        rounds: defaultdict[str, list[Run]] = defaultdict(list)
-        texts, count = self.texts("capacity"), self.scaled(_CAPACITY_TURNS_PER_CORE) * self.cores
-        for order in (new, new[::-1]):
-            # Longest first, or one long turn could end the round with the other cores idle.
-            batch = sorted(islice(texts, count), key=len, reverse=True)
-            for server in order:
-                plan = closed_loop(batch, clients=2 * self.cores)
-                label = f"capacity, {server.name}"
-                rounds[server.name].append(await self.run(label, server.target, plan))
-        for name, runs in rounds.items():
-            self._capacities[name] = self._capacity(name, _joined(runs))
-        return [self._capacities[server.name] for server in rivals]
+    async def capacity(self, server: Server) -> Throughput:
+        (rounds,) = await self.rounds([server], self.scaled(ROUNDS))
+        return Throughput.total(rounds)
 
-    async def stock_capacity(self) -> Capacity:
-        return max(await self.capacities(await self.stock()), key=lambda c: c.texts_per_s)
-
-    def typical_characters(self) -> float:
-        return fmean(map(len, islice(self.texts("typical"), 1_000)))
+    def clients(self, voice: str) -> int:
+        """The closed loop's size. Onset would refuse two listeners a core on the high voice."""
+        return self.cores * (1 if voice == HIGH_VOICE else 2)
 
     def take_records(self) -> tuple[dict[str, list[dict[str, Any]]], list[str]]:
         """The raw runs and the warnings since the last call."""
@@ -138,19 +182,49 @@ class Harness:
         self._runs, self._warnings = defaultdict(list), []
         return records
 
-    def _capacity(self, name: str, result: Run) -> Capacity:
+    def typical_characters(self) -> float:
+        """The mean length of a turn from `texts`."""
+        return mean_length(self.texts("typical"))
+
+    async def _round(self, server: Server, index: int) -> Throughput:
+        purpose = f"round {index}"
+        is_high = server.voice == HIGH_VOICE
+        texts = islice(self.sentences(purpose), 2) if is_high else islice(self.texts(purpose), 4)
+        # One copy for each core, longest first. Otherwise a short round would end with idle cores,
+        # which costs most to a server that cannot share a sentence out.
+        copies = sorted(list(texts) * self.cores, key=lambda text: (-len(text), text))
+        label = f"{server.name}, {server.voice}, closed loop"
+        plan = closed_loop(copies, self.clients(server.voice))
+        result = await self.run(label, server.target, plan)
         spoken = [sample for sample in result.samples if sample.timeline.chunks]
-        if lost := len(result.samples) - len(spoken):
-            self._warnings.append(f"{name} did not speak {lost} turns of the closed loop.")
-        audio_s = sum(chunk.seconds for sample in spoken for chunk in sample.timeline.chunks)
-        totals = len(spoken), sum(len(sample.turn.text) for sample in spoken), audio_s
-        return Capacity(*(total / result.duration_s for total in totals))
+        if lost := len(copies) - len(spoken):
+            self._warnings.append(f"{label}: {lost} turns of round {index + 1} were not spoken.")
+        characters = sum(len(sample.turn.text) for sample in spoken)
+        return Throughput(len(spoken), characters, audio_seconds(result), result.duration_s)
 
 
 @asynccontextmanager
-async def open_harness(seed: int, scale: float) -> AsyncIterator[Harness]:
+async def open_harness(options: BenchOptions) -> AsyncIterator[Harness]:
+    servers.OUTPUT.mkdir(parents=True, exist_ok=True)
     async with AsyncExitStack() as stack:
-        yield Harness(stack, seed, scale)
+        yield Harness(stack, options)
+
+
+def mean_length(texts: Iterator[str]) -> float:
+    return fmean(map(len, islice(texts, 1_000)))
+
+
+def audio_seconds(result: Run) -> float:
+    return sum(chunk.seconds for sample in result.samples for chunk in sample.timeline.chunks)
+
+
+def speedups(ours: Sequence[Throughput], theirs: Sequence[Throughput]) -> list[float]:
+    """The ratio of texts per second in each round. Silence trimmed or added does not count."""
+    return [a.texts_per_s / b.texts_per_s for a, b in zip(ours, theirs, strict=True)]
+
+
+def _alternating(rivals: Sequence[Server], index: int) -> Sequence[Server]:
+    return rivals[::-1] if index % 2 else rivals
 
 
 def _joined(runs: Sequence[Run]) -> Run:

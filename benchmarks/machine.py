@@ -1,4 +1,4 @@
-"""What the figures were measured on."""
+"""A one-line description of the machine and the software under test."""
 
 import platform
 import re

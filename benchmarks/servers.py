@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from asyncio.subprocess import PIPE
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from tts_service.errors import SetupError
 from tts_service.tools.bench.targets import Endpoint, Target, connect
 
 VOICE = "en_US-ljspeech-medium"
+HIGH_VOICE = "en_GB-cori-high"
 ROOT = Path(__file__).parents[1]
 OUTPUT = ROOT / "build" / "bench"
 
@@ -36,13 +37,21 @@ _ENVIRONMENT = {
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
+    """How to start a server."""
+
     name: str
-    command: Sequence[str]
+    command: tuple[str, ...]
+    voice: str = VOICE
+    source: Path = ROOT
+    """The tree that its Python code is imported from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Server:
+    """A running server."""
+
     name: str
+    voice: str
     grpc: str
     http: str | None
     target: Target
@@ -58,41 +67,46 @@ class Server:
         return float(self.process.memory_info().rss / 2**20)
 
 
-def onset(*flags: str) -> Recipe:
-    """With the cache off, unless `flags` turn it on."""
-    ports = ["--host", "127.0.0.1", "--grpc-port", "0", "--http-port", "0"]
-    command = [_PROGRAM, "serve", *ports, "--voice", VOICE, "--cache-mb", "0", *flags]
-    return Recipe(" ".join(["Onset", *flags]), command)
+def onset(*flags: str, name: str = "Onset", voice: str = VOICE, source: Path = ROOT) -> Recipe:
+    """`onset serve`, with the cache off unless `flags` turn it on."""
+    ports = "--host", "127.0.0.1", "--grpc-port", "0", "--http-port", "0"
+    command = _PROGRAM, "serve", *ports, "--voice", voice, "--cache-mb", "0", *flags
+    return Recipe(name, command, voice, source)
 
 
 def gateway(backend: str) -> Recipe:
-    return Recipe("Gateway", [_PROGRAM, "gateway", "--backend", backend, "--http-port", "0"])
+    return Recipe("Gateway", (_PROGRAM, "gateway", "--backend", backend, "--http-port", "0"))
 
 
-def stock_piper(workers: int, threads: int) -> Recipe:
-    arguments = map(str, (files_named(VOICE).model, workers, threads))
-    command = [sys.executable, "-m", "benchmarks.stock_piper", *arguments]
-    return Recipe(f"Piper {workers}×{threads}", command)
+def stock_piper(workers: int, threads: int, voice: str = VOICE) -> Recipe:
+    arguments = map(str, (files_named(voice).model, workers, threads))
+    command = sys.executable, "-m", "benchmarks.stock_piper", *arguments
+    return Recipe(f"Piper {workers}×{threads}", command, voice)
 
 
 @asynccontextmanager
 async def running(recipe: Recipe) -> AsyncIterator[Server]:
     log = OUTPUT / "servers.log"
     OUTPUT.mkdir(parents=True, exist_ok=True)
+    python_path = os.pathsep.join(map(str, (recipe.source, recipe.source / "clients" / "python")))
+    environment = os.environ | _ENVIRONMENT | {"PYTHONPATH": python_path}
     began = perf_counter()
     with log.open("ab") as stderr:
         process = await asyncio.create_subprocess_exec(
-            *recipe.command, stdout=PIPE, stderr=stderr, env=os.environ | _ENVIRONMENT, cwd=ROOT
+            *recipe.command, stdout=PIPE, stderr=stderr, env=environment, cwd=recipe.source
         )
     try:
         assert process.stdout
-        line = await asyncio.wait_for(process.stdout.readline(), _START_S)
-        if not (ready := _GRPC.search(line.decode())):
-            raise SetupError(f"{recipe.name} did not start; see {log}")
-        http = _HTTP.search(line.decode())
-        ready_s, handle = perf_counter() - began, psutil.Process(process.pid)
-        async with connect(Endpoint(ready[1], sentence_pause_ms=0)) as target:
-            yield Server(recipe.name, ready[1], http and http[0], target, handle, ready_s)
+        line = (await asyncio.wait_for(process.stdout.readline(), _START_S)).decode()
+        ready_s = perf_counter() - began
+        if not (grpc := _GRPC.search(line)):
+            last_line = log.read_text(errors="replace").rstrip().rpartition("\n")[2]
+            raise SetupError(f"{recipe.name} did not start. {log} ends with: {last_line}")
+        http, handle = _HTTP.search(line), psutil.Process(process.pid)
+        async with connect(Endpoint(grpc[1], sentence_pause_ms=0)) as target:
+            yield Server(
+                recipe.name, recipe.voice, grpc[1], http and http[0], target, handle, ready_s
+            )
     finally:
         with suppress(ProcessLookupError):
             process.kill()

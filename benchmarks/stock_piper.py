@@ -1,8 +1,8 @@
-"""The peer: stock piper-tts behind Onset's contract, serving whole sentences in arrival order.
+"""The baseline: stock piper-tts behind Onset's contract, serving whole sentences in arrival order.
 
     python -m benchmarks.stock_piper MODEL.onnx WORKERS THREADS
 
-A turn queues its next sentence when the one before is done, so a long turn shuts nobody out.
+A turn queues its next sentence when the one before is done, so a long turn blocks no other.
 """
 
 import asyncio

@@ -1,38 +1,62 @@
-"""A section takes the harness and returns its findings. To add one, write it and list it here."""
+"""The sections. Each is a function from the harness to its results; list a new one here."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.sections import (
-    alone,
-    capacity,
+    against,
+    fidelity,
     footprint,
     gateway,
+    idle,
     load,
     overhead,
     profile,
     savings,
+    sessions,
     steps,
+    throughput,
     tracing,
 )
+from benchmarks.servers import HIGH_VOICE
 
-SECTIONS: dict[str, Callable[[Harness], Awaitable[Results]]] = {
-    "idle": alone.idle,
-    "throughput": capacity.throughput,
+Section = Callable[[Harness], Awaitable[Results]]
+
+_HEADLINES: dict[str, Section] = {
+    "idle": idle.idle,
+    "throughput": throughput.throughput,
     "footprint": footprint.footprint,
-    "load": load.plain_load,
+    "load": load.load,
+    "overload": load.overload,
+    "sessions": sessions.sessions,
+    "throughput-high": partial(throughput.throughput, voice=HIGH_VOICE),
+    "fidelity": fidelity.fidelity,
+}
+SECTIONS: dict[str, Section] = {
+    **_HEADLINES,
     "load-mixed": load.mixed_load,
-    "overload": load.plain_overload,
     "overload-mixed": load.mixed_overload,
+    "curve": load.curve,
     "cancel": savings.cancel,
     "cache": savings.cache,
-    "sessions": capacity.sessions,
-    "length": alone.length,
-    "curve": capacity.curve,
+    "length": idle.length,
     "profile": profile.profile,
     "gateway": gateway.gateway,
     "overhead": overhead.overhead,
     "steps": steps.steps,
     "tracing": tracing.tracing,
+    "against": against.against,
 }
+GROUPS = {"headlines": list(_HEADLINES)}
+
+
+def chosen(names: Sequence[str]) -> list[str]:
+    """The sections to run for these arguments.
+
+    They run in the order above, so that `throughput` measures the capacities, interleaved, before
+    any section that reuses them.
+    """
+    wanted = {section for name in names for section in GROUPS.get(name, [name])}
+    return [name for name in SECTIONS if name in wanted or not (names or name == "against")]

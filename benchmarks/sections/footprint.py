@@ -1,25 +1,24 @@
-"""What a server costs before anyone calls it, and after."""
-
-from statistics import median
+"""Start-up time and resident memory, with one medium voice."""
 
 from benchmarks import servers
-from benchmarks.harness import Harness
-from benchmarks.results import Results
+from benchmarks.harness import ROUNDS, Harness
+from benchmarks.results import Results, median_and_range
 
-STARTS = 3
+STARTS = 5
 
 
 async def footprint(harness: Harness) -> Results:
-    loaded = await harness.everyone()
-    await harness.capacities(loaded)
+    rivals, count = [await harness.ours(), await harness.fastest_stock()], harness.scaled(STARTS)
+    await harness.rounds(rivals, harness.scaled(ROUNDS))
     rows = []
-    for recipe, used in zip([servers.onset(), *harness.stock_recipes()], loaded, strict=True):
-        starts = [await _start(recipe) for _ in range(harness.scaled(STARTS))]
-        ready_s, fresh_mb = map(median, zip(*starts, strict=True))
-        rows.append([recipe.name, f"{ready_s:.2f}", f"{fresh_mb:.0f}", f"{used.resident_mb():.0f}"])
+    for loaded in rivals:
+        starts = [await _start(harness.recipe_of(loaded)) for _ in range(count)]
+        ready, resident = map(median_and_range, zip(*starts, strict=True))
+        rows.append([loaded.name, ready, resident, f"{loaded.resident_mb():.0f}"])
     return Results(
         "Start and memory",
-        f"With the voice already prepared. The median of {harness.scaled(STARTS)} starts.",
+        f"One medium voice, already prepared. The median of {count} starts, with their range. The "
+        "last column is of the one server that ran the throughput rounds.",
         ["Server", "Ready in, s", "Resident when ready, MB", "After full load, MB"],
         rows,
     )

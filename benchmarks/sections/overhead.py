@@ -1,4 +1,4 @@
-"""What the Python side can carry, so that it does not become a GPU's limit."""
+"""The load that the service and the gateway carry with no model: the ceiling for a fast GPU."""
 
 import sys
 from dataclasses import dataclass
@@ -7,32 +7,33 @@ from benchmarks import servers
 from benchmarks.free_voice import CHARACTERS_PER_S
 from benchmarks.harness import Harness
 from benchmarks.results import Results, percentile_cell
-from benchmarks.sections.capacity import DUTY
+from benchmarks.sections.sessions import DUTY
 from benchmarks.servers import Recipe, Server
+from tts_service.tools.bench.app import allow_sockets
 from tts_service.tools.bench.plans import SessionProfile, held
-from tts_service.tools.bench.search import holds
 from tts_service.tools.bench.summary import Summary, summarize
+from tts_service.tools.bench.sweep import holds
 from tts_service.tools.bench.targets import Endpoint, connect
 
 SESSIONS = 3_200
-MORE_SESSIONS = (6_400, 9_600, 12_800)
+MORE_SESSIONS = (6_400, 9_600)
 P99_S = 0.1
 DURATION_S = 12.0
 PACED_LEAD_MS = 2_000
-PACED_DURATION_S = 40.0
+PACED_DURATION_S = 30.0
 """A paced turn stays open while it is heard, so their number takes a while to build up."""
 
 _FREE_SERVICE = Recipe(
     "Onset, free engine",
-    [
+    (
         *(sys.executable, "-m", "benchmarks.free_voice", "serve", "--voice", "free:tone"),
         *("--grpc-port", "0", "--http-port", "0", "--cache-mb", "0"),
-    ],
+    ),
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class OverheadRun:
     sessions: int
     route: str
     summary: Summary
@@ -44,6 +45,7 @@ class Trial:
         return [
             f"{self.sessions:,}",
             self.route,
+            f"{summary.turns:,}",
             f"{summary.audio_per_s:.0f}",
             percentile_cell(summary.first_sound, 99),
             str(summary.with_gap + summary.refused + summary.failed),
@@ -53,6 +55,8 @@ class Trial:
 
 
 async def overhead(harness: Harness) -> Results:
+    counts = [round(count * min(harness.scale, 1)) for count in (SESSIONS, *MORE_SESSIONS)]
+    allow_sockets(counts[-1])
     async with (
         servers.running(_FREE_SERVICE) as service,
         servers.running(servers.gateway(service.grpc)) as gateway,
@@ -61,24 +65,22 @@ async def overhead(harness: Harness) -> Results:
         paced = Endpoint(service.grpc, sentence_pause_ms=0, max_lead_ms=PACED_LEAD_MS)
         trials = [
             await _trial(
-                harness, service, gateway, SESSIONS, f"gRPC, {PACED_LEAD_MS} ms lead", paced
+                harness, service, gateway, counts[0], f"gRPC, {PACED_LEAD_MS} ms lead", paced
             )
         ]
-        most = 0
-        for sessions in (SESSIONS, *MORE_SESSIONS):
+        for sessions in counts:
             trials.append(await _trial(harness, service, gateway, sessions, "WebSocket", socket))
             if not holds(trials[-1].summary, P99_S):
                 break
-            most = sessions
     max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
     return Results(
         "The Python side alone",
         f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
-        f"gateway and the generator share {harness.cores} cores. The most sessions tried that kept a "
-        f"p99 of {1000 * P99_S:.0f} ms: {most:,}.",
+        f"gateway and the generator share {harness.cores} cores. The count rises until there is "
+        f"a gap, or first sound p99 passes {1000 * P99_S:.0f} ms.",
         [
-            *("Sessions", "Route", "Audio s/s", "First sound p99, ms", "Gaps, refusals, failures"),
-            *("Service, cores", "Gateway, cores"),
+            *("Sessions", "Route", "Turns", "Audio s/s", "First sound p99, ms"),
+            *("Gaps, refusals, failures", "Service, cores", "Gateway, cores"),
         ],
         [trial.cells() for trial in trials],
     )
@@ -91,7 +93,7 @@ async def _trial(
     sessions: int,
     route: str,
     endpoint: Endpoint,
-) -> Trial:
+) -> OverheadRun:
     profile = SessionProfile(DUTY, CHARACTERS_PER_S, harness.typical_characters())
     label = f"{sessions} sessions, {route}"
     duration_s = harness.scale * (PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S)
@@ -103,4 +105,4 @@ async def _trial(
     turns = sum(len(list(session.turns)) for session in plan.sessions)
     due_over_s = turns / profile.turns_per_s(sessions)
     used = service.cpu_s() - before[0], gateway.cpu_s() - before[1]
-    return Trial(sessions, route, summarize(result), *(cpu_s / due_over_s for cpu_s in used))
+    return OverheadRun(sessions, route, summarize(result), *(cpu_s / due_over_s for cpu_s in used))

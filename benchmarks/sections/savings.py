@@ -1,4 +1,4 @@
-"""Work that the server should not do."""
+"""Work saved: CPU time after a cancel, and the latency of a cached prompt."""
 
 import asyncio
 from itertools import islice
@@ -6,15 +6,14 @@ from time import perf_counter
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.results import Results, percentile_cell
+from benchmarks.results import Results, ms, percentile_cell
 from benchmarks.servers import Server
 from tts_service.tools.bench.plans import PlannedTurn, closed_loop
 from tts_service.tools.bench.recording import Recording
-from tts_service.tools.bench.report import milliseconds
 from tts_service.tools.bench.summary import Spread, summarize
 from tts_service.tools.bench.targets.protocol import meanwhile
 
-CANCELS = 8
+CANCELS = 20
 SETTLE_S = 0.75
 PROMPTS = (
     "Thank you for calling. How can I help you today?",
@@ -29,11 +28,11 @@ PROMPTS = (
     "The line is busy.",
 )
 """Several, because first sound includes however much of a soft opening is under its threshold."""
-REPEATS = 5
+REPEATS = 20
 
 
 async def cancel(harness: Harness) -> Results:
-    rivals = [await harness.ours(), (await harness.stock())[-1]]
+    rivals = [await harness.ours(), await harness.server(servers.stock_piper(harness.cores, 1))]
     texts, random = harness.texts("cancel"), harness.random("cancel")
     count = harness.scaled(CANCELS)
     trials = [(" ".join(islice(texts, 8)), random.uniform(0, 0.2)) for _ in range(count)]
@@ -44,7 +43,7 @@ async def cancel(harness: Harness) -> Results:
         f"time in the next {1000 * SETTLE_S:.0f} ms, which Linux counts in steps of 10 ms.",
         ["Server", "CPU time p50, ms", "Worst"],
         [
-            [server.name, percentile_cell(spread, 50), milliseconds(spread.worst)]
+            [server.name, percentile_cell(spread, 50), ms(spread.worst)]
             for server, spread in zip(rivals, spreads, strict=True)
         ],
     )
@@ -52,7 +51,7 @@ async def cancel(harness: Harness) -> Results:
 
 async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
     recording = Recording(PlannedTurn(text), perf_counter())
-    async with server.target() as speak, asyncio.timeout(30), meanwhile(speak(recording)):
+    async with server.target() as speak, asyncio.timeout(120), meanwhile(speak(recording)):
         while not recording.chunks:  # noqa: ASYNC110 - the moment need not be exact
             await asyncio.sleep(0.005)
         await asyncio.sleep(delay_s)
@@ -62,7 +61,7 @@ async def _cpu_after_cancel(server: Server, text: str, delay_s: float) -> float:
 
 
 async def cache(harness: Harness) -> Results:
-    async with servers.running(servers.onset("--cache-mb", "64")) as server:
+    async with servers.running(harness.onset("--cache-mb", "64")) as server:
         await harness.run("uncached", server.target, closed_loop(PROMPTS))
         (run,) = await harness.one_by_one("cached", [server], PROMPTS * harness.scaled(REPEATS))
     summary = summarize(run)

@@ -1,17 +1,14 @@
-"""Fixed steps, the length table and adaptive steps, side by side."""
-
-from collections.abc import Sequence
+"""Fixed steps, the length table and adaptive steps, compared on simulated GPUs."""
 
 from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.steps import simulated
 from benchmarks.steps.simulated import Card, Load
 from benchmarks.steps.trial import HEADER, POLICIES, Policy, Trial
-from tests.scheduler.simulation import Call
 
 TARGET_S = 0.25
-"""Leaves 32 steps the time for the longest sentence on an idle current card."""
-CURRENT = Card("current card", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
+"""Leaves 32 steps the time for the longest sentence on an idle current GPU."""
+CURRENT = Card("current GPU", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
 GTX_1070 = Card("GTX 1070", 1.4, (1.5 + 3.0) / 2, 0.5, 2.0, sentences_s=(1, 3))
 
 LIGHT = Load("light: 16 a minute", 160, 600, rounds=1)
@@ -22,43 +19,30 @@ SIMULATED = {
     GTX_1070: (Load("one at a time", 1, 0, rounds=100), Load("burst: 4 in 10 s", 4, 10, rounds=25)),
 }
 
-_CONDITIONS = """\
+_METHOD = """\
 A turn is on time if it is spoken with no gap, and its first sound comes within four times \
 `--first-audio-ms`. That target is 250 ms, and 2,000 ms for the GTX 1070. Turns have one to four \
 sentences. Total is the time until a turn's last audio arrives, and times are in ms.
 
-- The cards were not run. Their rows are the real scheduler on a simulated clock, with a cost that \
+- No GPU was run. The rows are the real scheduler on a simulated clock, with a cost that \
 is linear in steps and length, one more pass to decode, batches of up to 8, and a sentence to a \
 segment.
-- Current card: a published real-time factor of 0.032 at 16 steps, assumed to be for a 5 s \
+- Current GPU: a published real-time factor of 0.032 at 16 steps, assumed to be for a 5 s \
 sentence alone, with a fifth of each pass fixed. Sentences are 2 to 10 s.
 - GTX 1070: the middle of a published 1.5 to 3 s for 20 characters at 16 steps, assumed to be \
 1.4 s of speech, with half of each pass fixed. Sentences are 1 to 3 s."""
 
 
 async def steps(harness: Harness) -> Results:
-    rows = _simulated_rows(harness)
-    header = ["Costs", "Turns offered", "Policy", *HEADER]
-    return Results("Adaptive steps", _CONDITIONS, header, rows)
-
-
-def _simulated_rows(harness: Harness) -> list[list[str]]:
-    return [
-        [
-            f"Simulated {card.name}",
-            load.name,
-            policy.name,
-            *_trial(harness, card, load, policy).cells(),
-        ]
-        for card, loads in SIMULATED.items()
+    rows = [
+        [f"Simulated {gpu.name}", load.name, policy.name, *_cells(harness, gpu, load, policy)]
+        for gpu, loads in SIMULATED.items()
         for load in loads
         for policy in POLICIES
     ]
+    return Results("Adaptive steps", _METHOD, ["Costs", "Turns offered", "Policy", *HEADER], rows)
 
 
-def _trial(harness: Harness, card: Card, load: Load, policy: Policy) -> Trial:
-    return simulated.trial_of(card, _play(harness, card, load, policy))
-
-
-def _play(harness: Harness, card: Card, load: Load, policy: Policy) -> Sequence[Call]:
-    return simulated.play(card, load, policy, harness.random(f"steps {load.name}"))
+def _cells(harness: Harness, gpu: Card, load: Load, policy: Policy) -> list[str]:
+    calls = simulated.play(gpu, load, policy, harness.random(f"steps {load.name}"))
+    return simulated.trial_of(gpu, calls).cells()

@@ -1,1 +1,1 @@
-"""Three ways to choose steps, tried on a real server and on a simulated clock."""
+"""Three policies for choosing diffusion steps, compared on a simulated clock."""

@@ -1,4 +1,4 @@
-"""The three policies, and what became of the turns that one of them was offered."""
+"""The step policies, and the results of one policy under one load."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,10 +25,6 @@ class Policy:
     name: str
     table: str
     floor: int
-
-    @property
-    def flags(self) -> list[str]:
-        return ["--step-table", self.table, "--min-steps", str(self.floor)]
 
     @property
     def rules(self) -> StepRules:

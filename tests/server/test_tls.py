@@ -13,8 +13,8 @@ import onset
 from tests.gateway.sockets import send, until
 from tests.support.servers import ONSET, running_gateway, running_server
 from tts_service.cli.main import onset as command
+from tts_service.tools.bench.runner import warm_up
 from tts_service.tools.bench.targets import Endpoint, connect
-from tts_service.tools.bench.warm_up import warm_up
 
 KEY = "0123456789abcdef"
 NAME = "speech.test"

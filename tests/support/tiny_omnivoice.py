@@ -1,7 +1,4 @@
-"""A random OmniVoice checkpoint of about 1 MB. It runs the real code, and makes noise.
-
-python -m tests.tiny_omnivoice FOLDER
-"""
+"""A random OmniVoice checkpoint of about 1 MB. It runs the real code, and makes noise."""
 
 from pathlib import Path
 

@@ -1,31 +1,20 @@
-"""`onset bench`: loads a running server, and reports what its listeners would have heard."""
+"""The flags of `onset bench`."""
 
-import asyncio
-import json
 import math
-import resource
 import secrets
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 import click
-from tqdm import tqdm
 
 from onset.transport.rpc import DEFAULT_TARGET
 from onset.transport.security import Tls
 from tts_service.cli.client_options import api_key_option, tls_options
-from tts_service.tools.bench import report
-from tts_service.tools.bench.plans import Plan
-from tts_service.tools.bench.plot import latency_plot
-from tts_service.tools.bench.runner import Run, run
-from tts_service.tools.bench.summary import summarize
-from tts_service.tools.bench.sweep import FIRST_SESSIONS, MOST_SESSIONS, Sweep, Workload
-from tts_service.tools.bench.targets import Endpoint, Failed, Target, connect
-from tts_service.tools.bench.warm_up import warm_up
+from tts_service.tools.bench.app import BenchSettings, bench
+from tts_service.tools.bench.sweep import FIRST_SESSIONS, MOST_SESSIONS, Workload
+from tts_service.tools.bench.targets import Endpoint, Failed
 
 # ONSET_VOICE and its like mean something else to `onset serve`.
 _SETTINGS = {"auto_envvar_prefix": "ONSET_BENCH", "show_default": True}
@@ -39,13 +28,6 @@ class _Range(click.FloatRange):
     ) -> float:
         number: float = super().convert(value, param, ctx)
         return self.fail("expected a number", param, ctx) if math.isnan(number) else number
-
-
-@dataclass(frozen=True, slots=True)
-class _Levels:
-    rates: Sequence[float]
-    sessions: Sequence[int]
-    p99_ms: float | None
 
 
 @click.command("bench", context_settings=_SETTINGS)
@@ -159,51 +141,11 @@ def command(
     endpoint = Endpoint(
         target, voice or "", api_key or "", model=model, sample_rate=sample_rate, tls=server_tls
     )
-    levels = _Levels(rate or ([] if sessions or p99_ms else [1.0]), sessions, p99_ms)
-    load_name = "Turns a second" if levels.rates else "Sessions"
-
-    _allow_many_sockets()
-    click.echo(f"Loading {target} with seed {seed}.")
-    runs: dict[float, Run] = {}
+    rates = rate or ([] if sessions or p99_ms else [1.0])
     try:
-        asyncio.run(_measure(endpoint, workload, levels, runs))
+        bench(BenchSettings(endpoint, workload, rates, sessions, p99_ms, output, plot))
     except Failed as error:
-        raise click.ClickException(f"cannot load {target}: {error}") from error
-    finally:  # Even after Ctrl-C, keep the runs that finished.
-        if output and runs:
-            listed = [{"load": load, **report.raw(result)} for load, result in runs.items()]
-            head = {"target": target, "load": load_name.lower(), "workload": asdict(workload)}
-            _write(output, json.dumps({**head, "runs": listed}))
-        if plot and runs:
-            _write(plot, latency_plot({"": {n: summarize(r) for n, r in runs.items()}}, load_name))
-    if not p99_ms and any(summarize(result).failed for result in runs.values()):
-        raise click.ClickException("some turns failed")
-
-
-async def _measure(
-    endpoint: Endpoint, workload: Workload, levels: _Levels, runs: dict[float, Run]
-) -> None:
-    async with connect(endpoint) as target:
-        pace = await warm_up(target, workload.text_stream("warm-up"))
-        sweep = Sweep(workload, pace, partial(_play, target), runs)
-        for rate in levels.rates:
-            await sweep.at_rate(rate)
-        if levels.p99_ms:
-            first = levels.sessions[0] if levels.sessions else FIRST_SESSIONS
-            most = await sweep.most_sessions(levels.p99_ms / 1000, first)
-            click.echo(f"\n{report.search_result(most, levels.p99_ms, runs)}")
-        else:
-            for sessions in levels.sessions:
-                await sweep.with_sessions(sessions)
-
-
-async def _play(target: Target, title: str, plan: Plan) -> Run:
-    click.echo(f"\n== {title}")
-    total = sum(1 for session in plan.sessions for _ in session.turns)
-    with tqdm(total=total, unit="turn", leave=False, disable=None, mininterval=0.5) as progress:
-        result = await run(target, plan, progress.update)
-    click.echo(report.describe(summarize(result)))
-    return result
+        raise click.ClickException(str(error)) from error
 
 
 def _lines(file: TextIO | None) -> list[str]:
@@ -216,25 +158,9 @@ def _lines(file: TextIO | None) -> list[str]:
 
 
 def _check_outputs(output: Path | None, plot: Path | None) -> None:
-    """Before the run, rather than lose it."""
+    """Checks the paths first, so that a typing mistake does not lose a long run."""
     if plot and plot.suffix.lower() != ".svg":
         raise click.UsageError(f"The plot is an SVG, so name it {plot.stem}.svg.")
     for path in filter(None, (output, plot)):
         if not path.parent.is_dir():
             raise click.UsageError(f"There is no folder {path.parent}.")
-
-
-def _allow_many_sockets() -> None:
-    """macOS starts with 256 files and Linux with 1,024, and the server would get the blame."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (max(soft, min(MOST_SESSIONS + 200, hard)), hard)
-        )
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise click.ClickException(f"cannot write {path}: {error.strerror}") from error

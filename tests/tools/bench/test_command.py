@@ -1,18 +1,22 @@
 """Each protocol, and the command itself, against a real server."""
 
+import asyncio
 import json
 import socket
 import subprocess
+from contextlib import suppress
+from time import perf_counter
 
 import pytest
 from click.testing import CliRunner
 
 from tests.support.servers import ONSET
 from tts_service.cli.bench import command
-from tts_service.tools.bench.plans import Plan, PlannedTurn, Session
+from tts_service.tools.bench.plans import Plan, PlannedSession, PlannedTurn
+from tts_service.tools.bench.recording import Recording
 from tts_service.tools.bench.runner import run
-from tts_service.tools.bench.targets import Endpoint, connect
-from tts_service.tools.bench.timeline import Outcome, listen
+from tts_service.tools.bench.targets import Endpoint, Refused, connect
+from tts_service.tools.bench.timeline import ClientOutcome, listen
 
 TEXT = "Yes, it is ready. Shall I send it?"
 
@@ -26,7 +30,8 @@ def address(request, server):
 async def timelines(endpoint, *turns):
     async with connect(endpoint) as target:
         return [
-            sample.timeline for sample in (await run(target, Plan([Session(0, turns)]))).samples
+            sample.timeline
+            for sample in (await run(target, Plan([PlannedSession(0, turns)]))).samples
         ]
 
 
@@ -34,7 +39,7 @@ async def test_a_session_hears_whole_paced_and_unary_turns(address):
     turns = PlannedTurn(TEXT), PlannedTurn(TEXT, tokens_per_s=200), PlannedTurn(TEXT, is_unary=True)
     whole, paced, _ = results = await timelines(Endpoint(address), *turns)
     for timeline in results:
-        assert timeline.outcome is Outcome.SPOKEN, timeline.error
+        assert timeline.outcome is ClientOutcome.SPOKEN, timeline.error
         assert 1.5 < listen(timeline).audio_s < 5
         assert timeline.leading_silence_s < 0.2
     assert not any(chunk.text_at for chunk in whole.chunks)
@@ -44,25 +49,36 @@ async def test_a_session_hears_whole_paced_and_unary_turns(address):
 async def test_each_failed_turn_gives_the_servers_reason(address):
     turns = [PlannedTurn(TEXT, tokens_per_s=200)] * 2
     results = await timelines(Endpoint(address, voice="nobody"), *turns)
-    assert [(t.outcome, "nobody" in t.error) for t in results] == [(Outcome.FAILED, True)] * 2
+    assert [(t.outcome, "nobody" in t.error) for t in results] == [(ClientOutcome.FAILED, True)] * 2
 
 
 async def test_a_turn_hears_nothing_of_the_one_abandoned_before_it(address):
-    _, second = await timelines(
-        Endpoint(address), PlannedTurn(TEXT * 40, listen_s=0.2), PlannedTurn(TEXT)
-    )
-    assert 1.5 < listen(second).audio_s < 5
+    async with connect(Endpoint(address)) as target, target() as speak:
+        first = Recording(PlannedTurn(TEXT * 40), perf_counter())
+        abandoned = asyncio.create_task(speak(first))
+        while not (first.chunks or abandoned.done()):
+            await asyncio.wait([abandoned], timeout=0.01)
+        assert abandoned.cancel()
+        await asyncio.wait([abandoned])
+        while True:
+            second = Recording(PlannedTurn(TEXT), perf_counter())
+            with suppress(Refused):  # A slow server may not have seen the cancel yet.
+                await speak(second)
+                break
+    assert 1.5 < sum(chunk.seconds for chunk in second.chunks) < 5
 
 
-def test_the_command_reports_and_writes_samples_and_a_plot(server, tmp_path):
-    (tmp_path / "turns.txt").write_text("Hello.\n\nGoodbye.\n")
-    flags = "--rate 2 --duration 1 --seed 7 --texts turns.txt -o samples.json --plot plot.svg"
+def test_the_command_holds_a_session_on_a_real_server(server, tmp_path):
+    """One session's turns never overlap, so none is refused however slow the machine is."""
+    (tmp_path / "turns.txt").write_text("Hello.\n")
+    flags = "--sessions 1 --duty 1 --duration 2 --texts turns.txt -o samples.json"
     arguments = [ONSET, "bench", server.grpc, *flags.split()]
     output = subprocess.check_output(arguments, cwd=tmp_path, text=True)
-    assert "2 turns: 2 spoken, 0 refused (0.0%), 0 failed" in output
-    (only,) = json.loads((tmp_path / "samples.json").read_text())["runs"]
-    assert {turn["text"] for turn in only["turns"]} == {"Hello.", "Goodbye."}
-    assert "<circle" in (tmp_path / "plot.svg").read_text()
+    assert "== 1 sessions, for 2 s" in output
+    document = json.loads((tmp_path / "samples.json").read_text())
+    (only,) = document["runs"]
+    assert (document["load"], only["load"]) == ("sessions", 1)
+    assert {(turn["text"], turn["outcome"]) for turn in only["turns"]} == {("Hello.", "spoken")}
 
 
 @pytest.mark.parametrize("scheme", ["", "ws://", "http://"])

@@ -3,17 +3,17 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tts_service.tools.bench import report, search
+from tts_service.tools.bench import report, sweep
 from tts_service.tools.bench.plans import PlannedTurn
 from tts_service.tools.bench.plot import latency_plot
 from tts_service.tools.bench.runner import Run, Sample
 from tts_service.tools.bench.summary import Spread, summarize
-from tts_service.tools.bench.timeline import Chunk, Outcome, Timeline
+from tts_service.tools.bench.timeline import ClientOutcome, ReceivedChunk, Timeline
 
 
 def spoken(at=1.0, first=0.05, second=0.5):
-    chunks = [Chunk(first, 1.0), Chunk(second, 2.0)]
-    return Sample(PlannedTurn("Hi.", at), at, Timeline(Outcome.SPOKEN, chunks, second))
+    chunks = [ReceivedChunk(first, 1.0), ReceivedChunk(second, 2.0)]
+    return Sample(PlannedTurn("Hi.", at), at, Timeline(ClientOutcome.SPOKEN, chunks, second))
 
 
 def lost(outcome):
@@ -36,7 +36,13 @@ def test_a_percentile_needs_a_sample_above_it(count, percent, expected):
 
 def test_turns_count_by_when_they_were_due_and_audio_by_when_it_arrived():
     lead_in, last = spoken(at=-0.2), spoken(at=9.8)
-    turns = lead_in, last, spoken(second=3.0), lost(Outcome.REFUSED), lost(Outcome.FAILED)
+    turns = (
+        lead_in,
+        last,
+        spoken(second=3.0),
+        lost(ClientOutcome.REFUSED),
+        lost(ClientOutcome.FAILED),
+    )
     summary = summarize(run_of(*turns))
     assert (summary.turns, summary.spoken, summary.refused, summary.with_gap) == (4, 2, 1, 1)
     assert summary.failures == {"no luck": 1}
@@ -57,7 +63,7 @@ def test_the_report_names_the_percentiles_that_lack_samples():
 
 
 def test_raw_samples_are_strict_json_with_every_chunk():
-    raw = report.raw(run_of(spoken(), lost(Outcome.REFUSED)))
+    raw = report.raw(run_of(spoken(), lost(ClientOutcome.REFUSED)))
     first, second = json.loads(json.dumps(raw, allow_nan=False))["turns"]
     assert [chunk["arrived"] for chunk in first["chunks"]] == [0.05, 0.5]
     assert (first["first_sound_s"], second["outcome"]) == (0.05, "refused")
@@ -70,14 +76,14 @@ def test_raw_samples_are_strict_json_with_every_chunk():
         (spoken(first=0.3), 10, False),
         (spoken(first=0.3), 100, True),
         (spoken(second=1.2), 1000, False),
-        (lost(Outcome.FAILED), 1000, False),
-        (lost(Outcome.REFUSED), 999, False),
-        (lost(Outcome.REFUSED), 1000, True),
+        (lost(ClientOutcome.FAILED), 1000, False),
+        (lost(ClientOutcome.REFUSED), 999, False),
+        (lost(ClientOutcome.REFUSED), 1000, True),
     ],
 )
 def test_what_it_takes_to_hold_a_load(odd_one, among, holds):
     summary = summarize(run_of(odd_one, *[spoken()] * (among - 1)))
-    assert search.holds(summary, p99_s=0.25) == holds
+    assert sweep.holds(summary, p99_s=0.25) == holds
 
 
 @pytest.mark.parametrize("most", [0, 1, 31, 32, 150, 999, 5000])
@@ -88,7 +94,7 @@ async def test_the_search_ends_within_a_tenth_of_the_answer(most):
         tried.append(sessions)
         return sessions <= most
 
-    found = await search.most_sessions(trial, first=32, limit=1000)
+    found = await sweep.search_sessions(trial, first=32, limit=1000)
     assert min(most, 1000) / 1.1 <= found <= most
     assert len(set(tried)) == len(tried) <= 10
 

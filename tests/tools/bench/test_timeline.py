@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tts_service.tools.bench.timeline import (
     BUFFER_S,
-    Chunk,
-    Outcome,
+    ClientOutcome,
+    ReceivedChunk,
     Timeline,
     leading_silence,
     listen,
@@ -17,7 +17,9 @@ from tts_service.tools.bench.timeline import (
 
 
 def hear(*chunks, **timeline):
-    return listen(Timeline(Outcome.SPOKEN, [Chunk(*chunk) for chunk in chunks], 9.0, **timeline))
+    return listen(
+        Timeline(ClientOutcome.SPOKEN, [ReceivedChunk(*chunk) for chunk in chunks], 9.0, **timeline)
+    )
 
 
 def test_a_stream_that_keeps_ahead_sounds_with_its_first_chunk():
@@ -52,6 +54,10 @@ def test_each_gap_counts_from_where_playback_resumed():
     assert hear((0.0, 1.0), (2.0, 1.0), (3.03, 1.0), (5.0, 1.0)).gaps_s == pytest.approx(
         [0.96, 0.96]
     )
+
+
+def test_a_gap_that_is_still_open_when_the_listener_hangs_up_counts():
+    assert hear((0.0, 1.0), (2.0, 0.0)).gaps_s == pytest.approx([0.96])
 
 
 def test_a_short_turn_has_enough_audio_when_it_has_all_of_it():

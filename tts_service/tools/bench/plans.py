@@ -1,4 +1,4 @@
-"""What to send and when. A plan is fixed before the run, so a slow server cannot thin its load."""
+"""Load plans: what to send and when. They are fixed beforehand, so a slow server gets no less."""
 
 import re
 from bisect import bisect_left
@@ -18,6 +18,8 @@ _CLAUSE_END = re.compile(r"\w[^\w\s]*?[,;:.!?…](?!\w)|\w[，、。！？]|\Z")
 
 @dataclass(frozen=True)
 class PlannedTurn:
+    """One turn to send. Its fields are keys of the JSON output."""
+
     text: str
     at: float | None = None
     """Seconds into the run. None: as soon as the turn before it has ended."""
@@ -49,8 +51,8 @@ class PlannedTurn:
 
 
 @dataclass(frozen=True, slots=True)
-class Session:
-    """One connection, and the turns that take it one after another."""
+class PlannedSession:
+    """One connection and its turns, which are sent in order."""
 
     opens_at: float
     turns: Iterable[PlannedTurn]
@@ -60,7 +62,7 @@ class Session:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    sessions: Sequence[Session]
+    sessions: Sequence[PlannedSession]
     duration_s: float | None = None
     """None for a closed loop, which lasts until its turns are done."""
 
@@ -77,7 +79,7 @@ def poisson(
     burst: int = 1,
     lead_in_s: float = LEAD_IN_S,
 ) -> Plan:
-    """`rate` turns a second, `burst` at a time.
+    """An open loop of `rate` turns a second, `burst` at a time.
 
     The count is fixed and the moments are uniform, which is a Poisson process given its count.
     Leaving the count to chance would make the load of a short run differ from the one reported.
@@ -89,13 +91,13 @@ def poisson(
     return Plan([alone(turn) for turn in turns], duration_s)
 
 
-def alone(turn: PlannedTurn) -> Session:
-    return Session((turn.at or 0.0) - CONNECT_AHEAD_S, [turn])
+def alone(turn: PlannedTurn) -> PlannedSession:
+    return PlannedSession((turn.at or 0.0) - CONNECT_AHEAD_S, [turn])
 
 
 @dataclass(frozen=True, slots=True)
 class SessionProfile:
-    """How a held session talks."""
+    """The speech and silence pattern of a held session."""
 
     duty: float
     """The share of the time in which its listener is hearing speech."""
@@ -127,10 +129,12 @@ def held(
 
     # Spread out, since hundreds of handshakes at once would be a load of their own.
     openings = [-LEAD_IN_S - CONNECT_AHEAD_S - index / 500 for index in range(sessions)]
-    return Plan([Session(at, list(conversation()), is_held=True) for at in openings], duration_s)
+    return Plan(
+        [PlannedSession(at, list(conversation()), is_held=True) for at in openings], duration_s
+    )
 
 
 def closed_loop(texts: Iterable[str], clients: int = 1) -> Plan:
-    """Each client takes the next text as soon as it is free. The plan can be run only once."""
+    """A closed loop: each client takes the next text when it is free. It can be run only once."""
     shared = (PlannedTurn(text) for text in texts)
-    return Plan([Session(0.0, shared)] * clients)
+    return Plan([PlannedSession(0.0, shared)] * clients)

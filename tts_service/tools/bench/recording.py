@@ -1,11 +1,11 @@
-"""One turn in flight: paces its text, and notes what comes back. The same for every protocol."""
+"""The recorder of one turn in flight: paces its text and timestamps its audio, on any protocol."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from time import perf_counter as now
 
 from tts_service.tools.bench.plans import PlannedTurn
-from tts_service.tools.bench.timeline import Chunk, Outcome, Timeline, leading_silence
+from tts_service.tools.bench.timeline import ClientOutcome, ReceivedChunk, Timeline, leading_silence
 
 PLAYER_READ_AHEAD_S = 10.0
 _OPENING_S = 2
@@ -17,11 +17,11 @@ class Recording:
         self.turn = turn
         self.due = due
         self.sample_rate = 0
-        self.chunks: list[Chunk] = []
+        self.chunks: list[ReceivedChunk] = []
         self._speakable_at = turn.speakable_at(0)
         self._text_at: float | None = None
         self._opening = b""
-        self._dry_at = due
+        self._underrun_at = due
 
     async def text(self) -> AsyncIterator[tuple[str, bool]]:
         """Each token when it is due, and whether it is the last."""
@@ -31,7 +31,7 @@ class Recording:
             yield token, index == len(tokens) - 1
 
     def segment(self, text_start: int) -> None:
-        """The audio that follows speaks the text from this offset."""
+        """Notes that the audio which follows speaks the text from this offset."""
         text_at = self.turn.speakable_at(text_start)
         self._text_at = text_at if text_at > self._speakable_at else None
 
@@ -39,19 +39,19 @@ class Recording:
         if not pcm:
             return
         arrived, bytes_per_s = now(), 2 * self.sample_rate
-        self.chunks.append(Chunk(arrived - self.due, len(pcm) / bytes_per_s, self._text_at))
+        self.chunks.append(ReceivedChunk(arrived - self.due, len(pcm) / bytes_per_s, self._text_at))
         self._text_at = None
         self._opening += pcm[: _OPENING_S * bytes_per_s - len(self._opening)]
         if self.turn.listen_s is not None:
-            self._dry_at = max(self._dry_at, arrived) + len(pcm) / bytes_per_s
-            await sleep_until(self._dry_at - PLAYER_READ_AHEAD_S)
+            self._underrun_at = max(self._underrun_at, arrived) + len(pcm) / bytes_per_s
+            await sleep_until(self._underrun_at - PLAYER_READ_AHEAD_S)
 
     def hang_up(self) -> None:
-        """Marks the moment, so that a gap still open by then is counted."""
+        """Adds an empty chunk, so that a gap still open when the client hangs up is counted."""
         if self.chunks:
-            self.chunks.append(Chunk(now() - self.due, 0.0))
+            self.chunks.append(ReceivedChunk(now() - self.due, 0.0))
 
-    def end(self, outcome: Outcome, error: str = "") -> Timeline:
+    def end(self, outcome: ClientOutcome, error: str = "") -> Timeline:
         ended = now() - self.due
         silence = leading_silence(self._opening, self.sample_rate) if self.chunks else 0.0
         return Timeline(outcome, self.chunks, ended, self._speakable_at, silence, error)

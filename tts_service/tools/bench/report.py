@@ -1,4 +1,4 @@
-"""Figures for people, and raw samples for programs."""
+"""The output of `onset bench`: a text report, and the raw samples as JSON."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from typing import Any
 
 from tts_service.tools.bench.runner import Run, Sample
 from tts_service.tools.bench.summary import Spread, Summary, samples_needed, summarize
-from tts_service.tools.bench.timeline import Outcome, listen
+from tts_service.tools.bench.timeline import ClientOutcome, listen
 
 PERCENTILES = (50, 90, 95, 99, 99.9)
 
@@ -28,7 +28,7 @@ def generator_note(summary: Summary) -> str:
     )
     if summary.generator_kept_up:
         return f"The generator {facts}."
-    return f"The generator did not keep up, and its delay is in these figures: it {facts}."
+    return f"The generator did not keep up, and its delay is in these numbers: it {facts}."
 
 
 def search_result(most: int, p99_ms: float, runs: Mapping[float, Run]) -> str:
@@ -41,7 +41,7 @@ def search_result(most: int, p99_ms: float, runs: Mapping[float, Run]) -> str:
 
 
 def raw(run: Run) -> dict[str, Any]:
-    """Ready for JSON. Times are in seconds."""
+    """A run's samples as JSON values. Times are in seconds."""
     return {
         "duration_s": run.duration_s,
         "generator": {"cpu_share": run.cpu_share, "delays_s": run.delays_s},
@@ -50,7 +50,7 @@ def raw(run: Run) -> dict[str, Any]:
 
 
 def _raw_sample(sample: Sample) -> dict[str, Any]:
-    is_spoken = sample.timeline.outcome is Outcome.SPOKEN
+    is_spoken = sample.timeline.outcome is ClientOutcome.SPOKEN
     return {
         **asdict(sample.turn),
         "at": sample.due,

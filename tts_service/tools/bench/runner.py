@@ -1,4 +1,4 @@
-"""Plays a plan against a target, and watches whether the generator itself keeps up."""
+"""The runner: plays a plan against a target, and measures the generator's own lateness."""
 
 import asyncio
 import gc
@@ -8,19 +8,22 @@ from dataclasses import dataclass
 from time import perf_counter as now
 from time import process_time
 
-from tts_service.tools.bench.plans import Plan, PlannedTurn, Session
+from tts_service.tools.bench.plans import Plan, PlannedSession, PlannedTurn, closed_loop
 from tts_service.tools.bench.recording import Recording, sleep_until
 from tts_service.tools.bench.targets.protocol import Failed, Refused, Speak, Target, meanwhile
-from tts_service.tools.bench.timeline import Outcome, Timeline
+from tts_service.tools.bench.timeline import ClientOutcome, Timeline, listen
 
 PATIENCE_S = 60.0
 """A turn fails if it has not finished this long after its last text."""
 CONNECT_PATIENCE_S = 10.0
+WARM_UP_TURNS = 4
 _TICK_S = 0.05
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One turn and its result."""
+
     turn: PlannedTurn
     due: float
     """Seconds into the run."""
@@ -29,8 +32,10 @@ class Sample:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """The result of one plan."""
+
     samples: Sequence[Sample]
-    """With those of the lead-in."""
+    """Includes the lead-in's turns."""
     duration_s: float
     delays_s: Sequence[float]
     """How late the generator woke, for each tick of its own clock."""
@@ -54,6 +59,21 @@ async def run(target: Target, plan: Plan, on_turn: Callable[[], object] = lambda
     )
 
 
+async def warm_up(target: Target, texts: Iterator[str]) -> float:
+    """Sends a few turns, one at a time, and returns the characters in a second of speech.
+
+    Raises `Failed` unless every turn is spoken.
+    """
+    characters, audio_s = 0, 0.0
+    for _ in range(WARM_UP_TURNS):
+        (sample,) = (await run(target, closed_loop([next(texts)]))).samples
+        if sample.timeline.outcome is not ClientOutcome.SPOKEN:
+            raise Failed(sample.timeline.error)
+        characters += len(sample.turn.text)
+        audio_s += listen(sample.timeline).audio_s
+    return characters / audio_s
+
+
 class _Player:
     def __init__(self, target: Target, plan: Plan, on_turn: Callable[[], object]) -> None:
         self.zero = now() - min(session.opens_at for session in plan.sessions)
@@ -69,7 +89,7 @@ class _Player:
             await sleep_until(tick)
             self.delays.append(now() - tick)
 
-    async def hold(self, session: Session) -> None:
+    async def hold(self, session: PlannedSession) -> None:
         async with AsyncExitStack() as stack:
             speak = await self._open(stack)
             for turn in session.turns:
@@ -82,7 +102,7 @@ class _Player:
                 await sleep_until(self._held_until)
 
     async def _open(self, stack: AsyncExitStack) -> Speak:
-        """A session that cannot connect fails each of its turns."""
+        """Connects a session. If that fails, each of its turns fails with the reason."""
         try:
             async with asyncio.timeout(CONNECT_PATIENCE_S):
                 return await stack.enter_async_context(self._target())
@@ -103,19 +123,21 @@ async def _take(speak: Speak, recording: Recording) -> Timeline:
             await speak(recording)
     except TimeoutError:
         if turn.listen_s is None:
-            return recording.end(Outcome.FAILED, f"not finished within {PATIENCE_S:g} s")
+            return recording.end(ClientOutcome.FAILED, f"not finished within {PATIENCE_S:g} s")
         recording.hang_up()
     except Failed as error:
         is_refusal = isinstance(error, Refused) and not recording.chunks
-        return recording.end(Outcome.REFUSED if is_refusal else Outcome.FAILED, str(error))
+        return recording.end(
+            ClientOutcome.REFUSED if is_refusal else ClientOutcome.FAILED, str(error)
+        )
     if not recording.chunks:
-        return recording.end(Outcome.FAILED, "the server sent no audio")
-    return recording.end(Outcome.SPOKEN)
+        return recording.end(ClientOutcome.FAILED, "the server sent no audio")
+    return recording.end(ClientOutcome.SPOKEN)
 
 
 @contextmanager
 def _short_collections() -> Iterator[None]:
-    """A full collection over earlier runs' samples would be charged to the server."""
+    """Hides existing objects from the garbage collector, whose pauses would count as latency."""
     gc.freeze()
     try:
         yield

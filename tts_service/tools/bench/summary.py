@@ -1,4 +1,4 @@
-"""From a run's samples to its figures."""
+"""The statistics of a run: counts, rates and percentiles."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tts_service.tools.bench.plans import PlannedTurn
 from tts_service.tools.bench.runner import Run
-from tts_service.tools.bench.timeline import Outcome, listen
+from tts_service.tools.bench.timeline import ClientOutcome, listen
 
 LATE_S = 0.01
 """A generator that is this late on one tick in a hundred adds noticeably to the tail."""
@@ -15,11 +15,13 @@ BUSY_SHARE = 0.5
 
 
 class Spread:
+    """The distribution of one measure."""
+
     def __init__(self, values: Iterable[float]) -> None:
         self.values = sorted(values)
 
     def percentile(self, percent: float) -> float | None:
-        """By nearest rank. None when too few samples leave none above it."""
+        """The nearest-rank percentile, or None if no sample would lie above it."""
         if len(self.values) < samples_needed(percent):
             return None
         return self.values[math.ceil(round(len(self.values) * percent / 100, 6)) - 1]
@@ -40,7 +42,7 @@ def samples_needed(percent: float) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Times are in seconds, and cover the turns that were spoken."""
+    """A run's statistics. Times are in seconds, and cover the turns that were spoken."""
 
     turns: int
     spoken: int
@@ -79,8 +81,8 @@ class Summary:
 
 def summarize(run: Run, only: Callable[[PlannedTurn], bool] = lambda _: True) -> Summary:
     timelines = [s.timeline for s in run.samples if s.turn.is_measured and only(s.turn)]
-    heard = [listen(t) for t in timelines if t.outcome is Outcome.SPOKEN]
-    refused = [t for t in timelines if t.outcome is Outcome.REFUSED]
+    heard = [listen(t) for t in timelines if t.outcome is ClientOutcome.SPOKEN]
+    refused = [t for t in timelines if t.outcome is ClientOutcome.REFUSED]
     delivered_s = sum(
         chunk.seconds
         for sample in run.samples
@@ -91,7 +93,7 @@ def summarize(run: Run, only: Callable[[PlannedTurn], bool] = lambda _: True) ->
         turns=len(timelines),
         spoken=len(heard),
         refused=len(refused),
-        failures=dict(Counter(t.error for t in timelines if t.outcome is Outcome.FAILED)),
+        failures=dict(Counter(t.error for t in timelines if t.outcome is ClientOutcome.FAILED)),
         with_gap=sum(bool(turn.gaps_s) for turn in heard),
         with_text_silence=sum(bool(turn.text_silences_s) for turn in heard),
         first_byte=Spread(turn.first_byte_s for turn in heard),

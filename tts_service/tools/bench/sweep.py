@@ -1,4 +1,4 @@
-"""One use of `onset bench`: a warm-up, then a run at each level of load."""
+"""A sweep: one run at each level of load, or a search for the most sessions that a server holds."""
 
 import math
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ from random import Random
 from statistics import fmean
 from typing import TypeAlias
 
-from tts_service.tools.bench import plans, search
+from tts_service.tools.bench import plans
 from tts_service.tools.bench.runner import Run
 from tts_service.tools.bench.summary import Summary, summarize
 from tts_service.tools.bench.targets import Failed
@@ -17,6 +17,8 @@ from tts_service.tools.bench.texts import agent_turns
 MOST_SESSIONS = 10_000
 MOST_TURNS = 200_000
 FIRST_SESSIONS = 32
+MOST_REFUSED = 0.001
+PRECISION = 0.1
 _DEFAULT_DURATION_S = 30.0
 _TURNS_FOR_P99 = 130
 """A hundred, and a margin for chance."""
@@ -28,6 +30,8 @@ Play: TypeAlias = Callable[[str, plans.Plan], Awaitable[Run]]
 
 @dataclass(frozen=True, slots=True)
 class Workload:
+    """What every level of a sweep shares. Its fields are keys of the JSON output."""
+
     seed: int
     texts: Sequence[str] = ()
     """Drawn at random. Empty: agent-like turns."""
@@ -44,7 +48,7 @@ class Workload:
 
 
 class Sweep:
-    """Each level gets texts of its own, so that an earlier one cannot fill a cache for it."""
+    """Plans and runs each level. Each has its own texts, so none warms a cache for the next."""
 
     def __init__(
         self, workload: Workload, characters_per_s: float, play: Play, runs: dict[float, Run]
@@ -74,9 +78,9 @@ class Sweep:
             summary = await self.with_sessions(sessions)
             if not summary.turns:
                 raise Failed(f"{sessions} sessions took no turn in so short a run")
-            return search.holds(summary, p99_s)
+            return holds(summary, p99_s)
 
-        return await search.most_sessions(trial, first, MOST_SESSIONS)
+        return await search_sessions(trial, first, MOST_SESSIONS)
 
     def _sources(self, title: str) -> tuple[Iterator[str], Random]:
         return self._workload.text_stream(title), Random(f"{self._workload.seed} {title} times")
@@ -86,6 +90,31 @@ class Sweep:
         paced = plan.with_each_turn(lambda turn: replace(turn, tokens_per_s=tokens_per_s))
         self._runs[load] = await self._play(f"{title}, for {plan.duration_s:g} s", paced)
         return summarize(self._runs[load])
+
+
+def holds(summary: Summary, p99_s: float) -> bool:
+    """Whether a run sustained its load. With too few turns for a p99, the worst one counts."""
+    first_sound = summary.first_sound.at_most(99)
+    return (
+        first_sound is not None
+        and first_sound <= p99_s
+        and not summary.with_gap
+        and not summary.failed
+        and summary.refused_share <= MOST_REFUSED
+    )
+
+
+async def search_sessions(trial: Callable[[int], Awaitable[bool]], first: int, limit: int) -> int:
+    """The most sessions that pass, or zero. Doubles from `first` to a failure, then bisects."""
+    good, bad, sessions = 0, None, min(first, limit)
+    while True:
+        if await trial(sessions):
+            good = sessions
+        else:
+            bad = sessions
+        if good == limit or (bad is not None and bad - good <= max(1, PRECISION * good)):
+            return good
+        sessions = min(2 * good, limit) if bad is None else (good + bad) // 2
 
 
 def _checked(duration_s: float, rate: float) -> float:

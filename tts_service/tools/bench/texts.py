@@ -1,4 +1,4 @@
-"""What a voice agent says: turns of 1 to 4 sentences, each of 1 to 4 clauses and 2 to 10 s.
+"""Generated voice-agent text: turns of 1 to 4 sentences, each of 1 to 4 clauses and 2 to 10 s.
 
 Every clause has at least two blanks, so that even a cache of clauses seldom hits. The words are
 plain, so that servers with different normalizers say the same thing.
@@ -66,7 +66,7 @@ _CHOICES = {blank: words.split(", ") for blank, words in _BLANKS.items()}
 
 
 def agent_turns(random: Random) -> Iterator[str]:
-    """Endless. Each four turns hold ten sentences, so that a short run is a fair sample."""
+    """Endless turns. Every four hold ten sentences, so that a short run is a fair sample."""
     while True:
         for count in random.sample(range(1, 5), 4):
             closing = sentence(random, is_question=random.random() < 0.3)

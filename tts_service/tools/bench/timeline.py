@@ -1,4 +1,4 @@
-"""What a listener would have heard, from when each piece of audio arrived.
+"""The playback model: first sound, jitter and gaps, from the arrival times of a turn's audio.
 
 Times are seconds from the moment at which the turn was due to be sent.
 """
@@ -19,14 +19,14 @@ _QUIET_LEVEL = 33
 """-60 dBFS."""
 
 
-class Outcome(StrEnum):
+class ClientOutcome(StrEnum):
     SPOKEN = "spoken"
     REFUSED = "refused"
     FAILED = "failed"
 
 
 @dataclass(frozen=True, slots=True)
-class Chunk:
+class ReceivedChunk:
     arrived: float
     seconds: float
     text_at: float | None = None
@@ -39,8 +39,8 @@ class Chunk:
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    outcome: Outcome
-    chunks: Sequence[Chunk]
+    outcome: ClientOutcome
+    chunks: Sequence[ReceivedChunk]
     ended: float
     speakable_at: float = 0.0
     """When the first clause had been sent whole. Every wait for audio counts from here."""
@@ -62,7 +62,7 @@ class Heard:
 
 
 def listen(timeline: Timeline) -> Heard:
-    """For a turn with at least one chunk."""
+    """Simulates playback of a turn, which must have at least one chunk."""
     chunks = timeline.chunks
     start = _gapless_start(chunks)
     gaps, text_silences = _silences(chunks)
@@ -78,12 +78,12 @@ def listen(timeline: Timeline) -> Heard:
 
 
 def _latency(timeline: Timeline, moment: float) -> float:
-    """A server that answers before the first clause is whole scores zero."""
+    """The time since the first clause was sent whole, or zero for an earlier moment."""
     return max(0.0, moment - timeline.speakable_at)
 
 
 def leading_silence(pcm: bytes, sample_rate: int) -> float:
-    """Until 16-bit audio first comes within 30 dB of its peak, so that gain earns nothing."""
+    """Seconds until 16-bit audio first comes within 30 dB of its peak, whatever its gain."""
     samples = array("h", pcm[: len(pcm) // 2 * 2])
     if sys.byteorder == "big":
         samples.byteswap()
@@ -94,7 +94,7 @@ def leading_silence(pcm: bytes, sample_rate: int) -> float:
     return next(loud, len(samples)) / sample_rate
 
 
-def _gapless_start(chunks: Sequence[Chunk]) -> float:
+def _gapless_start(chunks: Sequence[ReceivedChunk]) -> float:
     """The earliest start from which playback never waits, up to the first wait for text."""
     start, position = chunks[0].arrived, 0.0
     for chunk in chunks:
@@ -106,23 +106,23 @@ def _gapless_start(chunks: Sequence[Chunk]) -> float:
     return start
 
 
-def _silences(chunks: Sequence[Chunk]) -> tuple[list[float], list[float]]:
-    """How long the listener waited each time it ran dry: for the server, and for text."""
+def _silences(chunks: Sequence[ReceivedChunk]) -> tuple[list[float], list[float]]:
+    """The length of each underrun: those that the server caused, and those that late text did."""
     gaps, text_silences = [], []
-    dry_at = chunks[0].arrived + BUFFER_S
+    underrun_at = chunks[0].arrived + BUFFER_S
     for chunk in chunks:
-        if chunk.arrived > dry_at:
-            due = max(dry_at, chunk.excused_until)
-            if due > dry_at:
-                text_silences.append(min(due, chunk.arrived) - dry_at)
+        if chunk.arrived > underrun_at:
+            due = max(underrun_at, chunk.excused_until)
+            if due > underrun_at:
+                text_silences.append(min(due, chunk.arrived) - underrun_at)
             if chunk.arrived > due:
                 gaps.append(chunk.arrived - due)
-            dry_at = chunk.arrived + BUFFER_S
-        dry_at += chunk.seconds
+            underrun_at = chunk.arrived + BUFFER_S
+        underrun_at += chunk.seconds
     return gaps, text_silences
 
 
-def _arrival_of(seconds: float, chunks: Sequence[Chunk]) -> float:
+def _arrival_of(seconds: float, chunks: Sequence[ReceivedChunk]) -> float:
     for chunk in chunks:
         seconds -= chunk.seconds
         if seconds <= 0:

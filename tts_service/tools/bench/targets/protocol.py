@@ -1,4 +1,4 @@
-"""What the runner needs of a protocol."""
+"""The interface between the runner and a wire protocol."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -49,6 +49,7 @@ class Endpoint:
 
 @asynccontextmanager
 async def meanwhile(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Runs `work` in the background, and cancels it on exit."""
     task = asyncio.create_task(work)
     try:
         yield

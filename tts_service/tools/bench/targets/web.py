@@ -1,4 +1,4 @@
-"""What the WebSocket and HTTP targets share."""
+"""The aiohttp client and URL rules that the WebSocket and HTTP targets share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ def web_client(endpoint: Endpoint) -> aiohttp.ClientSession:
 
 
 def route(endpoint: Endpoint, name: str) -> URL:
-    """The address may be a server's, its `/v1`, or the route's own."""
+    """A route's URL. The address may be the server's root, its `/v1`, or the route itself."""
     try:
         url = URL(endpoint.address)
     except ValueError as error:

@@ -43,7 +43,7 @@ async def _session(client: aiohttp.ClientSession, endpoint: Endpoint) -> AsyncIt
 
 
 class _Connection:
-    """Reads between turns too, since a socket that answers no ping is dropped."""
+    """One WebSocket. It is read between turns too, since one that answers no ping is dropped."""
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
