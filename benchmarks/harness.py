@@ -1,10 +1,12 @@
 """The harness that sections share: warm servers, seeded texts, capacities and the raw samples."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from random import Random
 from statistics import fmean
@@ -15,10 +17,13 @@ from benchmarks.servers import HIGH_VOICE, VOICE, Recipe, Server
 from tts_service.scheduler.cores import available_cores
 from tts_service.tools.bench import report
 from tts_service.tools.bench.plans import Plan, closed_loop
+from tts_service.tools.bench.recording import Recording
 from tts_service.tools.bench.runner import Run, run, warm_up
 from tts_service.tools.bench.summary import summarize
-from tts_service.tools.bench.targets import Target
+from tts_service.tools.bench.targets import Refused, Target
+from tts_service.tools.bench.targets.protocol import Speak
 from tts_service.tools.bench.texts import agent_turns, sentence
+from tts_service.tools.bench.timeline import ClientOutcome
 
 HEADLINE_TURNS = 200
 """The fewest turns behind a headline percentile."""
@@ -28,6 +33,7 @@ PILOT_ROUNDS = 2
 """Closed-loop rounds that choose stock Piper's setting."""
 _REST_S = 0.1
 """Before each run, so that the last server's threads have stopped spinning."""
+_RETRY_S = 0.05
 _WARM_UP = (
     "I have sent the receipt to Anna, and the team at the depot needs two more days to confirm "
     "everything, so you will get a message as soon as it is ready.",
@@ -187,18 +193,15 @@ class Harness:
         return mean_length(self.texts("typical"))
 
     async def _round(self, server: Server, index: int) -> Throughput:
-        purpose = f"round {index}"
-        is_high = server.voice == HIGH_VOICE
-        texts = islice(self.sentences(purpose), 2) if is_high else islice(self.texts(purpose), 4)
+        source, count = (self.sentences, 2) if server.voice == HIGH_VOICE else (self.texts, 4)
+        texts = islice(source(f"round {index}"), math.ceil(count * min(self.scale, 1)))
         # One copy for each core, longest first. Otherwise a short round would end with idle cores,
         # which costs most to a server that cannot share a sentence out.
         copies = sorted(list(texts) * self.cores, key=lambda text: (-len(text), text))
         label = f"{server.name}, {server.voice}, closed loop"
         plan = closed_loop(copies, self.clients(server.voice))
-        result = await self.run(label, server.target, plan)
-        spoken = [sample for sample in result.samples if sample.timeline.chunks]
-        if lost := len(copies) - len(spoken):
-            self._warnings.append(f"{label}: {lost} turns of round {index + 1} were not spoken.")
+        result = await self.run(label, partial(retrying, server.target), plan)
+        spoken = [s for s in result.samples if s.timeline.outcome is ClientOutcome.SPOKEN]
         characters = sum(len(sample.turn.text) for sample in spoken)
         return Throughput(len(spoken), characters, audio_seconds(result), result.duration_s)
 
@@ -208,6 +211,21 @@ async def open_harness(options: BenchOptions) -> AsyncIterator[Harness]:
     servers.OUTPUT.mkdir(parents=True, exist_ok=True)
     async with AsyncExitStack() as stack:
         yield Harness(stack, options)
+
+
+@asynccontextmanager
+async def retrying(target: Target) -> AsyncIterator[Speak]:
+    """A session that sends a refused turn again, so that every server speaks the same texts."""
+    async with target() as speak:
+
+        async def until_admitted(recording: Recording) -> None:
+            while True:
+                try:
+                    return await speak(recording)
+                except Refused:
+                    await asyncio.sleep(_RETRY_S)
+
+        yield until_admitted
 
 
 def mean_length(texts: Iterator[str]) -> float:

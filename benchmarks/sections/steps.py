@@ -4,7 +4,7 @@ from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.steps import simulated
 from benchmarks.steps.simulated import Card, Load
-from benchmarks.steps.trial import HEADER, POLICIES, Policy, Trial
+from benchmarks.steps.trial import HEADER, POLICIES, Policy
 
 TARGET_S = 0.25
 """Leaves 32 steps the time for the longest sentence on an idle current GPU."""

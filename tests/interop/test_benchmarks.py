@@ -1,12 +1,13 @@
 """The parts of `make bench` that could be wrong without looking it."""
 
 import subprocess
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from benchmarks import servers
-from benchmarks.harness import BenchOptions, Throughput, open_harness
+from benchmarks.harness import BenchOptions, Throughput, open_harness, retrying
 from benchmarks.pairs import Comparison, Side
 from benchmarks.results import ms, sooner_cell
 from benchmarks.sections import SECTIONS, chosen
@@ -15,9 +16,16 @@ from benchmarks.sections.fidelity import snr_db
 from benchmarks.sections.load import offered
 from benchmarks.sections.sessions import plan_with_turns
 from tts_service.errors import SetupError
-from tts_service.tools.bench.plans import Plan, PlannedSession, PlannedTurn, SessionProfile
+from tts_service.tools.bench.plans import (
+    Plan,
+    PlannedSession,
+    PlannedTurn,
+    SessionProfile,
+    closed_loop,
+)
 from tts_service.tools.bench.runner import run
-from tts_service.tools.bench.summary import Spread
+from tts_service.tools.bench.summary import Spread, summarize
+from tts_service.tools.bench.targets import Refused
 from tts_service.tools.bench.timeline import listen
 
 
@@ -70,6 +78,21 @@ async def test_headline_plans_have_their_turns_and_their_load(seed):
     assert len(measured(poisson)) == 200
     assert characters / poisson.duration_s == pytest.approx(210, rel=0.06)
     assert 200 <= len(measured(held)) < 250
+
+
+async def test_a_closed_loop_sends_a_refused_turn_again():
+    attempts = []
+
+    async def speak(recording):
+        attempts.append(recording.turn.text)
+        if len(attempts) < 3:
+            raise Refused("full")
+        recording.sample_rate = 8000
+        await recording.audio(bytes(16))
+
+    result = await run(lambda: retrying(lambda: nullcontext(speak)), closed_loop(["One.", "Two."]))
+    assert attempts == ["One.", "One.", "One.", "Two."]
+    assert summarize(result).spoken == 2
 
 
 def test_an_export_has_the_commits_files_and_not_the_working_trees(tmp_path):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import socket
 import subprocess
-from contextlib import suppress
 from time import perf_counter
 
 import pytest
@@ -15,7 +14,7 @@ from tts_service.cli.bench import command
 from tts_service.tools.bench.plans import Plan, PlannedSession, PlannedTurn
 from tts_service.tools.bench.recording import Recording
 from tts_service.tools.bench.runner import run
-from tts_service.tools.bench.targets import Endpoint, Refused, connect
+from tts_service.tools.bench.targets import Endpoint, connect
 from tts_service.tools.bench.timeline import ClientOutcome, listen
 
 TEXT = "Yes, it is ready. Shall I send it?"
@@ -60,16 +59,12 @@ async def test_a_turn_hears_nothing_of_the_one_abandoned_before_it(address):
             await asyncio.wait([abandoned], timeout=0.01)
         assert abandoned.cancel()
         await asyncio.wait([abandoned])
-        while True:
-            second = Recording(PlannedTurn(TEXT), perf_counter())
-            with suppress(Refused):  # A slow server may not have seen the cancel yet.
-                await speak(second)
-                break
+        second = Recording(PlannedTurn(TEXT), perf_counter())
+        await speak(second)
     assert 1.5 < sum(chunk.seconds for chunk in second.chunks) < 5
 
 
 def test_the_command_holds_a_session_on_a_real_server(server, tmp_path):
-    """One session's turns never overlap, so none is refused however slow the machine is."""
     (tmp_path / "turns.txt").write_text("Hello.\n")
     flags = "--sessions 1 --duty 1 --duration 2 --texts turns.txt -o samples.json"
     arguments = [ONSET, "bench", server.grpc, *flags.split()]
