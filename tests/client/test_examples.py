@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import inspect
 import json
 import os
+import re
 import sys
 
 import aiohttp
@@ -122,3 +124,8 @@ async def test_a_caller_who_speaks_clears_the_line_and_has_heard_only_the_start(
     while (await carrier.receive())["event"] != "clear":
         pass
     assert await heard in ("Thanks", "Thanks for", "Thanks for calling", "Thanks for calling the")
+
+
+@pytest.mark.parametrize("example", [llm_to_speech, phone_bridge])
+def test_an_example_uses_only_the_stable_api(example):
+    assert not re.search(r"\bonset\.(_|transport)", inspect.getsource(example))

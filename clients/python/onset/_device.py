@@ -8,12 +8,11 @@ class DeviceError(Exception):
     """There is no sound device to play on, or it has gone."""
 
 
-class Stream(Protocol):
+class OutputStream(Protocol):
     """The part of `sounddevice.RawOutputStream` that is used."""
 
     @property
     def active(self) -> bool: ...
-    def write(self, pcm: bytes, /) -> object: ...
     def stop(self) -> None: ...
     def close(self) -> None: ...
 
@@ -28,13 +27,12 @@ def check_device(device: int | str | None) -> None:
 
 
 def open_device(
-    device: int | str | None, sample_rate_hz: int, pull: Callable[[int], bytes] | None = None
-) -> Stream:
-    """Plays 16-bit mono: what `pull` gives for a number of frames, or else what is written."""
+    device: int | str | None, sample_rate_hz: int, pull: Callable[[int], bytes]
+) -> OutputStream:
+    """Opens a 16-bit mono stream that plays what `pull` returns for a number of frames."""
     sounddevice = _sounddevice()
 
     def fill(out: memoryview, frames: int, *_: object) -> None:
-        assert pull
         out[:] = pull(frames)
 
     try:
@@ -43,8 +41,8 @@ def open_device(
             device=device,
             channels=1,
             dtype="int16",
-            latency="low" if pull else "high",
-            callback=fill if pull else None,
+            latency="low",
+            callback=fill,
         )
         stream.start()
     except sounddevice.PortAudioError as error:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from onset._async import AsyncTurn
-from onset._device import DeviceError, Stream, check_device, open_device
+from onset._device import DeviceError, OutputStream, check_device, open_device
 from onset._events import Audio, Event, Finished, Segment, Started
 from onset._jitter import SAMPLE_BYTES, JitterBuffer, PrebufferPolicy
 from onset._sync import Turn
@@ -118,7 +118,7 @@ class Player:
         check_device(device)
         self._device = device
         self._prebuffer = PrebufferPolicy()
-        self._stream: Stream | None = None
+        self._stream: OutputStream | None = None
         self._sample_rate_hz = 0
         self._playing: _Playing | None = None
         self._busy = threading.Lock()

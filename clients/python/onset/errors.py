@@ -6,7 +6,7 @@ import grpc
 from google.protobuf.message import DecodeError
 from google.rpc import error_details_pb2, status_pb2
 
-from onset.transport.reasons import Reason
+from onset.transport import reasons
 
 # The codes that a dead server or a dropped connection gives, depending on when it happens.
 _LOST = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL}
@@ -38,11 +38,11 @@ class OnsetError(Exception):
     @property
     def retryable(self) -> bool:
         """Whether the same call may succeed later, or on another replica."""
-        return self.retry_after_s is not None or self.reason == Reason.NOT_READY
+        return self.retry_after_s is not None or self.reason == reasons.Reason.NOT_READY
 
     @classmethod
-    def of(cls, reason: Reason, message: str, retry_after_s: float | None = None) -> Self:
-        """An error with one of Onset's own reasons, and that reason's code."""
+    def of(cls, reason: reasons.Reason, message: str, retry_after_s: float | None = None) -> Self:
+        """Builds an error with a reason's own code. Unstable, as `onset.transport` is."""
         return cls(grpc.StatusCode[reason.grpc_code], reason.value, message, retry_after_s)
 
     @classmethod
@@ -60,7 +60,7 @@ class OnsetError(Exception):
             return cls(code, info.reason, status.message or message, retry_after_s)
         if code in _LOST or message.startswith("Stream removed"):
             message = f"no connection to the speech service ({message})"
-            return cls.of(Reason.NOT_READY, message, retry_after_s)
+            return cls.of(reasons.Reason.NOT_READY, message, retry_after_s)
         return cls(code, code.name, message or code.name, retry_after_s)
 
 
