@@ -26,7 +26,7 @@ class Side:
     def cells(self) -> list[str]:
         total = Throughput.total(self.rounds)
         first_sound = median(value for values in self.first_sounds_s for value in values)
-        return [self.name, ms(first_sound), number(total.texts_per_s), number(total.audio_per_s)]
+        return [self.name, ms(first_sound), f"{total.texts_per_s:.2f}", number(total.audio_per_s)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from benchmarks.harness import HEADLINE_TURNS, Harness, audio_seconds
 from benchmarks.results import Results, ms, percentile_cell, sooner_cell
 from tts_service.tools.bench.summary import summarize
 
-LENGTH_GROUPS = 2
+LENGTH_GROUPS, GROUP_SENTENCES = 2, 10
 
 
 async def idle(harness: Harness) -> Results:
@@ -43,11 +43,12 @@ async def length(harness: Harness) -> Results:
     """Cost against turn length. Each row has the same words, so only their grouping differs."""
     rivals = [await harness.ours(), await harness.server(servers.stock_piper(harness.cores, 1))]
     sentences = harness.sentences("length")
-    groups = [list(islice(sentences, 10)) for _ in range(harness.scaled(LENGTH_GROUPS))]
+    size = min(GROUP_SENTENCES, harness.scaled(GROUP_SENTENCES))
+    groups = [list(islice(sentences, size)) for _ in range(harness.scaled(LENGTH_GROUPS))]
     shapes = {
         "One sentence": [one for group in groups for one in group],
-        "Ten sentences": [" ".join(group) for group in groups],
-        "Ten, joined into one": [" ".join(group).replace(". ", ", ") for group in groups],
+        f"{size} sentences": [" ".join(group) for group in groups],
+        f"{size}, joined into one": [" ".join(group).replace(". ", ", ") for group in groups],
     }
     rows = []
     for server in rivals:
@@ -59,7 +60,7 @@ async def length(harness: Harness) -> Results:
             rows.append([server.name, shape, str(len(texts)), first_sound, cpu])
     return Results(
         "Cost against text length",
-        f"The same {10 * len(groups)} sentences in each row, on an idle server. Times are in ms.",
+        f"The same {size * len(groups)} sentences in each row, on an idle server. Times are in ms.",
         ["Server", "Turn", "Turns", "First sound p50", "CPU time an audio second"],
         rows,
     )
