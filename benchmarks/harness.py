@@ -200,7 +200,13 @@ class Harness:
         copies = sorted(list(texts) * self.cores, key=lambda text: (-len(text), text))
         label = f"{server.name}, {server.voice}, closed loop"
         plan = closed_loop(copies, self.clients(server.voice))
-        result = await self.run(label, partial(retrying, server.target), plan)
+        refused: set[Recording] = set()
+        result = await self.run(label, partial(retrying, server.target, refused), plan)
+        if refused:
+            self._warnings.append(
+                f"{label}: {len(refused)} turns of round {index + 1} were refused and sent again, "
+                "which may have left a core idle."
+            )
         spoken = [s for s in result.samples if s.timeline.outcome is ClientOutcome.SPOKEN]
         characters = sum(len(sample.turn.text) for sample in spoken)
         return Throughput(len(spoken), characters, audio_seconds(result), result.duration_s)
@@ -214,8 +220,11 @@ async def open_harness(options: BenchOptions) -> AsyncIterator[Harness]:
 
 
 @asynccontextmanager
-async def retrying(target: Target) -> AsyncIterator[Speak]:
-    """A session that sends a refused turn again, so that every server speaks the same texts."""
+async def retrying(target: Target, refused: set[Recording]) -> AsyncIterator[Speak]:
+    """A session that sends a refused turn again, so that every server speaks the same texts.
+
+    Each such turn is added to `refused`.
+    """
     async with target() as speak:
 
         async def until_admitted(recording: Recording) -> None:
@@ -223,6 +232,7 @@ async def retrying(target: Target) -> AsyncIterator[Speak]:
                 try:
                     return await speak(recording)
                 except Refused:
+                    refused.add(recording)
                     await asyncio.sleep(_RETRY_S)
 
         yield until_admitted

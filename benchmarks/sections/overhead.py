@@ -96,13 +96,15 @@ async def _trial(
 ) -> OverheadRun:
     profile = SessionProfile(DUTY, CHARACTERS_PER_S, harness.typical_characters())
     label = f"{sessions} sessions, {route}"
-    duration_s = harness.scale * (PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S)
+    duration_s = max(harness.scale, 0.25) * (
+        PACED_DURATION_S if endpoint.max_lead_ms else DURATION_S
+    )
     plan = held(harness.texts(label), harness.random(label), sessions, duration_s, profile)
     async with connect(endpoint) as target:
         before = service.cpu_s(), gateway.cpu_s()
         result = await harness.run(label, target, plan)
     # All the turns' work, lead-in and tail included, over the time for which that many were due.
     turns = sum(len(list(session.turns)) for session in plan.sessions)
-    due_over_s = turns / profile.turns_per_s(sessions)
+    due_over_s = max(turns, 1) / profile.turns_per_s(sessions)
     used = service.cpu_s() - before[0], gateway.cpu_s() - before[1]
     return OverheadRun(sessions, route, summarize(result), *(cpu_s / due_over_s for cpu_s in used))

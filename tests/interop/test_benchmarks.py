@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
@@ -81,7 +82,7 @@ async def test_headline_plans_have_their_turns_and_their_load(seed):
 
 
 async def test_a_closed_loop_sends_a_refused_turn_again():
-    attempts = []
+    attempts, refused = [], set()
 
     async def speak(recording):
         attempts.append(recording.turn.text)
@@ -90,9 +91,11 @@ async def test_a_closed_loop_sends_a_refused_turn_again():
         recording.sample_rate = 8000
         await recording.audio(bytes(16))
 
-    result = await run(lambda: retrying(lambda: nullcontext(speak)), closed_loop(["One.", "Two."]))
+    result = await run(
+        partial(retrying, partial(nullcontext, speak), refused), closed_loop(["One.", "Two."])
+    )
     assert attempts == ["One.", "One.", "One.", "Two."]
-    assert summarize(result).spoken == 2
+    assert (summarize(result).spoken, len(refused)) == (2, 1)
 
 
 def test_an_export_has_the_commits_files_and_not_the_working_trees(tmp_path):
