@@ -72,7 +72,6 @@ async def overhead(harness: Harness) -> Results:
             trials.append(await _trial(harness, service, gateway, sessions, "WebSocket", socket))
             if not holds(trials[-1].summary, P99_S):
                 break
-    max(trial.service_cores for trial in trials if trial.sessions == SESSIONS)
     return Results(
         "The Python side alone",
         f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
