@@ -34,7 +34,8 @@ def test_flush_ends_the_word_and_follows_its_speech():
         ("Come at 6 p.", "Come at", "m. today."),
         ("It was $6.2 mil", "It was", "lion."),
         ("Please ask Dr. Ch", "Please ask", "en."),
-        ("Ask Dr.", "Ask", " Chen."),
+        ("Then ask Dr.", "Then ask", " Chen."),
+        ("Well, I have", "Well,", " it."),
         ("Please ask Mrs.", "Please ask", " Chen."),
         ("Go to www.", "Go to", "example.com."),
         ("Go to https://example.", "Go to", "com."),
@@ -48,6 +49,13 @@ def test_the_timer_releases_only_what_is_whole(held, released, rest):
     frontend.write(rest)
     frontend.end()
     assert speech(early + drain(frontend)) == speech(read(held + rest))
+
+
+@pytest.mark.parametrize("held", ["I have", "The weath", "Ask Dr.", "<thi", "[laug", "*sigh"])
+def test_the_timer_speaks_no_lone_word_and_no_half_of_a_tag(held):
+    frontend = frontend_with(held)
+    frontend.release()
+    assert drain(frontend) == []
 
 
 def test_unread_counts_what_is_still_to_be_said():

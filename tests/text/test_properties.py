@@ -16,6 +16,9 @@ PIECES = """
     予約 完了 。 ！ 、 「 」 है । « » ** * _ ` ~~ # - > [ ] ](http://x.y/z) ![ [1] [^a] [x] | <|end|>
     <b> </b> <br> <!-- --> &amp; &nbsp; &#10; &quot; & < [[ ]] ``` ```py
     $ $$ $x \\( \\) \\[ \\] \\pi \\frac{1}{2} \\ ^ { }
+    <think> </think> <|im_start|> assistant <|channel|> analysis [TOOL_CALLS] {"tool":
+    <spell> </spell>
+    <speak> </speak> <s> </s> <break/> [pause] sighs *nods* [2], --- title: <del> ¹ \ue200
     🎉 👍🏽 … ... — -- “ ” " ' ( ) . , ! ? : ; = \0 \u200b \u200d \ud800 \u0301
 """
 FRAGMENTS = [
@@ -150,6 +153,13 @@ def test_any_pronunciation_is_safe(written, spoken, ipa):
         "<b>",
         "&",
         "\\(",
+        "(a ",
+        "*a ",
+        "~~a ",
+        "<a b='",
+        "[1], ",
+        "[pause]",
+        "<speak><prosody rate='90%'>",
     ],
 )
 def test_endless_runs_come_out_in_bounded_segments(unit):

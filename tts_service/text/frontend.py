@@ -1,7 +1,7 @@
 """The text front end: turns a turn's text into segments as it arrives.
 
-    stage:  SSML or Markdown -> scanner -> lexicon -> splitter -> verbalizer -> assembler
-    gives:  masked text         tokens     tokens     clauses     words         segments
+    stage:  SSML or masker -> scanner -> lexicon -> splitter -> verbalizer -> assembler
+    gives:  masked text       tokens     tokens     clauses     words         segments
 
 The language comes in through one `Normalizer`, which has the splitter's boundary rules, the
 verbalizer's words and SSML's `say-as`.
@@ -16,7 +16,7 @@ from enum import Enum, auto
 
 from tts_service.text.characters import mask_controls, mask_pictures
 from tts_service.text.lexicon import Lexicon
-from tts_service.text.markup.markdown import MarkdownMasker
+from tts_service.text.markup.masker import Masker
 from tts_service.text.markup.ssml import SsmlEvent, SsmlParser
 from tts_service.text.normalize.generic import GenericNormalizer
 from tts_service.text.normalize.registry import normalizer_for
@@ -62,7 +62,7 @@ class TextFrontend:
         normalizer = normalizer_for(language)
         self._rewrites = text_format is not TextFormat.VERBATIM
         self._ssml = SsmlParser(normalizer, limits) if text_format is TextFormat.SSML else None
-        self._markdown = MarkdownMasker() if text_format is TextFormat.WRITTEN else None
+        self._masker = Masker(normalizer, limits) if text_format is TextFormat.WRITTEN else None
         self._scanner = Scanner(markdown=self._rewrites)
         self._lexicon = Lexicon(pronunciations)
         self._splitter = Splitter(normalizer.boundary_rules)
@@ -143,32 +143,38 @@ class TextFrontend:
 
     def _advance(self, event: SsmlEvent | FlushPoint | _Signal) -> None:
         match event:
+            case str() if self._masker:
+                self._scan(self._masker.feed(event))
             case str():
-                self._scan(event)
-            case Prosody():
-                self._scan("", final=True)
-                self._scanner.prosody = event
-            case Token() | Boundary():
-                self._scan("", final=True)
-                self._route([event])
+                self._scan([event if self._ssml else mask_controls(event)])
             case FlushPoint():
-                self._scan("", final=True)
+                self._settle()
                 self._route([Boundary()])
                 self._assembler.flush(event)
             case _Signal.END:
-                self._scan("", final=True)
+                self._settle()
                 self._route([Boundary(Ending.SENTENCE, adds_stop=self._scanner.is_in_block)])
             case _Signal.RELEASE:
                 self._release()
+            case _:
+                self._scan([event])
 
-    def _scan(self, text: str, *, final: bool = False) -> None:
-        if self._markdown:
-            text = self._markdown.mask(text, final=final)
-        elif not self._ssml:
-            text = mask_controls(text)
-        if self._rewrites:
-            text = mask_pictures(text)
-        self._route(self._scanner.scan(text, final=final))
+    def _scan(self, events: Iterable[SsmlEvent]) -> None:
+        for event in events:
+            if isinstance(event, str):
+                self._route(self._scanner.scan(mask_pictures(event) if self._rewrites else event))
+                continue
+            self._route(self._scanner.scan("", final=True))
+            if isinstance(event, Prosody):
+                self._scanner.prosody = event
+            else:
+                self._route([event])
+
+    def _settle(self) -> None:
+        """Decide any unfinished markup, and end the current word."""
+        if self._masker:
+            self._scan(self._masker.feed("", final=True))
+        self._route(self._scanner.scan("", final=True))
 
     def _release(self) -> None:
         if self._scanner.holds_finished_word:

@@ -40,6 +40,9 @@ MARKDOWN = [
     'See [the *guide*](https://example.com/a_(b) "Title"), ![a cat](c.png) and [1][^n].',
     "> Quote\n> > deeper \\*not bold\\*\n\n---\nTitle\n===\n<b>bold</b><br/>&amp; <!-- x -->",
     "Mail <a@example.org> or www.example.com/x?y=1, by 3/14. ***Really*** $x^2$ 👍🏽",
+    "<think>Plan.</think>*sighs* Well [1], [2]. (laughs) [pause:1s] <spell>A1</spell> [a][b]",
+    '<|channel|>analysis<|message|>x<|end|>Go. [TOOL_CALLS][{"a": "]"}] <|im_start|>user\nHi',
+    "---\ntitle: A\n---\n<speak><prosody rate='80%'>Slow</prosody><break time='1s'/></speak>",
 ]
 MARKDOWN_SPLINTERS = [*"*_`~#>|[]()<!\\&$-.: \n", "```", "\n\n", "](", "\n- ", "<!--", "\n    "]
 
@@ -67,7 +70,7 @@ def test_damaged_ssml_is_read_or_refused_alike_however_it_arrives():
 
 
 def test_damaged_markdown_is_always_read_alike_however_it_arrives():
-    for text, random in damaged(MARKDOWN, MARKDOWN_SPLINTERS, 200):
+    for text, random in damaged(MARKDOWN, MARKDOWN_SPLINTERS, 400):
         with blaming(text):
             whole = outcome([text], TextFormat.WRITTEN)
             assert whole is not REFUSED

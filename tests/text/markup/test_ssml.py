@@ -4,6 +4,8 @@ from tests.text.driving import drain, open_frontend, read, speech, words
 from tts_service.errors import Reason, TurnError
 from tts_service.text.types import Ending, Pronunciation, SpokenWord, TextFormat
 
+AZURE = 'xmlns:mstts="https://www.w3.org/2001/mstts"'
+
 
 def read_ssml(pieces, **options):
     return read(pieces, TextFormat.SSML, **options)
@@ -25,6 +27,11 @@ def read_ssml(pieces, **options):
         ('<say-as interpret-as="unknown">12 cats</say-as>', "twelve cats"),
         ("<voice>un<emphasis>real</emphasis></voice><x:y>yes</x:y>", "unreal yes"),
         ('<audio src="a.wav"><desc>a bell</desc>Ding</audio>', "Ding"),
+        ("Table&nbsp;four &mdash; caf&eacute;", "Table four, café"),
+        ('<sub alias="a&nbsp;b">c</sub>', "a b"),
+        ('A <phoneme alphabet="x-sampa" ph="t@mA:t@U">tomato</phoneme>.', "A tomato."),
+        ('Oh <say-as interpret-as="expletive">darn</say-as> it.', "Oh beep it."),
+        ("<think>Be <s>brief</s>.</think>It is <spell>ab</spell>.", "It is A B."),
         ("A <!-- note --><![CDATA[cat]]>\0\ud800 sat.", "A cat sat."),
     ],
 )
@@ -74,6 +81,30 @@ def test_breaks_and_paragraphs():
     assert segments[-1].ending is Ending.PARAGRAPH
 
 
+@pytest.mark.parametrize("text_format", [TextFormat.SSML, TextFormat.WRITTEN])
+@pytest.mark.parametrize(
+    ("namespace", "attributes", "rate", "volume"),
+    [
+        ("", 'rate="0%" pitch="0%"', 1, 1),
+        ("", 'rate="80%" volume="50%"', 0.8, 0.5),
+        ("", 'rate="+0.5" volume="+20"', 1.5, 1.2),
+        ("", 'rate="X-Slow" volume="-25.0"', 0.5, 0.75),
+        (AZURE, 'rate="20%" volume="50%"', 1.2, 1.5),
+        (AZURE, 'rate="-20.00%" volume="0%"', 0.8, 1),
+        (AZURE, 'rate="0.5" volume="50"', 0.5, 0.5),
+    ],
+)
+def test_vendors_prosody(text_format, namespace, attributes, rate, volume):
+    ssml = f"<speak {namespace}><prosody {attributes}>Hello.</prosody></speak>"
+    [segment] = read(ssml, text_format)
+    assert (segment.rate, segment.volume) == pytest.approx((rate, volume))
+
+
+@pytest.mark.parametrize(("time", "pause_ms"), [("750", 750), ("1.5", 1500), ("2 seconds", 2000)])
+def test_a_break_without_a_standard_unit(time, pause_ms):
+    assert read_ssml(f'Wait<break time="{time}"/>')[0].pause_ms == pause_ms
+
+
 def test_prosody_nests_and_cuts_the_segment():
     segments = read_ssml(
         'Go <prosody rate="50%" volume="-6dB">very <prosody rate="+50%">slowly</prosody></prosody>.'
@@ -104,13 +135,12 @@ def test_prosody_nests_and_cuts_the_segment():
         ('é <break time="soon"/>', "offset 2: break time 'soon'"),
         ('<break time="-1s"/>', "break time '-1s'"),
         ('<break strength="huge"/>', "break strength 'huge' is not one of none, x-weak"),
-        ('<prosody rate="0%">a</prosody>', "prosody rate '0%'"),
+        ('<prosody rate="-150%">a</prosody>', "prosody rate '-150%'"),
         ('<prosody rate="nan">a</prosody>', "prosody rate 'nan'"),
         ('<prosody volume="up">a</prosody>', "prosody volume 'up'"),
         ("<sub>a</sub>", "<sub> needs a value for alias"),
         ("<say-as>a</say-as>", "<say-as> needs a value for interpret-as"),
         ('<phoneme ph="">a</phoneme>', "<phoneme> needs a value for ph"),
-        ('<phoneme alphabet="x-sampa" ph="a">a</phoneme>', "alphabet 'x-sampa' is not ipa"),
     ],
 )
 def test_bad_ssml_is_refused_with_its_cause_and_place(ssml, message):
@@ -127,10 +157,11 @@ def test_bad_ssml_is_refused_with_its_cause_and_place(ssml, message):
         ('<break time="11s"/>', "at most 10s"),
         ('<break time="10s"/>' * 61, "600s in all"),
         ("<!--" + "a" * 11_000, "longer than 8192 bytes"),
+        (f'<mark name="{"a" * 9000}"/>', "longer than 8192 bytes"),
         (f'<sub alias="{"a" * 301}">b</sub>', "alias is longer than 300"),
         ('<sub alias="a">' + "b" * 301, "holds more than 300"),
     ],
-    ids=["depth", "break", "breaks", "comment", "alias", "span"],
+    ids=["depth", "break", "breaks", "comment", "tag", "alias", "span"],
 )
 def test_limits(ssml, message):
     with pytest.raises(TurnError, match=message) as refusal:

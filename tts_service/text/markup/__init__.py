@@ -1,1 +1,1 @@
-"""Markdown, LaTeX and SSML, parsed as they arrive."""
+"""Markdown, LaTeX, SSML and what language models leave in their text, parsed as they arrive."""

@@ -16,11 +16,7 @@ _IN_TWO_DOLLARS = rf"\$\$\s{{0,2}}{_OPENING}[^$]{{1,200}}"
 _IN_BRACKETS = r"\\[(\[](?:[^\\]|\\[^()\[\]]){0,200}"
 
 FORMULA = rf"{_IN_TWO_DOLLARS}\$\$|{_IN_DOLLARS}(?<!\s)\$|{_IN_BRACKETS}\\[)\]]"
-"""A pattern for a whole formula. Like `UNFINISHED`, it is to be matched ignoring case."""
-UNFINISHED = (
-    rf"{_IN_TWO_DOLLARS}\$?|{_IN_DOLLARS}|(?:\$\$\s{{0,2}}|\$)\d{{0,3}}|{_IN_BRACKETS}\\?|\\"
-)
-"""A pattern for the start of a formula."""
+"""A pattern for a whole formula. It is to be matched ignoring case."""
 
 _SIGNS = {
     "times": "×",

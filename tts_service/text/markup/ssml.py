@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from tts_service.errors import Reason
 from tts_service.text.characters import HIDDEN, REST, clean, clean_ipa, mask_controls
-from tts_service.text.markup import ssml_values
+from tts_service.text.markup import chat, ssml_values
 from tts_service.text.markup.xml_stream import (
     CharacterData,
     EndTag,
@@ -20,20 +20,26 @@ from tts_service.text.types import Ending, TextLimits
 
 SsmlEvent: TypeAlias = str | Token | Boundary | Prosody
 
-_LONGEST_SPAN = 300
+LONGEST_SPAN = 300
+BOUNDARIES = {
+    "s": Boundary(Ending.SENTENCE, adds_stop=True),
+    "p": Boundary(Ending.PARAGRAPH, adds_stop=True),
+}
+INLINE = {"emphasis", "b", "i", "u", "em", "strong", "span"}
+SILENT = {"desc", "metadata"}
+
 _NO_LINES = str.maketrans("\r\n", "  ")
-_ENDINGS = {"s": Ending.SENTENCE, "p": Ending.PARAGRAPH}
 _REQUIRED = {"sub": "alias", "phoneme": "ph", "say-as": "interpret-as"}
-_INLINE = {"emphasis", "b", "i", "u", "em", "strong", "span"}
-_SILENT = {"desc", "metadata"}
+_SPANS = {*_REQUIRED, "spell", "w"}
 
 
 @dataclass(slots=True)
 class _Span:
-    """An element that is said as one word, and its masked text so far."""
+    """An element that is silent or is said as one word, and its masked text so far."""
 
     opening: StartTag
     depth: int
+    is_silent: bool
     parts: list[str] = field(default_factory=list)
     size: int = 0
 
@@ -50,6 +56,7 @@ class SsmlParser:
         self._span: _Span | None = None
         self._masked_to = 0
         self._silence_ms = 0
+        self._is_azure = False
         self._events: list[SsmlEvent] = []
 
     def feed(self, text: str) -> list[SsmlEvent]:
@@ -79,18 +86,21 @@ class SsmlParser:
         prosody = self._prosodies[-1]
         self._prosodies.append(prosody)
         self._fill(tag.start, HIDDEN)
+        self._is_azure |= is_azure(tag)
+        is_silent = tag.name in SILENT or chat.opens_silence(chat.Marker.parse(f"<{tag.name}>"))
         if tag.name == "break" and not self._span:
             self._add_break(tag)
-        elif (tag.name in _REQUIRED or tag.name in _SILENT) and not self._span:
-            _check_span(tag)
-            self._span = _Span(tag, len(self._prosodies))
-        self._fill(tag.end, HIDDEN if tag.name in _INLINE else " ")
+        elif (tag.name in _SPANS or is_silent) and not self._span:
+            check_span(tag)
+            _check_length(tag)
+            self._span = _Span(tag, len(self._prosodies), is_silent)
+        self._fill(tag.end, HIDDEN if tag.name in INLINE else " ")
         if self._span:
             return
-        if tag.name in _ENDINGS:
-            self._events.append(Boundary(_ENDINGS[tag.name], adds_stop=True))
+        if tag.name in BOUNDARIES:
+            self._events.append(BOUNDARIES[tag.name])
         elif tag.name == "prosody":
-            self._prosodies[-1] = _prosody(tag, prosody)
+            self._prosodies[-1] = nested_prosody(tag, prosody, self._is_azure)
             self._events.append(self._prosodies[-1])
 
     def _close(self, tag: EndTag) -> None:
@@ -98,11 +108,11 @@ class SsmlParser:
             span, self._span = self._span, None
             self._events += self._span_events(span)
         self._prosodies.pop()
-        self._fill(tag.end, HIDDEN if tag.name in _INLINE else " ")
+        self._fill(tag.end, HIDDEN if tag.name in INLINE else " ")
         if self._span:
             return
-        if tag.name in _ENDINGS:
-            self._events.append(Boundary(_ENDINGS[tag.name], adds_stop=True))
+        if tag.name in BOUNDARIES:
+            self._events.append(BOUNDARIES[tag.name])
         elif tag.name == "prosody":
             self._events.append(self._prosodies[-1])
         elif tag.name == "speak":
@@ -119,32 +129,11 @@ class SsmlParser:
         self._events.append(Boundary(pause_ms=pause_ms, start=tag.start, end=tag.end))
 
     def _span_events(self, span: _Span) -> list[SsmlEvent]:
-        tag, masked = span.opening, "".join(span.parts)
-        blank = " " * len(masked)
-        if tag.name in _SILENT:
-            return [blank]
-        written = clean(masked.replace(HIDDEN, "").replace(REST, ""))
-        substitute = self._substitute(tag, written)
-        if not substitute:
-            return [masked]
-        start = tag.start + len(masked) - len(masked.lstrip(" " + HIDDEN))
-        end = tag.start + len(masked.rstrip(" " + HIDDEN))
-        if not written:
-            start, end = tag.start, tag.end
-        core = written or substitute.text or "_"
-        return [Token("", core, "", start, end, start, end, substitute, self._prosodies[-1]), blank]
-
-    def _substitute(self, tag: StartTag, written: str) -> Substitute | None:
-        value = tag.attributes[_REQUIRED[tag.name]]
-        if tag.name == "sub":
-            return Substitute.respelling(value)
-        if tag.name == "phoneme":
-            ipa = clean_ipa(value)
-            return Substitute(written or ipa, ipa, is_spoken_form=True)
-        if not written:
-            return None
-        spoken = self._normalizer.say_as(written, value, tag.attributes.get("format", ""))
-        return Substitute(spoken, is_spoken_form=True) if spoken else None
+        if span.is_silent:
+            return []
+        masked = "".join(span.parts)
+        token = span_token(span.opening, masked, self._normalizer, self._prosodies[-1])
+        return [token, " " * len(masked)] if token else [masked]
 
     def _fill(self, end: int, filler: str) -> None:
         if end > self._masked_to:
@@ -152,36 +141,85 @@ class SsmlParser:
 
     def _emit(self, masked: str) -> None:
         self._masked_to += len(masked)
-        if not self._span:
-            if self._events and isinstance(last := self._events[-1], str):
-                self._events[-1] = last + masked
-            else:
-                self._events.append(masked)
+        if self._span and not self._span.is_silent:
+            self._span.parts.append(masked)
+            self._span.size += len(masked.strip(" " + HIDDEN))
+            if self._span.size > LONGEST_SPAN:
+                tag = self._span.opening
+                problem = f"<{tag.name}> holds more than {LONGEST_SPAN} characters"
+                raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
             return
-        self._span.parts.append(masked)
-        self._span.size += len(masked.strip(" " + HIDDEN))
-        tag = self._span.opening
-        if self._span.size > _LONGEST_SPAN and tag.name not in _SILENT:
-            problem = f"<{tag.name}> holds more than {_LONGEST_SPAN} characters"
-            raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
+        masked = " " * len(masked) if self._span else masked
+        if self._events and isinstance(last := self._events[-1], str):
+            self._events[-1] = last + masked
+        else:
+            self._events.append(masked)
 
 
-def _prosody(tag: StartTag, outer: Prosody) -> Prosody:
-    rate, volume = tag.attributes.get("rate"), tag.attributes.get("volume")
-    return Prosody(
-        outer.rate if rate is None else ssml_values.rate(rate, outer.rate),
-        outer.volume if volume is None else ssml_values.volume(volume, outer.volume),
+def is_azure(tag: StartTag) -> bool:
+    """Whether the tag declares Azure's namespace."""
+    return any(
+        name.startswith("xmlns") and value.endswith("/mstts")
+        for name, value in tag.attributes.items()
     )
 
 
-def _check_span(tag: StartTag) -> None:
+def nested_prosody(tag: StartTag, outer: Prosody, is_azure: bool) -> Prosody:
+    rate, volume = tag.attributes.get("rate"), tag.attributes.get("volume")
+    return Prosody(
+        outer.rate if rate is None else ssml_values.rate(rate, outer.rate, is_azure),
+        outer.volume if volume is None else ssml_values.volume(volume, outer.volume, is_azure),
+    )
+
+
+def check_span(tag: StartTag) -> None:
+    """Raise ValueError if an element that is said as one word lacks its attribute."""
     if not (attribute := _REQUIRED.get(tag.name)):
         return
     value = tag.attributes.get(attribute)
     if value is None or (tag.name == "phoneme" and not clean_ipa(value)):
         raise ValueError(f"<{tag.name}> needs a value for {attribute}")
-    if len(value) > _LONGEST_SPAN:
-        problem = f"{attribute} is longer than {_LONGEST_SPAN} characters"
+
+
+def span_token(
+    tag: StartTag, masked: str, normalizer: Normalizer, prosody: Prosody
+) -> Token | None:
+    """The token for an element that is said as one word, or None to read its text as usual.
+
+    `masked` runs from the start of the opening tag to the end of the content.
+    """
+    written = clean(masked.replace(HIDDEN, "").replace(REST, ""))
+    substitute = _substitute(tag, written, normalizer)
+    if not substitute:
+        return None
+    start = tag.start + len(masked) - len(masked.lstrip(" " + HIDDEN))
+    end = tag.start + len(masked.rstrip(" " + HIDDEN))
+    if not written:
+        start, end = tag.start, tag.end
+    core = written or substitute.text or "_"
+    return Token("", core, "", start, end, start, end, substitute, prosody)
+
+
+def _substitute(tag: StartTag, written: str, normalizer: Normalizer) -> Substitute | None:
+    attributes = tag.attributes
+    if tag.name == "sub":
+        return Substitute.respelling(attributes["alias"])
+    if tag.name == "phoneme":
+        ipa = clean_ipa(attributes["ph"])
+        is_ipa = attributes.get("alphabet", "ipa").lower() == "ipa"
+        return Substitute(written or ipa, ipa, is_spoken_form=True) if is_ipa else None
+    if not written:
+        return None
+    kind = "characters" if tag.name == "spell" else attributes.get("interpret-as")
+    if kind in ("expletive", "bleep"):
+        return Substitute("beep", is_spoken_form=True)
+    kind = kind or attributes.get("role", "")
+    spoken = normalizer.say_as(written, kind, attributes.get("format", ""))
+    return Substitute(spoken, is_spoken_form=True) if spoken else None
+
+
+def _check_length(tag: StartTag) -> None:
+    attribute = _REQUIRED.get(tag.name, "")
+    if len(tag.attributes.get(attribute, "")) > LONGEST_SPAN:
+        problem = f"{attribute} is longer than {LONGEST_SPAN} characters"
         raise bad_ssml(problem, tag.start, Reason.OVER_LIMIT)
-    if tag.name == "phoneme" and (alphabet := tag.attributes.get("alphabet", "ipa")) != "ipa":
-        raise ValueError(f"phoneme alphabet {alphabet[:40]!r} is not ipa")

@@ -3,7 +3,7 @@
 import regex
 
 _NUMBER = r"\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}"
-_TIME = regex.compile(rf"({_NUMBER}) ?(ms|s)")
+_TIME = regex.compile(rf"({_NUMBER}) ?(ms|milliseconds?|s|secs?|seconds?|)")
 _SCALE = regex.compile(rf"([-+]?)({_NUMBER}) ?(%|db|)")
 
 _STRENGTHS = {
@@ -29,46 +29,58 @@ _LOUDEST = 4.0
 
 
 def break_ms(time: str | None, strength: str) -> int:
+    """A break's length. With no unit, a whole number is milliseconds and a decimal seconds."""
+    strength = strength.strip().lower()
     if strength not in _STRENGTHS:
         raise ValueError(f"break strength {strength[:40]!r} is not one of {', '.join(_STRENGTHS)}")
     if time is None:
         return _STRENGTHS[strength]
     if not (match := _TIME.fullmatch(time.strip().lower())):
         raise ValueError(f"break time {time[:40]!r} is not a time such as 500ms or 1.5s")
-    return round(float(match[1]) * (1000 if match[2] == "s" else 1))
+    number, unit = float(match[1]), match[2]
+    is_seconds = unit.startswith("s") if unit else "." in match[1] and number <= 10
+    return round(number * (1000 if is_seconds else 1))
 
 
-def rate(value: str, outer: float) -> float:
+def rate(value: str, outer: float, is_azure: bool) -> float:
     """The rate as a factor. A name sets it, and a number scales the `outer` rate."""
+    value = _plain(value, is_azure)
     if value in _RATES:
         return _RATES[value]
-    match = _SCALE.fullmatch(value.strip().lower())
-    if not match or match[3] == "db" or (match[1] and not match[3]) or _factor(match) <= 0:
+    match = _SCALE.fullmatch(value)
+    if not match or match[3] == "db" or _factor(match) < 0:
         raise ValueError(
-            f"prosody rate {value[:40]!r} is not a percentage above zero, such as 80% or +10%,"
+            f"prosody rate {value[:40]!r} is not a percentage such as 80% or +10%,"
             f" a factor, or one of {', '.join(_RATES)}"
         )
-    return min(max(outer * _factor(match), _SLOWEST), _FASTEST)
+    # No speech has a rate of zero, so "0%" is written for "no change".
+    factor = _factor(match) if float(match[2]) else 1.0
+    return min(max(outer * factor, _SLOWEST), _FASTEST)
 
 
-def volume(value: str, outer: float) -> float:
+def volume(value: str, outer: float, is_azure: bool) -> float:
     """The volume as a factor. A name sets it, and a number scales the `outer` volume."""
+    value = _plain(value, is_azure)
     if value in _VOLUMES:
         return _VOLUMES[value]
-    match = _SCALE.fullmatch(value.strip().lower())
-    if not match or (match[1] and not match[3]):
+    match = _SCALE.fullmatch(value)
+    if not match:
         raise ValueError(
             f"prosody volume {value[:40]!r} is not a change such as -6dB or +20%,"
             f" a level from 0 to 100, or one of {', '.join(_VOLUMES)}"
         )
-    factor = _factor(match) if match[3] else float(match[2]) / 100
+    factor = _factor(match) if match[3] else float(match[1] + match[2]) / 100 + bool(match[1])
     return min(max(outer * factor, 0.0), _LOUDEST)
+
+
+def _plain(value: str, is_azure: bool) -> str:
+    """The value in standard form. To Azure, a percentage is a change even without its sign."""
+    value = value.strip().lower()
+    return f"+{value}" if is_azure and value.endswith("%") and value[0] not in "+-" else value
 
 
 def _factor(match: regex.Match[str]) -> float:
     sign, number, unit = match[1], float(match[1] + match[2]), match[3]
     if unit == "db":
         return float(10 ** (min(number, 100) / 20))
-    if unit == "%":
-        return number / 100 + bool(sign)
-    return number
+    return (number / 100 if unit == "%" else number) + bool(sign)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from html.entities import name2codepoint
 from typing import NoReturn, TypeAlias
 from xml.parsers import expat
 
@@ -11,6 +12,9 @@ from tts_service.errors import Reason, TurnError
 
 _LONGEST_MARKUP = 8192
 _ROOT = "onset-root"
+_HTML_ENTITIES = "".join(
+    f'<!ENTITY {name} "&#{code};">' for name, code in name2codepoint.items() if code > 127
+)
 # XML forbids most of these, and would rewrite the line ends among them.
 _AS_SPACE = regex.compile(r"[\x00-\x1f\p{Cs}\ufffe\uffff]")
 _DECLARATION = regex.compile(r"[\s\ufeff]*<\?xml\s[^>]*>")
@@ -53,7 +57,7 @@ class XmlStream:
     """An incremental XML parser on expat.
 
     The text is parsed inside a root element of our own. So it needs no root itself, and cannot
-    have a DTD, which XML allows only before the root.
+    have a DTD, which XML allows only before the root. Ours declares HTML's entities.
     """
 
     def __init__(self, max_depth: int) -> None:
@@ -61,7 +65,7 @@ class XmlStream:
         self._parser = expat.ParserCreate("utf-8")
         if hasattr(self._parser, "SetReparseDeferralEnabled"):
             self._parser.SetReparseDeferralEnabled(False)
-        opening = f"<{_ROOT}>".encode()
+        opening = f"<!DOCTYPE {_ROOT} [{_HTML_ENTITIES}]><{_ROOT}>".encode()
         self._parser.Parse(opening)
         self._parser.StartElementHandler = self._open
         self._parser.EndElementHandler = self._close
@@ -93,9 +97,7 @@ class XmlStream:
         self._seek(self._parser.CurrentByteIndex)
         self._bytes = self._bytes[self._cursor_byte - self._first_byte :]
         self._first_byte = self._cursor_byte
-        if len(self._bytes) > _LONGEST_MARKUP:
-            problem = f"a tag or comment is longer than {_LONGEST_MARKUP} bytes"
-            raise bad_ssml(problem, self._cursor, Reason.OVER_LIMIT)
+        self._check_length(self._bytes)
         nodes, self._nodes = self._nodes, []
         return nodes
 
@@ -113,6 +115,11 @@ class XmlStream:
         except expat.ExpatError as error:
             raise bad_ssml(expat.ErrorString(error.code), self._cursor - 1) from None
         return nodes
+
+    def _check_length(self, markup: bytes) -> None:
+        if len(markup) > _LONGEST_MARKUP:
+            problem = f"a tag or comment is longer than {_LONGEST_MARKUP} bytes"
+            raise bad_ssml(problem, self._cursor, Reason.OVER_LIMIT)
 
     def _fail(self, error: expat.ExpatError) -> NoReturn:
         problem = expat.ErrorString(error.code)
@@ -138,6 +145,7 @@ class XmlStream:
     def _pass_tag(self) -> bytes:
         tag = _TAG.match(self._bytes, self._cursor_byte - self._first_byte)
         written = tag[0] if tag else b""
+        self._check_length(written)
         self._seek(self._cursor_byte + len(written))
         return written
 

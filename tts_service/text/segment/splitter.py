@@ -64,15 +64,22 @@ class Splitter:
         return clauses
 
     def release(self, *, mid_word: bool) -> list[Clause]:
-        """Return what is held, except a number or title that the next word may complete."""
+        """Return what is held, except a number, title or lone word that needs the next word."""
         count = len(self.held)
         if count and self.held[-1].trail == "." and self._ending_as_written() is Ending.NONE:
             mid_word = True  # "Mrs." needs its name.
         while mid_word and count and self._rules.may_go_on(self.held[count - 1]):
             count -= 1
+        if mid_word and count and self._is_lone_word(count - 1):
+            count -= 1
         if count == len(self.held):
             return self.close(Boundary())
         return [self._take(count, _pause_after(self.held[count - 1]))] if count else []
+
+    def _is_lone_word(self, index: int) -> bool:
+        """Whether the held word is all there is so far of its clause, like the "I" of "I have"."""
+        opens_clause = index == 0 or has_pause(self.held[index - 1])
+        return opens_clause and not self.held[index].trail
 
     def _ending_as_written(self) -> Ending:
         if self._rules.ends_sentence(self._earlier(), self.held[-1]) is False:

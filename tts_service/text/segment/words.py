@@ -27,7 +27,7 @@ _WHOLE_GRAPHEMES = regex.compile(rf".{{1,{_LONGEST_UNSPACED}}}(?=\P{{M}})|.")
 _EDGE = rf"""\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}"'´,;:!?¿¡‼⁉…⋯|{_STOPS}{_PAUSES}{HIDDEN}\u200c\u200d"""
 _MARKDOWN = r"*_`\\"
 # A sign or point before a number belongs to it, as in "-8", ".5", "<5" and "~10".
-_LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[\p{{L}}/|])|{REST}"
+_LEAD = rf"[\p{{Pd}}](?![\d\p{{Sc}}.])|\.(?![\p{{L}}\d])|(?<=\.)\.|<(?=[/|]|\p{{L}}[^.,])|{REST}"
 _TRAIL = r"[\p{Pd}.։]|(?<=[\p{L}\d/|])>|(?<=[.!?。！？][*_`]*)[*_`]"
 _LEADS = {
     False: regex.compile(rf"(?:[{_EDGE}]|{_LEAD})*+"),
@@ -39,6 +39,14 @@ _TRAILS = {
 }
 _INNER_MARKDOWN = regex.compile(r"(?<![\d*])\*++|\*++(?!\d)|`|~~|\\(?=\p{P})")
 _OUTER_MARKDOWN = regex.compile(r"!\[|[*_`~\\\[\]<>]")
+
+# Footnote numbers, and what is left of ChatGPT's references when they are copied as text.
+_CITATION = regex.compile(
+    r"""(?:file)?citeturn\d[\w-]* | :?contentReference | \{index=\d+\}
+    | (?: (?<=\p{L}[.,;:!?”"]+) | (?<=\p{L}{4})(?<!met(?:er|re)s?|inch|inches|feet|miles?|second) )
+      [⁰¹²³⁴-⁹]+ (?:[,˒⁻–][⁰¹²³⁴-⁹]+)*""",
+    regex.VERBOSE,
+)
 
 _STAR_KEY = regex.compile(r"""(?:["“'‘`(]|\*\*)*\\?(\*(?:\d\d\d?#?)?)(?:["”'’`)]|\*\*)*[.,;:!?]?""")
 _BEFORE_STAR = regex.compile(r"(?i)(?:press|dial)(?:l?ing)?|tap|push|hit|enter|by|then|or|the")
@@ -77,6 +85,8 @@ def parse_star_key(masked: str, offset: int, before: str) -> Token | None:
 
 def parse_word(masked: str, offset: int, *, markdown: bool) -> Token:
     """Make the token for a word that starts at `offset`."""
+    if markdown and not masked.isalpha():
+        masked = _CITATION.sub(lambda mark: HIDDEN * len(mark[0]), masked)
     outer_end = offset + len(masked.rstrip(HIDDEN))
     if masked.isascii() and masked.isalnum():
         return Token("", masked, "", offset, outer_end, offset, outer_end)
