@@ -55,13 +55,15 @@ _PLAIN_FORMS = str.maketrans(
 
 def mask_controls(text: str) -> str:
     """Replace controls, odd spaces and invisible characters with a line feed, space or HIDDEN."""
+    if text.isascii() and text.isprintable():
+        return text
     text = _LINE_BREAK.sub("\n", text)
     text = _ODD_SPACE.sub(lambda run: " " * len(run[0]), text)
     return _INVISIBLE.sub(lambda run: HIDDEN * len(run[0]), text)
 
 
 def mask_pictures(text: str) -> str:
-    return _PICTURES.sub(lambda run: PICTURE * len(run[0]), text)
+    return text if text.isascii() else _PICTURES.sub(lambda run: PICTURE * len(run[0]), text)
 
 
 def tidy(masked: str) -> str:

@@ -28,7 +28,7 @@ _BY_FIRST = {
 }
 _CONTROLS = "\x1b\ue200\ue201\ue202"
 """The control characters that constructs are made of. The others are masked first."""
-_OTHER_TEXT = regex.compile(f"[^{_CONTROLS}]+")
+_CONTROL = regex.compile(f"([{_CONTROLS}])")
 _SIGNS = regex.escape("".join(first for first in _BY_FIRST if not first.isalpha()))
 _CANDIDATE = regex.compile(f"[{_SIGNS}{_CONTROLS}]")
 _GAP = regex.compile(r"[ \r\n]{2,}|\r")
@@ -52,7 +52,9 @@ class Masker:
 
     def feed(self, more: str, *, final: bool = False) -> list[SsmlEvent]:
         """Return the next masked text and its events. `final` settles what is undecided."""
-        text = self._held + _OTHER_TEXT.sub(lambda run: mask_controls(run[0]), more)
+        runs = _CONTROL.split(more)
+        runs[::2] = map(mask_controls, runs[::2])
+        text = self._held + "".join(runs)
         # A last line feed decides every construct that can be decided.
         padded = text + "\n" * final
         start = self._offset
@@ -111,8 +113,8 @@ class Masker:
 
     def _emit(self, masked: str) -> None:
         self._offset += len(masked)
-        before = _GAP.sub(_one_gap, self._before + masked.replace(HIDDEN, ""))
-        self._before = before[-_CONTEXT:]
+        added = _GAP.sub(_one_gap, self._before[-1] + masked.replace(HIDDEN, ""))
+        self._before = (self._before[:-1] + added)[-_CONTEXT:]
         if self._events and isinstance(last := self._events[-1], str):
             self._events[-1] = last + masked
         else:
