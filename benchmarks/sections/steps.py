@@ -3,13 +3,13 @@
 from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.steps import simulated
-from benchmarks.steps.simulated import Card, Load
+from benchmarks.steps.simulated import Gpu, Load
 from benchmarks.steps.trial import HEADER, POLICIES, Policy
 
 TARGET_S = 0.25
 """Leaves 32 steps the time for the longest sentence on an idle current GPU."""
-CURRENT = Card("current GPU", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
-GTX_1070 = Card("GTX 1070", 1.4, (1.5 + 3.0) / 2, 0.5, 2.0, sentences_s=(1, 3))
+CURRENT = Gpu("current GPU", 5.0, 0.032 * 5.0, 0.2, TARGET_S, sentences_s=(2, 10))
+GTX_1070 = Gpu("GTX 1070", 1.4, (1.5 + 3.0) / 2, 0.5, 2.0, sentences_s=(1, 3))
 
 LIGHT = Load("light: 16 a minute", 160, 600, rounds=1)
 BURST = Load("burst: 40 in 10 s", 40, 10, rounds=10)
@@ -24,9 +24,9 @@ A turn is on time if it is spoken with no gap, and its first sound comes within 
 `--first-audio-ms`. That target is 250 ms, and 2,000 ms for the GTX 1070. Turns have one to four \
 sentences. Total is the time until a turn's last audio arrives, and times are in ms.
 
-- No GPU was run. The rows are the real scheduler on a simulated clock, with a cost that \
-is linear in steps and length, one more pass to decode, batches of up to 8, and a sentence to a \
-segment.
+- No GPU was run. The rows are the real turn and scheduler code on a simulated clock, with a cost \
+that is linear in steps and length, one more pass to decode, batches of up to 8, and sentences of \
+one clause.
 - Current GPU: a published real-time factor of 0.032 at 16 steps, assumed to be for a 5 s \
 sentence alone, with a fifth of each pass fixed. Sentences are 2 to 10 s.
 - GTX 1070: the middle of a published 1.5 to 3 s for 20 characters at 16 steps, assumed to be \
@@ -43,6 +43,6 @@ async def steps(harness: Harness) -> Results:
     return Results("Adaptive steps", _METHOD, ["Costs", "Turns offered", "Policy", *HEADER], rows)
 
 
-def _cells(harness: Harness, gpu: Card, load: Load, policy: Policy) -> list[str]:
+def _cells(harness: Harness, gpu: Gpu, load: Load, policy: Policy) -> list[str]:
     calls = simulated.play(gpu, load, policy, harness.random(f"steps {load.name}"))
     return simulated.trial_of(gpu, calls).cells()

@@ -1,4 +1,4 @@
-"""The real policy on a simulated clock, with costs worked out from a card's published speed."""
+"""Turns in the simulation, with costs worked out from a GPU's published speed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,23 +6,23 @@ from random import Random
 from statistics import fmean
 
 from benchmarks.steps.trial import Policy, Spoken, Trial
-from tests.scheduler.simulation import Call, FakeStepVoice, World
 from tts_service.errors import Reason
+from tts_service.tools.simulation import Call, FakeStepVoice, Simulation
 
 PUBLISHED_PASSES = 17
-"""Both figures are for 16 steps. Decoding is taken to cost one pass more."""
+"""Both numbers are for 16 steps. Decoding is taken to cost one pass more."""
 _REST_S = 300.0
-"""Between rounds, so that each finds the card idle."""
+"""Between rounds, so that each finds the GPU idle."""
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class Gpu:
     name: str
     sentence_s: float
     cost_s: float
     """Of that sentence, alone at 16 steps."""
     fixed_share: float
-    """The part of that which a batch pays only once. No published figure settles it."""
+    """The part of that which a batch pays only once. No published number settles it."""
     target_s: float
     sentences_s: tuple[float, float]
     """The shortest and the longest that it is offered."""
@@ -43,33 +43,27 @@ class Load:
     rounds: int
 
 
-def play(card: Card, load: Load, policy: Policy, random: Random) -> Sequence[Call]:
-    voice = card.voice()
+def play(gpu: Gpu, load: Load, policy: Policy, random: Random) -> Sequence[Call]:
+    voice = gpu.voice()
     calls = [
         Call(
             voice,
             at=round_ * (load.span_s + _REST_S) + random.uniform(0, load.span_s),
-            sentences=[random.uniform(*card.sentences_s) for _ in range(random.randint(1, 4))],
+            sentences=[random.uniform(*gpu.sentences_s) for _ in range(random.randint(1, 4))],
         )
         for round_ in range(load.rounds)
         for _ in range(load.turns)
     ]
-    World(1, voice, first_audio_s=card.target_s, step_rules=policy.rules).run(calls)
+    Simulation(policy.config(gpu.target_s), voice).run(calls)
     return calls
 
 
-def trial_of(card: Card, calls: Sequence[Call]) -> Trial:
+def trial_of(gpu: Gpu, calls: Sequence[Call]) -> Trial:
     finished = [call for call in calls if call.outcome == "finished"]
     return Trial(
-        card.target_s,
+        gpu.target_s,
         turns=len(calls),
         refused=sum(call.outcome == Reason.OVERLOADED for call in calls),
-        spoken=[Spoken(c.first_sound, c.ended_at - c.at, bool(c.gaps)) for c in finished],
-        mean_steps=fmean(task.synthesis_input.steps for call in finished for task in call.tasks),
+        spoken=[Spoken(c.first_audio_s, c.ended_at - c.at, bool(c.gaps)) for c in finished],
+        mean_steps=fmean(segment.steps for call in finished for segment in call.segments),
     )
-
-
-def later_share_of_ceiling(calls: Sequence[Call]) -> float:
-    """The mean over every segment but a turn's first."""
-    later = [task for call in calls for task in call.tasks[1:]]
-    return fmean(task.synthesis_input.steps / task.steps.ceiling for task in later)

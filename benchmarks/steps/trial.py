@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchmarks.results import percentile_cell
 from tts_service.scheduler.admission import PATIENCE
-from tts_service.scheduler.step_rules import DEFAULT_FLOOR, StepRules, StepTable
+from tts_service.scheduler.config import DEFAULT_MIN_STEPS, SchedulerConfig, StepTable
 from tts_service.tools.bench.summary import Spread
 
 HEADER = [
@@ -24,16 +24,16 @@ HEADER = [
 class Policy:
     name: str
     table: str
-    floor: int
+    min_steps: int
 
-    @property
-    def rules(self) -> StepRules:
-        return StepRules(StepTable.parse(self.table), self.floor)
+    def config(self, first_audio_s: float) -> SchedulerConfig:
+        table = StepTable.parse(self.table)
+        return SchedulerConfig({"cpu": 1}, first_audio_s, table, self.min_steps)
 
 
 FIXED = Policy("Fixed 32", "32", 32)
 BY_LENGTH = Policy("Length table", "default", 32)
-ADAPTIVE = Policy("Adaptive", "default", DEFAULT_FLOOR)
+ADAPTIVE = Policy("Adaptive", "default", DEFAULT_MIN_STEPS)
 POLICIES = (FIXED, BY_LENGTH, ADAPTIVE)
 
 

@@ -18,6 +18,8 @@ from tests.support.calls import failure_of
 from tests.support.servers import ONSET, running_server
 from tests.support.waiting import eventually
 from tts_service.engines.registry import DEFAULT_VOICE
+from tts_service.rpc.access import Access
+from tts_service.rpc.keys import ANYONE
 
 FULL, NARROW, SINGLE, NEW = (f"{name}-0123456789abcdef" for name in ("a", "b", "c", "d"))
 KEYS = f"""\
@@ -120,14 +122,28 @@ async def test_a_key_sees_and_uses_only_its_voices(server, stub):
 async def test_a_quota_counts_open_turns_and_those_of_tokens(server, stub, http):
     token = await token_for(http, SINGLE)
     async with onset.AsyncClient(server.grpc, api_key=token) as client:
-        turn = client.stream("This goes on. " * 50, max_lead_ms=100)
+        turn = client.stream("This goes on. " * 500, max_lead_ms=100)
         await anext(events := aiter(turn))
         failure = await failure_of(say(stub, SINGLE))
         assert (failure.code, failure.reason) == (StatusCode.RESOURCE_EXHAUSTED, "OVER_QUOTA")
         assert failure.retry_after_s
         assert (await say(stub, FULL)).audio
         await events.aclose()
-        assert (await say(stub, SINGLE)).audio
+
+    async def is_served():
+        return await say(stub, SINGLE).code() == StatusCode.OK
+
+    await eventually(is_served)
+
+
+async def test_a_turn_may_arrive_just_before_the_cancel_that_makes_room_for_it():
+    access = Access(max_open_turns=1)
+    await access.enter(ANYONE)
+    entering = asyncio.create_task(access.enter(ANYONE))
+    await asyncio.sleep(0)
+    assert not entering.done()
+    access.leave(ANYONE)
+    await entering
 
 
 async def test_one_socket_fits_a_quota_of_one(http):

@@ -63,8 +63,9 @@ async def test_unary_text_is_neither_empty_nor_endless(stub, text, reason):
     ],
 )
 async def test_a_bad_later_message_fails_its_stream(stub, messages, reason, names):
-    # The pause keeps the turn open until every message has been read.
-    stream = await Stream.open(stub, "Hello. ", max_lead_ms=100, sentence_pause_ms=5000)
+    # Paused playback keeps the turn open until every message has been read.
+    stream, config = Stream(stub), {"max_lead_ms": 100, "sentence_pause_ms": 5000}
+    await stream.send(config=config, text="Hello. ", playback={"paused": True})
     for message in messages:
         await stream.send(**message)
     with pytest.raises(OnsetError, match=names) as caught:

@@ -23,7 +23,7 @@ MOST_GROWTH = 0.10
 TURN_TIMEOUT_S = 60
 SETTLING_S = 10
 # A leak grows with the turns. The odd one that is kept until a later one replaces it does not.
-LINGERING = {"turns": 2, "lanes": 2}
+LINGERING = {"turns": 2, "requests": 2}
 # The cache is small so that it is full, and evicting, within the first tenth.
 FLAGS = "serve --grpc-port 0 --http-port 0 --slots 2 --cache-mb 2 --log-format json"
 

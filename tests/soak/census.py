@@ -9,14 +9,14 @@ from collections import Counter
 from gateway_aio.session import Conversation, ProxiedTurn
 from onset.transport.rpc import StreamCall
 from tts_service.cli.main import main
-from tts_service.pipeline.driver import Turn
+from tts_service.pipeline.driver import TurnDriver
 from tts_service.scheduler.device import Batch
 from tts_service.scheduler.request import Request
 
 COUNTED = {
-    "turns": Turn,
-    "lanes": Request,
-    "passes": Batch,  # Each holds a slot.
+    "turns": TurnDriver,
+    "requests": Request,
+    "batches": Batch,  # Each holds a slot.
     "sockets": Conversation,
     "socket turns": ProxiedTurn,
     "gateway calls": StreamCall,

@@ -23,7 +23,9 @@ def service(receiver, planted):
     resource = "cloud.region=north,service.instance.id=one"
     env = tiers.exporting_to(receiver.grpc, PLANTED=str(planted), OTEL_RESOURCE_ATTRIBUTES=resource)
     program = sys.executable, "-m", "tests.telemetry.planting"
-    flags = "--log-format", "json"
+    # A planted delay must not trip the service's timers.
+    patient = [f"--limit={name}=1000000" for name in ("idle_s", "stall_s", "stuck_s")]
+    flags = "--log-format", "json", *patient
     with tiers.service(planted / "service.log", env, *flags, program=program) as running:
         yield running
 

@@ -13,7 +13,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace_pb
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as trace_rpc
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
-PATIENCE_S = 30
+from tests.support.waiting import PATIENCE_S
 
 
 @dataclass(frozen=True)

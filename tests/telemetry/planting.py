@@ -1,4 +1,8 @@
-"""The `onset` command, but a file in $PLANTED that is named for a stage makes it slow, once."""
+"""The `onset` command, but a file in $PLANTED that is named for a stage makes it slow, once.
+
+The delay is a jump of the service's clock, longer than a test may run. So no slow machine can be
+mistaken for it.
+"""
 
 import os
 import time
@@ -6,8 +10,10 @@ from pathlib import Path
 
 from tests.support.never_full import admit_every_turn
 
-DELAY_MS = 500
+DELAY_MS = 1_000_000
 FAULT = "fault"
+
+delays = []
 
 
 def is_planted(name):
@@ -23,7 +29,7 @@ def slow_down(stage, owner, name, when=lambda *_: True):
 
     def slowed(*arguments, **keywords):
         if when(*arguments) and is_planted(stage):
-            time.sleep(DELAY_MS / 1000)
+            delays.append(DELAY_MS / 1000)
         if stage == "server.synth" and is_planted(FAULT):
             raise RuntimeError("a planted fault")
         return original(*arguments, **keywords)
@@ -32,6 +38,9 @@ def slow_down(stage, owner, name, when=lambda *_: True):
 
 
 def main():
+    from tts_service.telemetry import timings
+
+    timings.now = lambda: time.monotonic() + sum(delays)  # Before other modules import it.
     admit_every_turn()
     from tts_service.audio.encoder import Encoder
     from tts_service.cli import main as command

@@ -8,6 +8,7 @@ import pytest
 
 import onset
 from tests.support.servers import ONSET
+from tests.support.waiting import PATIENCE_S
 from tests.telemetry import tiers
 
 
@@ -25,7 +26,7 @@ def test_a_dead_collector_holds_up_neither_turns_nor_shutdown(protocol, server, 
             with silent.accept()[0]:
                 assert client.synthesize("Hi.").audio
                 gateway.process.terminate()
-                assert gateway.process.wait(10) == 0
+                assert gateway.process.wait(PATIENCE_S) == 0
 
 
 def say(*arguments, env=None):

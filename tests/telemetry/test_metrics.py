@@ -1,6 +1,5 @@
 """The metrics, at /metrics and by OTLP."""
 
-import asyncio
 import urllib.request
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import onset
+from tests.support.waiting import wait_until
 from tests.telemetry import tiers
 from tts_service.engines.registry import DEFAULT_VOICE
 
@@ -64,9 +64,7 @@ def test_nothing_that_a_client_chooses_becomes_a_label(server):
 
 async def test_open_connections_are_counted(gateway):
     async def until_open(count):
-        async with asyncio.timeout(10):
-            while total(scrape(gateway.address), "onset_connections_open") != count:  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+        await wait_until(lambda: total(scrape(gateway.address), "onset_connections_open") == count)
 
     await until_open(0)
     async with (

@@ -85,12 +85,15 @@ def test_a_cache_hit_shows_as_one(receiver, client):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_delay_shows_in_the_span_of_its_stage(stage, receiver, planted, client):
+    options = {"seed": STAGES.index(stage)}
+    if stage not in ("server.queue", "server.synth"):
+        client.synthesize("Hi.", **options)  # Cached, so that no pass runs beside the delay.
     (planted / stage).touch()
-    trace_id = client.synthesize("Hi.", seed=STAGES.index(stage)).trace_id
+    trace_id = client.synthesize("Hi.", **options).trace_id
     spans = [span for span in receiver.trace(trace_id, RPC) if span.name in STAGES]
     own_ms = {span.name: span.attributes.get("onset.busy_ms", span.ms) for span in spans}
-    assert max(own_ms, key=own_ms.get) == stage
-    assert min(own_ms[stage], named(spans, stage).ms) >= DELAY_MS - 1
+    assert [name for name, ms in own_ms.items() if ms >= DELAY_MS] == [stage]
+    assert named(spans, stage).ms >= DELAY_MS
 
 
 @pytest.mark.parametrize(

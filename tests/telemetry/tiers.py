@@ -14,7 +14,7 @@ from pathlib import Path
 from opentelemetry import trace
 
 from tests.support.servers import NEVER_FULL, ONSET
-from tests.telemetry.otlp_receiver import PATIENCE_S
+from tests.support.waiting import PATIENCE_S
 
 ROOT = Path(__file__).parents[2]
 RPC = "onset.v1.TextToSpeechService/StreamSynthesize"

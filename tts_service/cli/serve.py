@@ -27,7 +27,7 @@ from tts_service.cli.server_options import (
 from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
-from tts_service.scheduler.step_rules import StepTable
+from tts_service.scheduler.config import StepTable
 from tts_service.server.app import Service, service_with_gateway
 from tts_service.server.gateway import HttpListener
 from tts_service.server.settings import ServiceSettings

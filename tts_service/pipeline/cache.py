@@ -20,7 +20,7 @@ class _Entry:
 
 
 class SegmentCache:
-    """Least recently used out first. A input holds all that changes the sound of a voice.
+    """An LRU cache of speech, keyed by owner, voice and synthesis input.
 
     It keeps samples from before volume, pauses and encoding, so turns that differ only in those
     share an entry. Owners share none: a quick answer would tell one what another has said.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tts_service.audio.types import Encoding
-from tts_service.scheduler.types import Ordering
+from tts_service.scheduler.request import Ordering
 from tts_service.text.types import Pronunciation, TextFormat
 
 SLOWEST, FASTEST = 0.25, 4.0

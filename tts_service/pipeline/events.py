@@ -1,4 +1,4 @@
-"""What a turn says about itself. The contract documents each field."""
+"""The events of a turn. The contract documents each field."""
 
 from dataclasses import dataclass
 from typing import TypeAlias

@@ -20,6 +20,8 @@ _A_MOMENT_OF_SILENCE = TextSegment("", 0, 0, (), Ending.NONE, pause_ms=200)
 
 
 class TextBuffer:
+    """Holds text until it makes a segment, or until the listener can wait no longer."""
+
     def __init__(self, config: TurnConfig, limits: Limits, by_clause: bool, now: float) -> None:
         self.has_ended = False
         self.is_drained = False
@@ -31,7 +33,7 @@ class TextBuffer:
         self.last_text_at = now
         # A voice that speaks any language, asked for none, is taken to be reading English.
         language = config.language or "en-US"
-        self._reader = TextFrontend(
+        self._frontend = TextFrontend(
             config.text_format, language, config.pronunciations, limits.for_text()
         )
         self._most = limits.turn_characters
@@ -45,14 +47,14 @@ class TextBuffer:
 
     @property
     def unread(self) -> int:
-        return self._reader.unread + sum(len(clause.text) for clause in self._clauses)
+        return self._frontend.unread + sum(len(clause.text) for clause in self._clauses)
 
     def write(self, text: str, now: float) -> None:
         if self.has_ended:
             raise TurnError(Reason.BAD_FIELD, "text came after end; open a new call for more text")
         self._characters += len(text)
         check_limit(self._characters, self._most, "characters in one turn")
-        self._reader.write(text)
+        self._frontend.write(text)
         if text.strip():
             self.first_text_at = min(self.first_text_at, now)
         self.last_text_at = now
@@ -66,25 +68,25 @@ class TextBuffer:
             )
         self._flushes += 1
         check_limit(self._flushes, self._most, "flushes in one turn")
-        self._reader.flush()
+        self._frontend.flush()
         self.last_text_at = now
 
     def end(self) -> None:
         if not self.has_ended:
             self.has_ended = True
-            self._reader.end()
+            self._frontend.end()
 
-    def read(self, now: float, runway_s: float) -> TextSegment | FlushPoint | None:
-        """The next thing to say, given how long the listener can go on without it."""
+    def read(self, now: float, ahead_s: float) -> TextSegment | FlushPoint | None:
+        """The next segment or flush point, given how much audio the listener has ahead."""
         if self._clauses:
             return self._clauses.popleft()
         if now >= self._release_at and not self.has_ended:
             self._release_at = math.inf
-            self._reader.release()
-        self.is_preparing = all(self._reader.prepare() for _ in range(_SLICES_AT_ONCE))
+            self._frontend.release()
+        self.is_preparing = all(self._frontend.prepare() for _ in range(_SLICES_AT_ONCE))
         if self.is_preparing:
             return None
-        item = self._reader.read(hurry=runway_s <= HURRY_S and now >= self._hurry_from)
+        item = self._frontend.read(hurry=ahead_s <= HURRY_S and now >= self._hurry_from)
         if self._by_clause and isinstance(item, TextSegment):
             item, *rest = clauses_of(item)
             self._clauses.extend(rest)
@@ -96,11 +98,11 @@ class TextBuffer:
         self._has_spoken |= isinstance(item, TextSegment)
         return item
 
-    def next_timer(self, now: float, runway_s: float) -> float:
+    def next_timer(self, now: float, ahead_s: float) -> float:
         """When `read` may have something although no more text has come."""
         if self.is_preparing:
             return now
         if self.has_ended or not self.unread:
             return math.inf
-        hurry_at = max(now + runway_s - HURRY_S, self._hurry_from)
+        hurry_at = max(now + ahead_s - HURRY_S, self._hurry_from)
         return min(self._release_at, hurry_at if hurry_at > now else math.inf)

@@ -12,7 +12,7 @@ from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
-from tts_service.scheduler.types import Ordering
+from tts_service.scheduler.request import Ordering
 from tts_service.text.language import primary_subtag, subtags
 from tts_service.text.types import Pronunciation, TextFormat
 

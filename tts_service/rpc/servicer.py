@@ -26,6 +26,7 @@ from tts_service.rpc.keys import Key
 from tts_service.rpc.status import abort
 from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import TurnReport
+from tts_service.telemetry.timings import now
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ Requests: TypeAlias = AsyncIterator[pb.StreamSynthesizeRequest]
 
 @dataclass(frozen=True, slots=True)
 class _Call:
-    """A call that has been let in. It keeps its voices if the service then begins to stop."""
+    """An authenticated call. It keeps its voices if the service then begins to stop."""
 
     context: Context
     caller: Key
@@ -49,7 +50,7 @@ class _Call:
 class TextToSpeech:
     def __init__(
         self,
-        scheduler: Workers,
+        workers: Workers,
         cache: SegmentCache,
         access: Access,
         limits: Limits,
@@ -57,7 +58,7 @@ class TextToSpeech:
     ) -> None:
         self.voices: Mapping[str, Voice[Any]] = {}
         """By name, the default first. Empty while the service takes no calls."""
-        self._scheduler = scheduler
+        self._scheduler = workers.scheduler
         self._cache = cache
         self._access = access
         self._limits = limits
@@ -120,7 +121,7 @@ class TextToSpeech:
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context) -> AsyncIterator[_Call]:
-        """However the call ends, that becomes both its status and its record."""
+        """Authenticates a call, and turns the way it ends into its status and its report."""
         headers = _headers(context)
         report = TurnReport(f"{SERVICE_NAME}/{method}", headers, self._record_text)
         try:
@@ -141,7 +142,7 @@ class TextToSpeech:
             await abort(context, error)
         else:
             report.close(TurnOutcome.FINISHED, "OK")
-            _let_go_after(self._limits.stall_s, context)
+            _cancel_after(self._limits.stall_s, context)
 
     @contextmanager
     def _turn(
@@ -157,7 +158,7 @@ class TextToSpeech:
             turn = TurnDriver(config, voice, self._scheduler, self._cache, limits, call.report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:
-                self._scheduler.skip_index(ordering)
+                self._scheduler.skip_index(ordering, now())
             raise
         # The next call under an ordering key may speak only once this one's status is out.
         _when_done(call.context, turn.close)
@@ -183,21 +184,21 @@ async def _within(seconds: float, error: Callable[[], TurnError]) -> AsyncIterat
 
 
 def _when_done(context: Context, action: Callable[[], None]) -> None:
-    """Once the status is out, or the call is lost."""
+    """Run `action` once the status is out, or the call is lost."""
     # gRPC keeps its callbacks, in a cycle, long after the call. This one lets go of the turn.
     pending = [action]
     context.add_done_callback(lambda _: pending.pop()())  # type: ignore[arg-type]
 
 
-def _let_go_after(seconds: float, context: Context) -> None:
-    """gRPC sends a unary response from the handler's task, and would wait for ever for a reader."""
+def _cancel_after(seconds: float, context: Context) -> None:
+    """Cancel the handler if its unary response stays unread. gRPC would wait for ever."""
     if task := asyncio.current_task():
         timer = task.get_loop().call_later(seconds, task.cancel)
         _when_done(context, timer.cancel)
 
 
 async def _collect(turn: TurnDriver, most_audio_s: int) -> list[Event]:
-    """All of it is held in memory, and pauses can make hours of audio from little text."""
+    """A turn's events, up to a limit: pauses can make hours of audio from little text."""
     collected = []
     async with aclosing(turn.events()) as events:
         async for event in events:

@@ -1,4 +1,4 @@
-"""Where a listener is in the audio that it has been sent."""
+"""The playback clock: where a listener is in the audio that it has been sent."""
 
 FASTEST_PLAYBACK = 1.5
 
@@ -10,8 +10,8 @@ class PlaybackClock:
         self.sent = 0.0
         self.paused = False
         self.soonest_underrun_at = now
-        """Whatever a client reports, no listener plays faster than this. One that claimed to would
-        always be the most urgent, at every other listener's expense."""
+        """The underrun time at `FASTEST_PLAYBACK`, which bounds what reports can claim. A client
+        that reported everything played would otherwise always be the most urgent."""
         # The listener is at `_position` at the time `_since`, which may lie in the future.
         self._position = 0.0
         self._since = now
@@ -21,7 +21,7 @@ class PlaybackClock:
         start = max(self._since, now) if self.paused else self._since
         return start + self.sent - self._position
 
-    def lead(self, now: float) -> float:
+    def buffered_s(self, now: float) -> float:
         return max(0.0, self.underrun_at(now) - now)
 
     def is_running(self, now: float) -> bool:
@@ -44,7 +44,7 @@ class PlaybackClock:
         self._position, self._since, self.paused = min(position, self.sent), now, paused
 
     def begin_turn(self, now: float) -> None:
-        """The turn before may have been cut off, and only its call could have ended a pause."""
+        """Drop the last turn's pause and its bound: that turn may have been cut off."""
         self.soonest_underrun_at = min(self.soonest_underrun_at, now)
         if self.paused:
             self.report(self._position, paused=False, now=now)

@@ -10,7 +10,7 @@ from pathlib import Path
 def available_cores(root: Path = Path("/")) -> int:
     """The fewest that the CPU affinity or any cgroup quota allows, rounded down to at least one.
 
-    A slot that is throttled mid-work item stalls its listener, so part of a core gets no slot.
+    A slot that is throttled during a pass stalls its listener, so part of a core gets no slot.
     """
     if hasattr(os, "sched_getaffinity"):
         cores = len(os.sched_getaffinity(0))

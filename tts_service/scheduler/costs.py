@@ -55,12 +55,14 @@ class PassCost:
 
 
 class VoiceCosts:
+    """The measured costs of one model."""
+
     def __init__(self, max_batch: int) -> None:
         self._max_batch = max_batch
         self._by_kind: defaultdict[str, PassCost] = defaultdict(PassCost)
         self.per_pass = Ratio()
         self.per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
-        """Slot seconds for a second of audio, with full passes and the fewest steps allowed."""
+        """Slot seconds for a second of audio, with full batches and the fewest steps allowed."""
         self.audio_per_chunk = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
@@ -84,7 +86,7 @@ class VoiceCosts:
         return total
 
     def record(self, work_items: Sequence[WorkItem], seconds: float) -> list[float]:
-        """Learn from one pass, and return what each work item would have cost in a full one."""
+        """Learn from one pass, and return what each work item would have cost in a full batch."""
         cost = self._by_kind[work_items[0].kind]
         size = sum(work_item.size for work_item in work_items)
         if forecast := cost.seconds(size):

@@ -1,4 +1,4 @@
-"""When each task is due, and how much time that leaves. Every decision reads these two things."""
+"""Deadlines and slack: when each segment is due, and how much time that leaves."""
 
 import math
 from collections import Counter
@@ -10,20 +10,18 @@ from tts_service.scheduler.request import PlaybackSession, QueuedSegment
 MARGIN_S = 0.02
 """Allowed for encoding, sending, and a forecast that was too low."""
 START_DEADLINE_S = 2.0
-"""A late start is better than a gap, so a waiting turn outranks listeners only after this long."""
-MAX_UNSENT_S = 30.0
-"""Synthesis stops this far ahead of a client that is not reading."""
+"""The deadline of a first audio. It is loose, because a late start is better than a gap."""
 
 
 @dataclass(slots=True)
 class Candidate:
-    """A task that wants a slot."""
+    """A segment that is waiting for a slot."""
 
-    task: QueuedSegment
+    segment: QueuedSegment
     due: float
     """The last moment at which the work for its next audio can begin."""
     is_starting: bool
-    """Its listener is waiting in a silence that the text caused, not the service."""
+    """Its listener is waiting for first audio, or for speech to resume after the text paused."""
     cost: float
     """Seconds for its next work item, alone."""
     work: float
@@ -31,46 +29,56 @@ class Candidate:
     allowed_at: float
     """When its turn's `max_lead_ms` lets it run."""
 
+    @property
+    def needed_at(self) -> float:
+        """When its next audio would be too late. Never, unless its listener is playing."""
+        request = self.segment.request
+        if self.is_starting or request.params.is_batch or request.is_paused:
+            return math.inf
+        return self.due + self.work + MARGIN_S
 
-def candidates_of(listener: PlaybackSession, now: float) -> Iterator[Candidate]:
-    clock = listener.clock
+
+def candidates_of(session: PlaybackSession, max_unsent_s: float, now: float) -> Iterator[Candidate]:
+    clock = session.clock
     underrun_at = max(clock.underrun_at(now), clock.soonest_underrun_at)
-    # Pacing does follow the reports, wherever they put the listener.
+    # Urgency is bounded by `soonest_underrun_at`, but pacing follows the reports as they are.
     reported_ahead_s = max(underrun_at - max(clock.underrun_at(now), now), 0.0)
-    spoken_for = None
-    for task, ahead in listener.backlog():
-        if ahead >= MAX_UNSENT_S:
+    represented = None
+    for segment, ahead in session.backlog():
+        if ahead >= max_unsent_s:
             return
-        request = task.request
-        if task.running or not task.upcoming or request is spoken_for:
+        request = segment.request
+        if segment.running or not segment.upcoming or request is represented:
             continue
-        # Without batches or steps to plan, a request's later tasks matter only once this one runs.
-        if request.voice.info.max_batch == 1 and not task.steps:
-            spoken_for = request
-        work = request.costs.work_seconds(task.upcoming)
-        # A listener that is dry now keeps the time at which it ran dry, and with it its place.
+        # Without batches or steps to plan, only a request's first waiting segment matters.
+        if request.voice.info.max_batch == 1 and not segment.steps:
+            represented = request
+        work = request.costs.work_seconds(segment.upcoming)
+        # A session that has underrun keeps the time of the underrun, and so its priority.
         needed_at = max(underrun_at, now) + ahead if ahead else underrun_at
         due = needed_at - work - MARGIN_S
-        is_starting = task.made == 0 and due < task.submitted_at
+        is_starting = segment.made == 0 and due < segment.submitted_at
         allowed_at = due - reported_ahead_s - request.params.max_lead_s
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
         yield Candidate(
-            task=task,
-            due=task.submitted_at + START_DEADLINE_S if is_starting else due,
+            segment=segment,
+            due=segment.submitted_at + START_DEADLINE_S if is_starting else due,
             is_starting=is_starting,
-            cost=request.costs.work_seconds(task.upcoming[:1]) if len(task.upcoming) > 1 else work,
+            cost=request.costs.work_seconds(segment.upcoming[:1])
+            if len(segment.upcoming) > 1
+            else work,
             work=work,
             allowed_at=allowed_at,
         )
 
 
 def shared_work(candidates: Sequence[Candidate]) -> Iterator[float]:
-    """Each candidate's slot time until its next audio, given that a voice's candidates share passes."""
-    batch_size = Counter(candidate.task.request.costs for candidate in candidates)
+    """Each candidate's slot time until its next audio, if those of one model are batched."""
+    batch_size = Counter(candidate.segment.request.costs for candidate in candidates)
     for candidate in candidates:
-        costs = candidate.task.request.costs
-        yield costs.work_seconds(candidate.task.upcoming, batch_size[costs])
+        costs = candidate.segment.request.costs
+        yield costs.work_seconds(candidate.segment.upcoming, batch_size[costs])
 
 
 def slacks(

@@ -1,13 +1,17 @@
-"""The scheduler's picture of its work.
+"""The scheduler's state: playback sessions, their requests, and each request's queue.
 
-A task is one segment, a request is one turn's tasks in order, and a listener is whoever hears the
-requests: one request as a rule, or several in a row when their calls share an ordering key.
+A `QueuedSegment` is one segment and its audio. A `Request` is one turn: a queue of segments. A
+`PlaybackSession` is the requests that one listener hears in order: one as a rule, or several when
+their calls share an ordering key.
+
+Code outside this package may read a request and its segments. Only the scheduler changes them.
 """
 
+import logging
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
@@ -17,13 +21,43 @@ from tts_service.audio.types import Samples
 from tts_service.engines.protocol import Alignment, AudioChunk, Job, SynthesisInput, Voice, WorkItem
 from tts_service.scheduler.clock import PlaybackClock
 from tts_service.scheduler.costs import VoiceCosts
-from tts_service.telemetry.timings import Synthesis
+from tts_service.telemetry.timings import SegmentTimings
+from tts_service.text.types import FlushPoint, TextSegment
+
+log = logging.getLogger(__name__)
 
 MISSING_TURN_S = 1.0
-"""How long a turn is taken to last while its call has not arrived."""
+"""How long a turn is assumed to last while its call has not arrived."""
+_NO_SAMPLES: Samples = np.zeros(0, np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Ordering:
+    """A call's position among the calls that one listener hears."""
+
+    key: str
+    index: int
+    owner: str = ""
+    """The name of the caller's API key. Each owner has ordering keys of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class SchedulingParams:
+    """How a turn asks to be scheduled."""
+
+    is_batch: bool = False
+    """Batch priority: nobody is listening, so the turn has no deadlines."""
+    max_lead_s: float = math.inf
+    """Synthesis pauses when the listener has this much audio buffered."""
+    start_delay_s: float = 0.0
+    steps: int = 0
+    """Zero: the scheduler chooses."""
+    ordering: Ordering | None = None
 
 
 class StepReason(StrEnum):
+    """Why a segment got its number of steps."""
+
     PINNED = auto()
     BATCH = auto()
     CACHED = auto()
@@ -32,44 +66,52 @@ class StepReason(StrEnum):
     LOAD = auto()
 
 
-@dataclass(slots=True)
-class Steps:
+@dataclass(frozen=True, slots=True)
+class StepPlan:
+    """The numbers of steps that a segment may get."""
+
     floor: int
     ceiling: int
+    counts: Sequence[int]
+    """Those that would do, fewest first."""
     reason: StepReason | None = None
-    """Why the input has the count that it has. None: that is still open."""
+    """None until the count is settled, just before the first step."""
 
 
 @dataclass(eq=False, slots=True)
 class QueuedSegment:
-    """One segment's audio and the pause after it, filled from one end and sent from the other."""
+    """One segment's audio and the pause after it: filled by passes, and read by its turn."""
 
     request: "Request"
+    source: TextSegment | FlushPoint
+    """A flush point has no audio. It only holds its place in the queue."""
     synthesis_input: SynthesisInput
-    job: Job | None
-    """None once nothing is left to make."""
-    characters: float
-    """The written length divided by the speed, which foretells the length of the audio."""
-    pause: int
+    timings: SegmentTimings
     submitted_at: float
-    steps: Steps | None = None
+    characters: float = 0.0
+    """The text's length divided by the speed, from which the audio's length is estimated."""
+    pause: int = 0
+    """In samples, like `made` and `sent`."""
+    steps: StepPlan | None = None
+
+    job: Job | None = None
+    """None once nothing more will be made."""
     upcoming: Sequence[WorkItem] = ()
-    alignment: Alignment | None = None
-    audio: Samples = field(default_factory=lambda: np.zeros(0, np.float32))
-    made: int = 0
-    sent: int = 0
     running: bool = False
     runs_alone: bool = False
-    """Was in a pass that failed, and may be the cause."""
-    error: Exception | None = None
-    synth: Synthesis = field(default_factory=Synthesis)
+    """It was in a batch that failed, and may be the cause."""
     needed_at: float = math.inf
     """When a playing listener needs the audio of the pass that is running."""
     least_cost_s: float = 0.0
     """What it has cost so far, in the terms of `VoiceCosts.per_audio_second`."""
 
-    def __post_init__(self) -> None:
-        self.upcoming = self.job.upcoming() if self.job else ()
+    alignment: Alignment | None = None
+    audio: Samples = field(default_factory=lambda: _NO_SAMPLES)
+    made: int = 0
+    sent: int = 0
+    is_complete: bool = False
+    """All of its audio has been made."""
+    error: Exception | None = None
 
     @property
     def unsent_s(self) -> float:
@@ -83,14 +125,23 @@ class QueuedSegment:
 
     @property
     def is_sent(self) -> bool:
-        return self.job is None and self.sent == self.made
+        return self.is_complete and self.sent == self.made
 
-    def settle_steps(self, steps: Steps, count: int, reason: StepReason) -> None:
-        if count != self.synthesis_input.steps:
-            self.synthesis_input = replace(self.synthesis_input, steps=count)
-            self.job = self.request.voice.start(self.synthesis_input)
-            self.upcoming = self.job.upcoming()
-        steps.reason = reason
+    def start_job(self, synthesis_input: SynthesisInput) -> None:
+        """Start a job, in place of any that it has."""
+        job = self.request.voice.start(synthesis_input)
+        self.close_job()
+        self.synthesis_input, self.job = synthesis_input, job
+        self.upcoming = job.upcoming()
+
+    def close_job(self) -> None:
+        """The one place where the scheduler lets go of a job. No pass may be running it."""
+        job, self.job, self.upcoming = self.job, None, ()
+        if job is not None:
+            try:
+                job.close()
+            except Exception:  # Other turns' jobs are still to be closed, or run.
+                log.exception("a job of %s failed to close", self.request.voice.info.name)
 
     def receive(self, chunk: AudioChunk) -> None:
         if chunk.alignment is not None:
@@ -103,40 +154,34 @@ class QueuedSegment:
         if not self.upcoming:
             if self.alignment is None or self.made != self.alignment.length:
                 raise ValueError(f"the job made {self.made} samples for {self.alignment}")
-            self.job, self.made = None, len(self.audio)
+            self.made, self.is_complete = len(self.audio), True
+            self.close_job()
 
     def fail(self, error: Exception) -> None:
-        self.job, self.upcoming, self.error = None, (), error
-
-
-@dataclass(frozen=True, slots=True)
-class SchedulingParams:
-    """How a turn asks to be scheduled."""
-
-    is_batch: bool = False
-    max_lead_s: float = math.inf
-    start_delay_s: float = 0.0
-    effort: float = 1.0
-    """Its cost as a multiple of the least possible: more than 1 if it pins more steps."""
+        self.error = error
+        self.close_job()
 
 
 @dataclass(eq=False, slots=True)
 class Request:
+    """One turn, as the scheduler sees it."""
+
     voice: Voice[Any]
     costs: VoiceCosts
-    """One object for all the voices whose jobs can share a pass."""
+    """One object for all the voices whose jobs can share a batch."""
     params: SchedulingParams
-    listener: "PlaybackSession"
+    session: "PlaybackSession"
     index: int
     opened_at: float
     wake: Callable[[], None]
     """Tells the turn that something it may be waiting for has changed."""
-    tasks: deque[QueuedSegment] = field(default_factory=deque)
+    segments: deque[QueuedSegment] = field(default_factory=deque)
     held_characters: float = 0.0
-    """Text that has arrived but is not yet a task, in the unit of `QueuedSegment.characters`."""
+    """Text that has arrived but is not yet queued, in the unit of `QueuedSegment.characters`."""
     last_text_at: float = -math.inf
     """When text last arrived, as long as more may follow."""
-    admitted: bool = False
+    is_admitted: bool = False
+    is_closed: bool = False
     served_at: float = -math.inf
 
     @property
@@ -149,76 +194,87 @@ class Request:
 
     @property
     def unsent_s(self) -> float:
-        return sum(task.unsent_s for task in self.tasks)
+        return sum(segment.unsent_s for segment in self.segments)
 
     @property
     def unmade_s(self) -> float:
-        return self.held_s + sum(task.unmade_s for task in self.tasks)
+        return self.held_s + sum(segment.unmade_s for segment in self.segments)
+
+    @property
+    def in_synthesis(self) -> int:
+        return sum(segment.job is not None for segment in self.segments)
 
     @property
     def is_head(self) -> bool:
-        """Whether every earlier turn of its listener has ended."""
-        return self.index == self.listener.next_index
+        """Whether every earlier turn of its session has ended."""
+        return self.index == self.session.head_index
 
-    def runway(self, now: float) -> float:
-        """Seconds until the listener has heard all of this request's tasks."""
+    @property
+    def is_paused(self) -> bool:
+        return self.session.clock.paused
+
+    def is_playing(self, now: float) -> bool:
+        return self.session.clock.is_running(now)
+
+    def underrun_at(self, now: float) -> float:
+        return self.session.clock.underrun_at(now)
+
+    def buffered_s(self, now: float) -> float:
+        """Audio that the listener has been sent and has not yet played."""
+        return self.session.clock.buffered_s(now)
+
+    def audio_ahead_s(self, now: float) -> float:
+        """The buffered audio, plus all that is queued up to the end of this request's queue."""
         queued = sum(
-            task.unsent_s + task.unmade_s
-            for request in self.listener.requests.values()
+            segment.unsent_s + segment.unmade_s
+            for request in self.session.requests.values()
             if request.index <= self.index
-            for task in request.tasks
+            for segment in request.segments
         )
-        return self.listener.clock.lead(now) + queued
-
-    def add(self, task: QueuedSegment) -> None:
-        self.tasks.append(task)
-        self.listener.mark_dirty()
-
-    def send(self, task: QueuedSegment, most: int, now: float) -> Samples:
-        """Take up to `most` samples for the listener, and wind its clock by them."""
-        samples = task.audio[task.sent : min(task.made, task.sent + most)]
-        task.sent += len(samples)
-        self.listener.clock.send(len(samples) / self.sample_rate, now)
-        self.listener.mark_dirty()
-        return samples
-
-    def report(self, played_s: float, paused: bool, now: float) -> None:
-        # A turn that has sent nothing cannot know where the turn before it has got to.
-        if self.is_head:
-            self.listener.clock.report(self.listener.turn_start + played_s, paused, now)
-            self.listener.mark_dirty()
+        return self.buffered_s(now) + queued
 
 
 class PlaybackSession:
+    """The turns that one listener hears in order, and where that listener is in them."""
+
     def __init__(self, now: float, key: str = "", owner: str = "") -> None:
         self.key = key
         self.owner = owner
         self.clock = PlaybackClock(now)
         self.requests: dict[int, Request] = {}
-        self.next_index = 0
-        """The index that has the floor."""
-        self.floor_since = now
-        self.turn_start = 0.0
-        """Where on the clock the turn that has the floor begins."""
+        self.head_index = 0
+        """The one index that may send audio."""
+        self.head_since = now
+        self.head_start = 0.0
+        """Where on the clock the head's audio begins."""
         self.ended_early: set[int] = set()
+        """Indexes past the head whose turns are already over."""
         self.not_before = -math.inf
-        """None of its tasks can run before this, unless something stirs it. Most listeners are
-        resting at any moment, and are then passed over."""
+        """Cached: the earliest time at which one of its segments can run. Most sessions have
+        nothing to run at any moment, and scheduling skips them."""
 
-    def mark_dirty(self) -> None:
-        self.not_before = -math.inf
+    def end_turn(self, index: int, now: float) -> None:
+        """Retire an index for good. If it was the head, the next open index takes over."""
+        self.ended_early.add(index)
+        if index != self.head_index:
+            return
+        while self.head_index in self.ended_early:
+            self.ended_early.remove(self.head_index)
+            self.head_index += 1
+        self.head_since, self.head_start = now, self.clock.sent
+        self.clock.begin_turn(now)
 
     def backlog(self) -> Iterator[tuple[QueuedSegment, float]]:
-        """Each admitted task, with the seconds of unsent audio that precede its next sample."""
-        ahead, expected = 0.0, self.next_index
+        """Each admitted segment, with the seconds of unsent audio before its next sample."""
+        ahead, expected = 0.0, self.head_index
         for index in sorted(self.requests):
             request = self.requests[index]
-            if not request.admitted:
+            if not request.is_admitted:
                 continue
             ahead += MISSING_TURN_S if index > expected else 0.0
             expected = index + 1
-            for task in request.tasks:
-                ahead += task.unsent_s
-                yield task, ahead
-                ahead += task.unmade_s
+            for segment in request.segments:
+                ahead += segment.unsent_s
+                yield segment, ahead
+                ahead += segment.unmade_s
             ahead += request.held_s

@@ -1,6 +1,6 @@
 """How many steps a segment gets: the most that the deadlines and the load allow.
 
-A step-based model must know the count before its first step. Until then a task is reckoned at its
+A step-based model must know the count before its first step. Until then a segment is costed at its
 floor, so that admission refuses a turn only when fewer steps could not have made room for it.
 """
 
@@ -10,19 +10,42 @@ from operator import itemgetter
 
 from tts_service.engines.protocol import STEP
 from tts_service.scheduler import admission
+from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.deadlines import Candidate, shared_work
 from tts_service.scheduler.device import Device
-from tts_service.scheduler.request import StepReason, Steps
+from tts_service.scheduler.request import SchedulingParams, StepPlan, StepReason
 
 FLOOR_AT = 0.6
 """Steps reach their floor at this part of the load at which turns are refused."""
 
 
+def plan(
+    config: SchedulerConfig, params: SchedulingParams, max_steps: int, characters: int
+) -> StepPlan | None:
+    """The range of steps for a segment, before load is taken into account."""
+    if not max_steps:
+        return None
+    ceiling = min(config.step_table.ceiling(characters), max_steps)
+    floor = min(config.min_steps, ceiling)
+    if params.steps:
+        return StepPlan(floor, ceiling, [params.steps], StepReason.PINNED)
+    if params.is_batch:
+        return StepPlan(floor, ceiling, [ceiling], StepReason.BATCH)
+    return StepPlan(floor, ceiling, range(floor, ceiling + 1))
+
+
 def choose(
-    device: Device, candidate: Candidate, steps: Steps, listening: Sequence[Candidate], now: float
+    device: Device,
+    candidate: Candidate,
+    steps: StepPlan,
+    interactive: Sequence[Candidate],
+    now: float,
 ) -> tuple[int, StepReason]:
-    in_time = steps.floor + _extra_steps_in_time(device, candidate, listening, now)
-    sustainable = steps.floor * FLOOR_AT * admission.headroom(device, candidate.task.request, now)
+    """The count for a segment whose plan left it open."""
+    in_time = steps.floor + _extra_steps_in_time(device, candidate, interactive, now)
+    sustainable = (
+        steps.floor * FLOOR_AT * admission.headroom(device, candidate.segment.request, now)
+    )
     count = min(in_time, sustainable)
     if count >= steps.ceiling:
         return steps.ceiling, StepReason.CEILING
@@ -31,18 +54,18 @@ def choose(
 
 
 def _extra_steps_in_time(
-    device: Device, candidate: Candidate, listening: Sequence[Candidate], now: float
+    device: Device, candidate: Candidate, interactive: Sequence[Candidate], now: float
 ) -> float:
-    request = candidate.task.request
-    step = [work_item for work_item in candidate.task.upcoming if work_item.kind == STEP][:1]
-    batch_size = sum(other.task.request.costs is request.costs for other in listening)
+    request = candidate.segment.request
+    step = [work_item for work_item in candidate.segment.upcoming if work_item.kind == STEP][:1]
+    batch_size = sum(other.segment.request.costs is request.costs for other in interactive)
     alone, shared = request.costs.work_seconds(step), request.costs.work_seconds(step, batch_size)
     if not shared:
         return math.inf
 
     def time_left(other: Candidate) -> float:
         # Part of a listener's time is left for the turns that will start meanwhile.
-        share = 1.0 if other.is_starting else admission.UTILIZATION
+        share = 1.0 if other.is_starting else device.config.utilization
         return share * (device.wanted_at(other) - now)
 
     # Its own steps run one after another, however many slots there are.
@@ -51,7 +74,7 @@ def _extra_steps_in_time(
 
     # Each further step also delays all that is due with it or after it.
     slots, total = device.slots_for(request), 0.0
-    queue = zip(map(time_left, listening), shared_work(listening), strict=True)
+    queue = zip(map(time_left, interactive), shared_work(interactive), strict=True)
     for left, work in sorted(queue, key=itemgetter(0)):
         total += work
         if left >= own_time:

@@ -5,68 +5,65 @@ from dataclasses import replace
 from typing import Any
 
 from tts_service.engines.protocol import SynthesisInput, Voice
-from tts_service.scheduler.request import QueuedSegment, SchedulingParams, StepReason, Steps
+from tts_service.scheduler.request import SchedulingParams, StepPlan, StepReason
+from tts_service.scheduler.scheduler import Scheduler
 from tts_service.scheduler.workers import Workers
-from tts_service.telemetry.timings import now
+from tts_service.telemetry.timings import SegmentTimings, now
+from tts_service.text.types import Ending, TextSegment
 
-_MOST_BATCH_SIZE = 8
+_LARGEST_BATCH = 8
+_NO_TEXT = TextSegment("", 0, 0, (), Ending.NONE)
 
 
-async def warm_up(scheduler: Workers, voice: Voice[Any]) -> None:
-    synthesis_input = voice.sample_input
+async def warm_up(workers: Workers, voice: Voice[Any]) -> None:
+    scheduler, info, sample = workers.scheduler, voice.info, voice.sample_input
     # A model's first passes allocate its memory, and would be taken for its usual cost.
-    await asyncio.to_thread(_run_unmeasured, voice, synthesis_input)
-    if 1 < voice.info.max_threads <= scheduler.slots(voice.info.device):
-        await asyncio.to_thread(_open_wide, voice, synthesis_input)
+    await _run_unmeasured(voice, threads=1)
+    if 1 < info.max_threads <= scheduler.config.slots[info.device]:
+        await _run_unmeasured(voice, info.max_threads)
     # Two lengths tell the fixed part of a pass from the part that grows.
-    short = replace(synthesis_input, words=synthesis_input.words[:2])
+    short = replace(sample, words=sample.words[:2])
     await _run_measured(scheduler, voice, short)
-    await _run_measured(scheduler, voice, synthesis_input)
-    if (batch_size := min(voice.info.max_batch, _MOST_BATCH_SIZE)) > 1:
+    await _run_measured(scheduler, voice, sample)
+    if (batch_size := min(info.max_batch, _LARGEST_BATCH)) > 1:
         # Without this, a burst on a cold server would be judged as if batching saved nothing.
-        runs = (_run_measured(scheduler, voice, short) for _ in range(batch_size))
-        await asyncio.gather(*runs)
+        await asyncio.gather(*(_run_measured(scheduler, voice, short) for _ in range(batch_size)))
 
 
-def _run_unmeasured(voice: Voice[Any], synthesis_input: SynthesisInput) -> None:
-    job = voice.start(synthesis_input)
-    while job.upcoming():
-        voice.advance([job])
-
-
-def _open_wide(voice: Voice[Any], synthesis_input: SynthesisInput) -> None:
-    """Only the way to a first sound is ever run wide."""
-    job = voice.start(synthesis_input)
-    while job.upcoming() and not len(voice.advance([job], voice.info.max_threads)[0].samples):
-        pass
-
-
-async def _run_measured(
-    scheduler: Workers, voice: Voice[Any], synthesis_input: SynthesisInput
-) -> None:
-    changed = asyncio.Event()
-    # Batch work is never given a second slot, so it shows what one slot can do.
-    request = scheduler.open(voice, SchedulingParams(is_batch=True), None, changed.set)
-    task = QueuedSegment(
-        request,
-        synthesis_input,
-        voice.start(synthesis_input),
-        characters=0,
-        pause=0,
-        submitted_at=now(),
-    )
-    if synthesis_input.steps:
-        floor = min(scheduler.step_rules.floor, voice.info.max_steps)
-        task.steps = Steps(floor, floor, StepReason.PINNED)
-    request.add(task)
+async def _run_unmeasured(voice: Voice[Any], threads: int) -> None:
+    """Run the sample outside the slots. With several threads, stop at first audio as turns do."""
+    job, advancing = voice.start(voice.sample_input), None
     try:
-        scheduler.admit(request)
-        while task.job:
+        while job.upcoming():
+            advancing = asyncio.get_running_loop().run_in_executor(
+                None, voice.advance, [job], threads
+            )
+            (chunk,) = await asyncio.shield(advancing)
+            if threads > 1 and len(chunk.samples):
+                break
+    finally:
+        if advancing is None or advancing.done():
+            job.close()
+        else:  # Cancelled in the middle of a pass.
+            advancing.add_done_callback(lambda _: job.close())
+
+
+async def _run_measured(scheduler: Scheduler, voice: Voice[Any], sample: SynthesisInput) -> None:
+    changed = asyncio.Event()
+    floor = min(scheduler.config.min_steps, voice.info.max_steps)
+    step_plan = StepPlan(floor, floor, [sample.steps], StepReason.PINNED) if sample.steps else None
+    # Batch priority never gets a second thread, so it shows what one slot can do.
+    request = scheduler.open(voice, SchedulingParams(is_batch=True), changed.set, now())
+    try:
+        timings = SegmentTimings(now())
+        scheduler.submit(request, _NO_TEXT, sample, timings, now(), step_plan=step_plan)
+        scheduler.admit(request, now())
+        (segment,) = request.segments
+        while not segment.is_complete:
             await changed.wait()
             changed.clear()
-            request.send(task, task.made, now())
-            scheduler.notice(request)
+            if segment.error:
+                raise segment.error
+            scheduler.read_audio(request, segment.made, now())
     finally:
-        scheduler.close(request, may_retry=False)
-    if task.error:
-        raise task.error
+        scheduler.close(request, now())

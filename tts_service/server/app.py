@@ -22,8 +22,8 @@ from tts_service.rpc.access import Access
 from tts_service.rpc.key_file import KeyFile
 from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
+from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.cores import available_cores
-from tts_service.scheduler.step_rules import StepRules
 from tts_service.scheduler.warm_up import warm_up
 from tts_service.scheduler.workers import Workers
 from tts_service.server.listeners import GrpcListeners
@@ -50,8 +50,9 @@ class Service:
         self.slots = slots[device] = settings.slots or slots.get(device, 1)
         self.voices: list[VoiceInfo] = []
         self._settings = settings
-        step_rules = StepRules(settings.step_table, settings.min_steps)
-        self._workers = Workers(slots, settings.first_audio_ms / 1000, step_rules)
+        first_audio_s = settings.first_audio_ms / 1000
+        config = SchedulerConfig(slots, first_audio_s, settings.step_table, settings.min_steps)
+        self._workers = Workers(config)
         metrics.observe_slots(slots, self._workers.busy_seconds)
         self._cache = SegmentCache(settings.cache_mb * 2**20)
         self._access = Access(settings.limits.open_turns)

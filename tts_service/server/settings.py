@@ -6,7 +6,7 @@ from pathlib import Path
 from tts_service.engines.placement import AUTO
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.limits import Limits
-from tts_service.scheduler.step_rules import DEFAULT_FLOOR, DEFAULT_TABLE, StepTable
+from tts_service.scheduler.config import DEFAULT_MIN_STEPS, DEFAULT_TABLE, StepTable
 from tts_service.server.addresses import LOOPBACK
 from tts_service.server.tls import ServerTls
 
@@ -30,7 +30,7 @@ class ServiceSettings:
     first_audio_ms: int = 100
     cache_mb: int = 64
     step_table: StepTable = DEFAULT_TABLE
-    min_steps: int = DEFAULT_FLOOR
+    min_steps: int = DEFAULT_MIN_STEPS
     record_text: bool = False
     limits: Limits = field(default_factory=Limits)
     key_file: Path | None = None

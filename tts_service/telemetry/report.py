@@ -8,8 +8,8 @@ from opentelemetry import trace
 from opentelemetry.util.types import AttributeValue
 
 from onset.transport.reasons import SERVER_FAULTS, TurnOutcome
+from tts_service.audio.types import Encoding
 from tts_service.engines.protocol import VoiceInfo
-from tts_service.pipeline.config import TurnConfig
 from tts_service.telemetry import metrics
 from tts_service.telemetry.spans import TurnSpans
 from tts_service.telemetry.timings import SegmentTimings, now
@@ -43,18 +43,25 @@ class TurnReport:
         """Empty unless the turn is being traced."""
         return self._callers_trace_id() if self._spans.rpc.is_recording() else ""
 
-    def configured(self, voice: VoiceInfo, config: TurnConfig) -> None:
+    def configured(
+        self,
+        voice: VoiceInfo,
+        encoding: Encoding,
+        sample_rate: int,
+        *,
+        is_batch: bool,
+        asked_to_wait: bool,
+    ) -> None:
         self._voice = voice.name
-        # Turns that asked to wait would swamp the percentiles of those that did not.
-        follows_another = config.ordering is not None and config.ordering.index > 0
-        self._is_awaited = not (config.is_batch or config.start_delay_ms or follows_another)
+        # Turns that asked to wait would swamp the first-audio percentiles of those that did not.
+        self._is_awaited = not (is_batch or asked_to_wait)
         self._attributes = {
             "onset.voice": voice.name,
             "onset.engine": voice.engine,
             "onset.device": voice.device,
-            "onset.codec": config.encoding.value,
-            "onset.sample_rate": config.sample_rate,
-            "onset.priority": "batch" if config.is_batch else "interactive",
+            "onset.codec": encoding.value,
+            "onset.sample_rate": sample_rate,
+            "onset.priority": "batch" if is_batch else "interactive",
         }
         # So that a rate over gaps is zero, not absent, and sees the first one.
         metrics.gaps.add(0, {"voice": voice.name})
@@ -73,7 +80,7 @@ class TurnReport:
                 metrics.first_audio.record(self.first_audio_s, {"voice": self._voice})
 
     def add_segment(self, segment: SegmentTimings) -> None:
-        """For each segment, whether it was sent whole or the turn ended first."""
+        """Record a segment, whether it was sent whole or the turn ended first."""
         if not self._segments:
             self._spans.add_recv(self._arrived_at, segment.text.began_at)
         self._spans.add_segment(self._segments, segment, self._attributes)
@@ -87,13 +94,13 @@ class TurnReport:
             self._text = f"{self._text} {segment.written}".lstrip()[:_MOST_TEXT_LOGGED]
 
     def close(self, outcome: TurnOutcome, status_code: str, reason: str = "") -> None:
-        """`reason` is an error's. Its message can quote the text, so it is not recorded."""
+        """Record how the call ended. An error's message can quote the text, so it is left out."""
         metrics.open_turns.add(-1)
         metrics.turns.add(1, {"outcome": outcome.value, "reason": reason, "voice": self._voice})
         if not self._segments:
             self._spans.add_recv(self._arrived_at, now())
 
-        figures: dict[str, AttributeValue] = {
+        numbers: dict[str, AttributeValue] = {
             "outcome": outcome.value,
             **({"reason": reason} if reason else {}),
             "characters": self._characters,
@@ -102,16 +109,16 @@ class TurnReport:
             "gaps": self._gaps,
         }
         if self.first_audio_s is not None:
-            figures["first_audio_ms"] = round(1000 * self.first_audio_s, 1)
+            numbers["first_audio_ms"] = round(1000 * self.first_audio_s, 1)
         span = self._spans.rpc
-        span.set_attributes({f"onset.{name}": value for name, value in figures.items()})
+        span.set_attributes({f"onset.{name}": value for name, value in numbers.items()})
         span.set_attributes({**self._attributes, "rpc.status_code": status_code})
         if outcome is TurnOutcome.FAILED or status_code in SERVER_FAULTS:
             span.set_attribute("error.type", status_code)
             span.set_status(trace.StatusCode.ERROR, reason)
         span.end()
 
-        fields = {"rpc": self._method, "key": self.key_name, "voice": self._voice, **figures}
+        fields = {"rpc": self._method, "key": self.key_name, "voice": self._voice, **numbers}
         fields["trace_id"] = self._callers_trace_id()
         if self._record_text:
             fields["text"] = self._text

@@ -1,4 +1,4 @@
-"""Where a turn's time went. The stages write these, and telemetry reads them."""
+"""The timings of a turn. Its stages write these, and telemetry reads them."""
 
 import math
 import time
@@ -40,6 +40,8 @@ class Stage:
 
 @dataclass(slots=True)
 class Synthesis(Stage):
+    """The passes that made one segment."""
+
     slot: int = 0
     """Of its first pass."""
     passes: int = 0
@@ -63,11 +65,13 @@ class Synthesis(Stage):
 
 @dataclass(slots=True)
 class SegmentTimings:
-    text: Stage
+    """What is recorded about one segment, by each stage that it goes through."""
+
     queued_at: float
-    synth: Synthesis
-    written: str
-    was_cached: bool
+    text: Stage = field(default_factory=Stage)
+    written: str = ""
+    was_cached: bool = False
+    synth: Synthesis = field(default_factory=Synthesis)
     encode: Stage = field(default_factory=Stage)
     send: Stage = field(default_factory=Stage)
     chunks: list[tuple[float, int]] = field(default_factory=list)

@@ -1,16 +1,14 @@
-"""The range of steps that a segment may get, before load is taken into account."""
+"""The scheduler's settings."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from tts_service.scheduler.request import StepReason, Steps
 
 PRESETS = {
     "default": "10:12,25:16,50:20,100:24,32",
     "fast": "10:6,25:10,50:14,16",
 }
-DEFAULT_FLOOR = 12
+DEFAULT_MIN_STEPS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +45,19 @@ DEFAULT_TABLE = StepTable.parse("default")
 
 
 @dataclass(frozen=True, slots=True)
-class StepRules:
-    table: StepTable = DEFAULT_TABLE
-    floor: int = DEFAULT_FLOOR
-
-    def plan(
-        self, characters: int, max_steps: int, pinned: int, is_batch: bool
-    ) -> tuple[Sequence[int], Steps | None]:
-        """The counts that would do for a segment, fewest first, and what its task should know."""
-        if not max_steps:
-            return [0], None
-        ceiling = min(self.table.ceiling(characters), max_steps)
-        floor = min(self.floor, ceiling)
-        if pinned:
-            return [pinned], Steps(floor, ceiling, StepReason.PINNED)
-        if is_batch:
-            return [ceiling], Steps(floor, ceiling, StepReason.BATCH)
-        return range(floor, ceiling + 1), Steps(floor, ceiling)
+class SchedulerConfig:
+    slots: Mapping[str, int]
+    """By device: how many passes can run on it at once."""
+    first_audio_s: float = 0.1
+    """The target for a turn's first audio."""
+    step_table: StepTable = DEFAULT_TABLE
+    min_steps: int = DEFAULT_MIN_STEPS
+    utilization: float = 0.7
+    """The part of the slots' time that admission hands out. The rest absorbs bursts."""
+    share_kept_s: float = 3.0
+    """How long admission counts a session after its text, or its playback, has stopped."""
+    max_unsent_s: float = 30.0
+    """Synthesis stops this far ahead of a client that is not reading."""
+    missing_index_wait_s: float = 10.0
+    """How long a call waits for an earlier index of its ordering key to arrive."""
+    max_ordering_keys: int = 10_000

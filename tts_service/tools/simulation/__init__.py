@@ -1,0 +1,21 @@
+"""The real `TurnState` and `Scheduler`, given real text, on a simulated clock.
+
+Only the model is fake: a voice says how long its passes would take. Each call has a listener that
+keeps its own account of what it hears, so no result takes the scheduler's word for a gap. The time
+spent on text, encoding and the network is taken to be zero.
+"""
+
+from tts_service.tools.simulation.calls import Call, Listener, options, poisson_calls
+from tts_service.tools.simulation.simulation import Pass, Simulation
+from tts_service.tools.simulation.voices import FakeStepVoice, FakeVoice
+
+__all__ = [
+    "Call",
+    "FakeStepVoice",
+    "FakeVoice",
+    "Listener",
+    "Pass",
+    "Simulation",
+    "options",
+    "poisson_calls",
+]
