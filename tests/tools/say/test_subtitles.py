@@ -1,10 +1,13 @@
 import io
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onset import Segment, Word
+from tests.text.driving import read
+from tts_service.text.types import TextFormat
 from tts_service.tools.say.subtitles import Subtitles
 
 
@@ -62,6 +65,28 @@ def test_text_is_never_markup():
 def test_a_voice_without_word_timing_and_ssml():
     text = segment("<s>Tom &amp; Jerry.</s>", timed=False)
     assert render(text, is_ssml=True) == "1\n00:00:00,000 --> 00:00:00,900\nTom & Jerry.\n\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "text_format", "shown"),
+    [
+        ("Read [the manual][man] now.", "written", "Read the manual now."),
+        ("[![Build](a.svg)](https://x.org/a) passes.", "written", "Build passes."),
+        ("The [![Build](a.svg)](https://x.org/a) passes.", "written", "The Build passes."),
+        ("Bees [3-5] count (laughs) ~~badly, or~~ well.", "written", "Bees count well."),
+        ("One\0two.", "verbatim", "One two."),
+    ],
+)
+def test_silent_markup_is_not_shown(text, text_format, shown):
+    [said] = read(text, TextFormat(text_format))
+    words = tuple(Word(word.text, word.start, word.end, 0, 1) for word in said.words)
+    timed = Segment(0, said.text, said.spoken_text, said.start, said.end, 0, 1, 0, words)
+    assert cues(render(timed)) == [[shown]]
+
+
+def test_links_and_controls_are_not_shown_without_word_timing():
+    text = "See\0[the manual][man] and [![Build](a.svg)](b)."
+    assert cues(render(segment(text, timed=False))) == [["See the manual and Build."]]
 
 
 @given(st.lists(st.text("ab,", min_size=1, max_size=42), min_size=1), st.integers(1, 3000))

@@ -10,7 +10,10 @@ from itertools import accumulate
 from onset import Segment
 
 _TAG = re.compile(r"<[^>]*>")
-_LINK_TARGET = re.compile(r"\]\([^)]*\)")
+# What opens and closes between two spoken words was silent: a link's target, a citation, an aside.
+_SILENT = re.compile(r"<[^>]*>|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|【[^】]*】|~~.*?~~|!(?=\[\W*$)")
+_LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN = "*_#[]\\"
 
 
@@ -29,7 +32,7 @@ def subtitle_words(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
 def _timed(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
     def marks(start: int, end: int) -> str:
         between = segment.text[start - segment.text_start : end - segment.text_start]
-        kept = _plain(_TAG.sub("", _LINK_TARGET.sub("", between)), is_ssml)
+        kept = _plain(_SILENT.sub("", between), is_ssml)
         return re.sub(r"\s+", " ", "".join(filter(_is_shown, kept)) or " " * bool(between))
 
     words = segment.words
@@ -46,7 +49,9 @@ def _timed(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
 
 def _estimated(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
     """Words with times in proportion to their length, for a voice without word timing."""
-    texts = [f" {text}" for text in _plain(segment.text, is_ssml).split() if segment.spoken_text]
+    # Twice, since a badge is an image inside a link.
+    written = _LINK.sub(r"\1", _LINK.sub(r"\1", _plain(segment.text, is_ssml)))
+    texts = [f" {text}" for text in written.split() if segment.spoken_text]
     edges = list(accumulate(map(len, texts), initial=0))
     span_ms = segment.end_ms - segment.start_ms
     times = [segment.start_ms + span_ms * edge // max(edges[-1], 1) for edge in edges]
@@ -54,7 +59,7 @@ def _estimated(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
 
 
 def _plain(text: str, is_ssml: bool) -> str:
-    return html.unescape(_TAG.sub("", text)) if is_ssml else text
+    return _CONTROL.sub(" ", html.unescape(_TAG.sub("", text)) if is_ssml else text)
 
 
 def _is_shown(character: str) -> bool:
