@@ -22,7 +22,7 @@ from tts_service.text.wordlists import words
 _TOKEN = (
     r"</?[|｜][\w▁|｜/:.-]{1,60}+>|<\w{1,30}+\|>|◁/?\w{1,20}+▷"
     r"|\[(?-i:/[A-Z_]{2,30}|/?think|/thinking|THINK|INST|gMASK|(?:END_)?TOOL_[A-Z_]{1,20}"
-    r"|AVAILABLE_TOOLS|SYSTEM_PROMPT)\]"
+    r"|AVAILABLE_TOOLS|SYSTEM_PROMPT|END|EOS|PAD|SEP|CLS|end[ ]of[ ]text)\]"
 )
 _FINAL_CHANNEL = "<|channel|>final"
 _MARKER = rf"{regex.escape(_FINAL_CHANNEL)}|{_TOKEN}|</?[\w:-]{{1,50}}+ ?>"
@@ -32,7 +32,8 @@ _SILENT = regex.compile(
     r"""(?:ant|inner|internal|hidden|private|model|my)?
         (?: think(?:ing)? | thoughts? | reasoning | reflections? | monologue | analysis | planning )
         (?:process|content|block|steps?|trace)?
-      | scratch(?:pad)? | chainthought | cot | internal | system(?:prompt|reminder)
+      | deliberation | scratch(?:pad)? | chainthought | cot | internal
+      | system(?:prompt|reminder)
       | (?:tool|function)s? (?:call|use|result|response|output|request|code|list)s? (?:section)?
       | invoke | usemcptool | availabletools | searchresults? | observation | pythontag""",
     regex.VERBOSE,
@@ -66,6 +67,11 @@ _JSON_CALL = rf"""
       | (?:type|role|id)"\ ?:\ ?"(?:function|tool|call_) )
 """
 _PYTHON_CALL = r"\[[a-z][\w.]{2,64}+\((?:\w{1,40}+=|\)[\],](?=[^(]))"
+_NARRATED_CALL = r"""
+    \[ (?: (?:calling|using|running)\ (?:tool|function) | (?:tool|function)[\ _](?:call|use|result) )
+    [:\ ]
+"""
+_TAGGED_JSON = rf'<(?:results?|output|call|action|arguments|tool)>{_GAP}\[?\{{{_GAP}"'
 _FOLDED_STEPS = rf"""
     <details (?: \ type="(?:reasoning|tool_calls|code_interpreter)"
                | (?:\ open)?>{_GAP}<summary>\W{{0,4}}(?:thinking|thought|reasoning) )
@@ -144,6 +150,10 @@ CONSTRUCTS = [
     Construct("<", "<<SYS>>", lambda match, place: _until("<</SYS>>")),
     Construct("<", _FOLDED_STEPS, lambda match, place: _until("</details>")),
     Construct("[{", _JSON_CALL, _read_call),
+    Construct("[", _NARRATED_CALL, _read_call),
+    Construct("<", _TAGGED_JSON, _read_call),
+    # Later in a reply, a reason is one that the listener is to hear.
+    Construct("<", "<reason>", lambda match, place: _until("</reason>"), after=r"^\n"),
     Construct("[", _PYTHON_CALL, _read_call),
     Construct("f", r"functools\[", _read_call, after=r"^\n"),
     # What is left of gpt-oss's channels when a server strips the special tokens.

@@ -65,6 +65,8 @@ CONSTRUCTS = [
     Construct("[", rf"\[(?:{_SOURCE})\]{_MAYBE_LINKED}", after=r"(?<!\b(?:the|an?|this|our))\W"),
     Construct("[", r"\[(?-i:[a-h])\]", after=r"\p{L}{4}|\p{L}[.,]"),
     Construct("【", r"【(?:[\d:,\ -]{1,20}+|[^【】†\n]{1,40}+†[^【】\n]{0,200}+)】"),
+    Construct("【", rf"【(?:{_SOURCE})[:\ ][^【】\n]{{1,80}}+】"),
+    Construct("[", r"\[(?-i:\p{Lu}\p{Ll}{1,20}+)(?:\ (?:&|and)\ \w{1,20}+)?,\ \d{4}\](?=[^(])"),
     Construct("(", rf"\({_LINK}(?:[,;]\ {_LINK}){{0,4}}\)"),
     Construct("([", rf"[(\[](?:{_AUTHORS}|sources?:[^()\[\]\n]{{1,120}}+)[)\]]"),
     Construct("<", rf"<sup>{_NUMBERS}</sup>", after=r"\p{L}{4}|\p{L}[.,;!?]"),

@@ -34,7 +34,7 @@ _SOUNDS = words(
     " laughing chuckling giggling sighing gasping groaning sobbing crying coughing yawning clapping"
     " cheering whispering shouting screaming singing humming breathing smiling grinning nodding"
     " winking thinking clearing ringing rings knocking knocks slams creaks barking barks footsteps"
-    " typing searching checking waiting"
+    " typing searching checking waiting wheezing stammering opens closes buzzes"
     " thunder gunshot explosion playing plays fades musik musique música musica muziek"
 )
 _MANNERS = words(
@@ -58,6 +58,7 @@ _SENTENCE_WORDS = words(
     " please thanks is are was were may can will must should apply see insert sic"
     " error warning info debug note important urgent update optional required draft new redacted"
     " name good great fine usually optionally probably finally daily weekly monthly yearly"
+    " especially actually exactly definitely absolutely mostly"
 )
 """Words that mark a phrase as a statement, a label or a placeholder."""
 _KNOWN = _ACTS | _NOISES | _SOUNDS
@@ -169,9 +170,12 @@ def _in_brackets(phrase: _Phrase, before: str, following: _Next) -> bool:
         return False
     if phrase.is_act or (phrase.is_noise and (phrase.is_lower or not _needs_word(before))):
         return True
-    if _needs_word(before) or _needs_complement(before):
+    is_sound = phrase.has_sound and phrase.is_lower and phrase.words[-1] in _KNOWN
+    if _needs_word(before):
         return phrase.is_gesture
-    if phrase.is_gesture or (phrase.has_sound and phrase.is_lower) or phrase.words == ["break"]:
+    if _needs_complement(before):
+        return phrase.is_gesture or (is_sound and phrase.words[-1].endswith("ing"))
+    if phrase.is_gesture or is_sound or phrase.words == ["break"]:
         return True
     if _opens_sentence(before):
         is_alone = following is not _Next.MORE
