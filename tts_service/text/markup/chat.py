@@ -68,7 +68,8 @@ _JSON_CALL = rf"""
 """
 _PYTHON_CALL = r"\[[a-z][\w.]{2,64}+\((?:\w{1,40}+=|\)[\],](?=[^(]))"
 _NARRATED_CALL = r"""
-    \[ (?: (?:calling|using|running)\ (?:tool|function) | (?:tool|function)[\ _](?:call|use|result) )
+    \[ (?: (?:calling|using|running)\ (?:tool|function)
+       | (?:tool|function)[\ _](?:call|use|result) )
     [:\ ]
 """
 _TAGGED_JSON = rf'<(?:results?|output|call|action|arguments|tool)>{_GAP}\[?\{{{_GAP}"'
