@@ -28,6 +28,11 @@ def stopping() -> OnsetError:
     return OnsetError.of(Reason.NOT_READY, message, retry_after_s=0.0)
 
 
+def is_lost_connection(error: OnsetError) -> bool:
+    """Whether the service is out of reach. Its own NOT_READY has a retry delay."""
+    return error.reason == Reason.NOT_READY and error.retry_after_s is None
+
+
 def quote(value: object) -> str:
     """Returns a client's value in a form that is short enough for an error message."""
     if isinstance(value, list | dict):

@@ -179,7 +179,7 @@ class ProxiedTurn:
                     yield event
             except OnsetError as error:
                 self._record.call_failed(error)
-                raise
+                raise self._backend.for_client(error) from None
         if self._failure:
             raise self._failure
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from opentelemetry import metrics, trace
 
+from gateway_aio.errors import is_lost_connection
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
 from onset.transport.rpc import Metadata
@@ -16,7 +17,7 @@ log = logging.getLogger("onset.turns")
 
 _meter = metrics.get_meter("onset")
 _connections = _meter.create_up_down_counter(
-    "onset.connections.open", "{connection}", "WebSockets, and HTTP requests for speech"
+    "onset.connections.open", "{connection}", "Sockets, and HTTP requests for speech"
 )
 _errors = _meter.create_counter(
     "onset.gateway.errors", "{turn}", "Turns that ended in an error unknown to the service"
@@ -45,8 +46,7 @@ class TurnRecord(CallerSpans):
     def call_failed(self, error: OnsetError) -> None:
         """Records the error that ended the call to the service."""
         self._failure = error
-        # The service's own NOT_READY has a retry delay. Without one, the connection was lost.
-        if error.reason == Reason.NOT_READY and error.retry_after_s is None:
+        if is_lost_connection(error):
             self.gateway_failed(error)
 
     def gateway_failed(self, error: OnsetError) -> None:

@@ -1,5 +1,6 @@
 """`Backend`, the gateway's gRPC client of the service."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -17,7 +18,7 @@ from gateway_aio.backend.channels import (
 )
 from gateway_aio.backend.failover import FailoverCall
 from gateway_aio.backend.resolver import Replicas
-from gateway_aio.errors import bad_field, not_ready, over_limit
+from gateway_aio.errors import bad_field, is_lost_connection, not_ready, over_limit
 from gateway_aio.telemetry import TurnRecord
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
@@ -25,16 +26,19 @@ from onset.transport.rpc import ORDERING_HEADER, Metadata, StreamCall, ordering_
 from onset.transport.security import Tls, open_channel
 from onset.v1 import tts_pb2 as pb
 
+log = logging.getLogger("onset")
+
 _NEVER_IDLE = ("grpc.client_idle_timeout_ms", 2**31 - 1)
 _HASHED_KEY_CHARACTERS = 256
 _HEADER_CHARACTERS = 4_096
-"""Not a setting, since gRPC refuses a call whose headers pass 8 KB."""
+"""Not a setting, since the service takes no more than 32 KB of headers in all."""
 
 
 class Backend:
     def __init__(self, channels: Callable[[], Channels], has_replicas: bool) -> None:
         self._channels = channels
         self._has_replicas = has_replicas
+        self._logged_cause = ""
 
     def open_call(
         self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool
@@ -58,7 +62,7 @@ class Backend:
         return FailoverCall(dial, reasons, record.failing_over)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
-        voices: pb.ListVoicesResponse = await _unary(
+        voices: pb.ListVoicesResponse = await self._unary(
             self._channels().speech.ListVoices, pb.ListVoicesRequest(), metadata
         )
         return voices
@@ -66,16 +70,33 @@ class Backend:
     async def create_token(
         self, request: pb.CreateTokenRequest, metadata: Metadata
     ) -> pb.CreateTokenResponse:
-        token: pb.CreateTokenResponse = await _unary(
+        token: pb.CreateTokenResponse = await self._unary(
             self._channels().speech.CreateToken, request, metadata
         )
         return token
 
     async def require_ready(self) -> None:
         check = self._channels().health.Check
-        health = await _unary(check, HealthCheckRequest(service=SERVICE_NAME))
+        health = await self._unary(check, HealthCheckRequest(service=SERVICE_NAME))
         if health.status != HealthCheckResponse.SERVING:
             raise not_ready("the speech service is starting or stopping")
+
+    def for_client(self, error: OnsetError) -> OnsetError:
+        """Moves the cause of a lost connection to the log, as it names the service's address."""
+        if not is_lost_connection(error):
+            return error
+        if error.message != self._logged_cause:  # Probes would repeat it every few seconds.
+            self._logged_cause = error.message
+            log.warning("%s", error.message)
+        return not_ready("no connection to the speech service; see the gateway's log")
+
+    async def _unary(self, method: Any, request: object, metadata: Metadata = ()) -> Any:
+        try:
+            return await method(request, metadata=tuple(metadata), timeout=UNARY_TIMEOUT_S)
+        except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise not_ready("the speech service does not answer") from None
+            raise self.for_client(OnsetError.from_rpc_error(error)) from None
 
 
 @asynccontextmanager
@@ -103,12 +124,3 @@ def metadata_entry(name: str, value: object) -> tuple[str, str]:
     if len(value) > _HEADER_CHARACTERS:
         raise over_limit(f"{name} is longer than {_HEADER_CHARACTERS:,} characters")
     return name, value
-
-
-async def _unary(method: Any, request: object, metadata: Metadata = ()) -> Any:
-    try:
-        return await method(request, metadata=tuple(metadata), timeout=UNARY_TIMEOUT_S)
-    except grpc.RpcError as error:
-        if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-            raise not_ready("the speech service does not answer") from None
-        raise OnsetError.from_rpc_error(error) from None

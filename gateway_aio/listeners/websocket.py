@@ -80,7 +80,7 @@ async def serve_websocket(
         autoping=False,
         protocols=subprotocols,
         compress=False,  # Audio hardly shrinks, and each socket's compressor takes 300 KB.
-        max_msg_size=session.limits.body_bytes,
+        max_msg_size=session.limits.body_bytes + 1,  # aiohttp's bound is exclusive.
         writer_limit=sockets.UNSENT_BYTES,
     )
     if not socket.can_prepare(request):

@@ -43,6 +43,33 @@ async def test_readiness_follows_a_service_that_starts_later():
         await service.stop(None)
 
 
+async def test_the_address_of_an_unreachable_service_goes_only_to_the_log(caplog):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        backend = f"127.0.0.1:{reserved.getsockname()[1]}"
+        async with running(backend) as gateway, gateway.ws_connect("/v1/stream") as stream:
+            await send(stream, {"text": SHORT, "end": True})
+            answers = [
+                (await until(stream))[-1],
+                await (await gateway.get("/readyz")).json(),
+                await (await gateway.get("/v1/voices")).json(),
+                await (await gateway.post("/v1/synthesize", json={"text": SHORT})).json(),
+            ]
+    assert {answer["error"]["message"] for answer in answers} == {
+        "no connection to the speech service; see the gateway's log"
+    }
+    assert backend in caplog.text
+
+
+async def test_every_forwarded_header_may_be_at_its_longest(http):
+    names = "Authorization", "traceparent", "tracestate", "onset-ordering-key"
+    headers = dict.fromkeys(names, "x" * 4_096)
+    assert (await http.get("/v1/voices", headers=headers)).status == 200
+    assert (await http.post("/v1/synthesize", json={"text": SHORT}, headers=headers)).status == 200
+    response = await http.get("/v1/voices", headers={"tracestate": "x" * 4_097})
+    assert (await response.json())["error"]["reason"] == "OVER_LIMIT"
+
+
 async def test_the_command_serves_until_stopped_and_closes_its_sockets(server):
     command = [ONSET, "gateway", "--backend", server.grpc, "--http-port", "0"]
     process = await asyncio.create_subprocess_exec(*command, stdout=-1, stderr=-1)

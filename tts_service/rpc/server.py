@@ -29,6 +29,8 @@ _OPTIONS = (
     # Clients may do the same for us.
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    # A gateway forwards up to four headers of 4,096 characters. By default gRPC takes 8 KB in all.
+    ("grpc.max_metadata_size", 32_768),
     # A gateway may open thousands of streams at once.
     ("grpc.server.max_pending_requests", 8_192),
     ("grpc.server.max_pending_requests_hard_limit", 8_192),

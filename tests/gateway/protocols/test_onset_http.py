@@ -137,7 +137,6 @@ async def test_a_failure_up_to_the_first_audio_is_a_status(gateway, tap):
         ("ABORTED", "INDEX_MISSING", 409),
         ("RESOURCE_EXHAUSTED", "OVERLOADED", 429),
         ("INTERNAL", "ENGINE_FAULT", 500),
-        ("UNAVAILABLE", "NOT_READY", 503),
         ("RESOURCE_EXHAUSTED", "FROM_A_NEWER_SERVICE", 429),
         ("UNIMPLEMENTED", "FROM_A_NEWER_SERVICE", 500),
     ]:

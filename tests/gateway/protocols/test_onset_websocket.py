@@ -225,8 +225,11 @@ async def test_a_queued_turn_holds_any_number_of_tokens_but_not_of_flushes(socke
     assert (await receive(socket))["error"]["reason"] == "OVER_LIMIT"
 
 
-async def test_an_oversized_message_closes_the_socket(socket):
-    await send(socket, {"text": "a" * GatewayLimits().body_bytes})
+async def test_only_a_message_over_the_limit_closes_the_socket(socket, limits):
+    largest = '{"text": "Hi.", "end": true}'.ljust(limits.body_bytes)
+    await socket.send_str(largest)
+    assert kind((await until(socket))[-1]) == "finished"
+    await socket.send_str(largest + " ")
     await socket.receive()
     assert socket.close_code == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
 
