@@ -12,6 +12,6 @@ Only the routes are public; this package may change in any release.
 from gateway_aio.app import serving
 from gateway_aio.backend.resolver import Replicas
 from gateway_aio.lifecycle import Lifecycle
-from gateway_aio.settings import GatewayLimits, Settings
+from gateway_aio.settings import GatewayLimits, Settings, TcpSettings
 
-__all__ = ["GatewayLimits", "Lifecycle", "Replicas", "Settings", "serving"]
+__all__ = ["GatewayLimits", "Lifecycle", "Replicas", "Settings", "TcpSettings", "serving"]

@@ -18,12 +18,15 @@ from gateway_aio.errors import not_ready, stopping
 from gateway_aio.lifecycle import Lifecycle
 from gateway_aio.listeners import sockets, tcp
 from gateway_aio.listeners.http import HttpProtocol, make_application
+from gateway_aio.listeners.http_whole_file import HELD_AUDIO, HeldAudio
 from gateway_aio.origins import is_loopback
 from gateway_aio.protocols import PROTOCOLS
 from gateway_aio.session import Gateway
-from gateway_aio.settings import Settings
+from gateway_aio.settings import Settings, TcpSettings
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
+from onset.transport.rpc import Metadata
+from onset.transport.security import key_metadata
 
 log = logging.getLogger("onset")
 
@@ -58,6 +61,8 @@ async def serving(
         for name, tcp_settings in settings.tcp.items():
             listening = tcp.listening(gateway, tcp_protocols[name], tcp_settings)
             await stack.enter_async_context(listening)
+            introducing = asyncio.create_task(_introduce(gateway, name, tcp_settings))
+            stack.push_async_callback(_cancel_and_wait, introducing)
         routes = (route for p in PROTOCOLS if isinstance(p, HttpProtocol) for route in p.routes)
         telemetry.start_counting({*(route.transport for route in routes), *settings.tcp})
         stack.push_async_callback(lifecycle.cut_off)
@@ -67,16 +72,43 @@ async def serving(
 
 async def warn_if_open_to_all(backend: Backend, host: str) -> None:
     """Logs a warning if the gateway listens beyond loopback and the service wants no key."""
-    while not is_loopback(host):
+    if not is_loopback(host) and await _accepts(backend, ()):
+        log.warning("anyone who can reach %s may use this server: see --key-file", host)
+
+
+async def _introduce(gateway: Gateway, name: str, settings: TcpSettings) -> None:
+    """Warns of a TCP listener's risks, and announces it for as long as it can take turns."""
+    host, port = settings.socket.getsockname()[:2]
+    if not is_loopback(host):
+        log.warning("%s has no keys or TLS: anyone who can reach port %d may use it", name, port)
+    if not await _accepts(gateway.backend, key_metadata(settings.api_key)):
+        log.warning("the service will refuse %s's turns: give --%s-key a valid key", name, name)
+    if settings.zeroconf:
+        from gateway_aio.listeners.mdns import announcing  # It needs an extra.
+
         try:
-            await backend.list_voices(())
+            async with announcing(name, host, port):
+                await gateway.lifecycle.draining.wait()
+        except Exception as error:
+            log.warning("cannot announce %s with zeroconf: %r", name, error)
+
+
+async def _accepts(backend: Backend, credentials: Metadata) -> bool:
+    """Waits for the service, and returns whether it accepts these credentials."""
+    while True:
+        try:
+            await backend.list_voices(credentials)
         except OnsetError as error:
             if error.reason == Reason.BAD_KEY:
-                return
+                return False
             await asyncio.sleep(_ASK_AGAIN_S)
         else:
-            log.warning("anyone who can reach %s may use this server: see --key-file", host)
-            return
+            return True
+
+
+async def _cancel_and_wait(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])
 
 
 @asynccontextmanager
@@ -86,6 +118,7 @@ async def _listening_for_http(
     protocols = [protocol for protocol in PROTOCOLS if isinstance(protocol, HttpProtocol)]
     app = make_application(gateway, protocols, settings.origins, is_loopback(host))
     app[_GATEWAY] = gateway
+    app[HELD_AUDIO] = HeldAudio(settings.limits.whole_file_bytes)
     # These are answered however full the gateway is, and until it exits.
     app.add_routes(
         [

@@ -15,6 +15,8 @@ class GatewayLimits(SharedLimits):
 
     body_bytes: int = 2**20
     """A request body, or one message on a connection."""
+    whole_file_bytes: int = 2**27
+    """The audio that all requests for a whole file hold together."""
     queued_turns: int = 64
     """Unfinished turns on one connection."""
     queued_flushes: int = 2_000
@@ -30,6 +32,8 @@ class TcpSettings:
     socket: socket
     """Already bound, so that the caller can explain a busy port and knows which one it got."""
     api_key: str | None = field(default=None, repr=False)
+    zeroconf: bool = False
+    """Whether to announce it on the local network, once the service is ready."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from aiohttp import HttpVersion11, web
 
 from gateway_aio import json_codec
-from gateway_aio.errors import bad_field, over_limit
+from gateway_aio.errors import bad_field, over_limit, quote
 from gateway_aio.listeners import sockets
 from gateway_aio.session import GatewaySession
 from gateway_aio.settings import GatewayLimits
@@ -83,6 +83,13 @@ def check_text(text: str, field: str, limits: GatewayLimits) -> None:
         )
 
 
+def wants_whole_file(fields: dict[str, Any]) -> bool:
+    """Whether the body has `"stream": false`."""
+    if not isinstance(stream := fields.get("stream"), bool | None):
+        raise bad_field(f"stream must be true or false, not {quote(stream)}")
+    return stream is False
+
+
 async def stream_turn(
     request: web.Request, session: GatewaySession, wanted: pb.SynthesizeRequest, framing: Framing
 ) -> web.StreamResponse:
@@ -96,7 +103,7 @@ async def stream_turn(
     with session.single_turn(wanted) as turn:
         async with aclosing(turn.events()) as events:
             opening = await _until_first_audio(events)
-            response = _response(opening[0].started, framing)
+            response = response_for(opening[0].started, framing)
             sockets.limit_send_buffer(request.transport)
             try:
                 await response.prepare(request)
@@ -123,7 +130,7 @@ async def _until_first_audio(
     return opening
 
 
-def _response(info: pb.TurnInfo, framing: Framing) -> web.StreamResponse:
+def response_for(info: pb.TurnInfo, framing: Framing) -> web.StreamResponse:
     return web.StreamResponse(
         headers={
             "Content-Type": framing.content_type(info),

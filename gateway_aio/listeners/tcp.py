@@ -7,7 +7,7 @@ so there is no origin to check.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
@@ -23,6 +23,9 @@ log = logging.getLogger("onset")
 
 Incoming = TypeVar("Incoming")
 
+_LINGER_S = 2.0
+_DISCARDED_BYTES = 2**16
+
 
 class TcpPeer:
     """The client's end of a TCP connection. Reading what it is sent shows that it is alive."""
@@ -32,13 +35,9 @@ class TcpPeer:
         self._note_activity = note_activity
 
     async def send(self, data: bytes) -> None:
-        self._writer.write(data)
+        _write(self._writer, data)
         await self._writer.drain()
         self._note_activity()
-
-    def close(self) -> None:
-        """Ends the conversation once everything so far has been sent."""
-        self._writer.close()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,6 +49,7 @@ class TcpProtocol(Generic[Incoming]):
     read_message: Callable[[asyncio.StreamReader, GatewayLimits], Awaitable[Incoming]]
     """Reads one message. EOFError ends the connection; an `OnsetError` is sent, and ends it."""
     make_adapter: Callable[[TcpPeer], Adapter[Incoming]]
+    """An error that the adapter's `send_error` raises is also sent, and ends the connection."""
     error_frame: Callable[[OnsetError], bytes]
     """The message for an error that ends the connection."""
 
@@ -113,11 +113,27 @@ async def _serve(
             except* OnsetError as group:
                 error = group.exceptions[0]
                 assert isinstance(error, OnsetError)
-                writer.write(protocol.error_frame(error))
+                _write(writer, protocol.error_frame(error))
+                await _linger(reader, writer)
             writer.close()
             await writer.wait_closed()
-    except* (TimeoutError, ConnectionError):
+    except* OSError:  # A timeout, or a lost connection.
         sockets.reset(writer.transport)
     except* Exception:
         log.exception("the %s protocol failed", protocol.name)
         sockets.reset(writer.transport)
+
+
+def _write(writer: asyncio.StreamWriter, data: bytes) -> None:
+    if writer.is_closing():
+        raise ConnectionResetError  # uvloop would raise RuntimeError.
+    writer.write(data)
+
+
+async def _linger(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Lets a client that is still sending read its error. Closing now would cause a reset."""
+    writer.write_eof()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_S):
+            while await reader.read(_DISCARDED_BYTES):
+                pass

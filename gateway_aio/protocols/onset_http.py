@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from gateway_aio import json_codec
-from gateway_aio.errors import error_json
+from gateway_aio.errors import bad_field, error_json
 from gateway_aio.listeners.http import HttpProtocol, Route, authorization_header
 from gateway_aio.listeners.http_streaming import (
     EVENT_STREAM,
@@ -18,10 +18,14 @@ from gateway_aio.listeners.http_streaming import (
     read_json,
     server_sent_event,
     stream_turn,
+    wants_whole_file,
 )
+from gateway_aio.listeners.http_whole_file import send_whole_file
 from gateway_aio.session import GatewaySession
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
+
+_FIELDS = (*pb.SynthesizeRequest.DESCRIPTOR.fields_by_name, "stream")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +56,17 @@ _EVENT_FRAMINGS = (
 async def synthesize(request: web.Request, session: GatewaySession) -> web.StreamResponse:
     """Answers with audio, or with events if the Accept header asks for them."""
     fields = await read_json(request, session.limits)
+    json_codec.refuse_unknown(fields, _FIELDS)
+    is_whole = wants_whole_file(fields)
+    fields.pop("stream", None)
     turn = json_codec.to_message(fields, pb.SynthesizeRequest, session.limits)
     check_text(turn.text, "text", session.limits)
-    return await stream_turn(request, session, turn, _framing(request.headers.get("Accept", "")))
+    framing = _framing(request.headers.get("Accept", ""))
+    if not is_whole:
+        return await stream_turn(request, session, turn, framing)
+    if not isinstance(framing, AudioOnly):
+        raise bad_field("stream is false, which gives audio, but the Accept header asks for events")
+    return await send_whole_file(request, session, turn)
 
 
 async def voices(request: web.Request, session: GatewaySession) -> web.Response:

@@ -1,6 +1,10 @@
-"""OpenAI's speech API, so that its clients work with only the URL changed."""
+"""OpenAI's speech API, with the additions that clients of Kokoro-FastAPI and its like expect.
+
+Unknown fields are ignored, since every such server has some of its own.
+"""
 
 import base64
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +13,7 @@ from aiohttp import web
 
 from gateway_aio import json_codec
 from gateway_aio.errors import bad_field, error_json, http_status, quote
+from gateway_aio.languages import voices_speaking
 from gateway_aio.listeners.http import HttpProtocol, Route, authorization_header
 from gateway_aio.listeners.http_streaming import (
     EVENT_STREAM,
@@ -17,7 +22,9 @@ from gateway_aio.listeners.http_streaming import (
     read_json,
     server_sent_event,
     stream_turn,
+    wants_whole_file,
 )
+from gateway_aio.listeners.http_whole_file import send_whole_file
 from gateway_aio.session import GatewaySession
 from gateway_aio.settings import GatewayLimits
 from onset.errors import OnsetError
@@ -27,7 +34,12 @@ STOCK_VOICES = (
     *("alloy", "ash", "ballad", "cedar", "coral", "echo", "fable"),
     *("marin", "nova", "onyx", "sage", "shimmer", "verse"),
 )
-_FIELDS = ("model", "input", "voice", "instructions", "speed", "response_format", "stream_format")
+# Kokoro-FastAPI takes a speaker or a blend as the voice, and a letter as the language.
+_KOKORO_SPEAKER = re.compile(r"[a-z][fm]_\w+")
+_LANGUAGE_CODES = {
+    **{"a": "en-US", "b": "en-GB", "e": "es", "f": "fr", "h": "hi", "i": "it", "j": "ja"},
+    **{"p": "pt-BR", "z": "zh", "auto": ""},
+}
 _ENCODINGS = {
     "mp3": pb.AUDIO_ENCODING_MP3,
     "opus": pb.AUDIO_ENCODING_OGG_OPUS,
@@ -53,9 +65,10 @@ async def speech(request: web.Request, session: GatewaySession) -> web.StreamRes
     fields = await read_json(request, session.limits)
     turn = _to_turn(fields, session.limits)
     is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
-    if turn.config.voice in STOCK_VOICES:
-        loaded = await session.list_voices()
-        turn.config.voice = stand_in_for(turn.config.voice, loaded.voices)
+    is_whole = wants_whole_file(fields)
+    turn.config.voice = await _voice_for(session, turn.config.voice, turn.config.language)
+    if is_whole and not is_sse:
+        return await send_whole_file(request, session, turn)
     framing = _DeltaFraming(len(turn.text)) if is_sse else AudioOnly()
     return await stream_turn(request, session, turn, framing)
 
@@ -64,6 +77,36 @@ async def models(request: web.Request, session: GatewaySession) -> web.Response:
     await session.check_key()  # Clients test a key on this route.
     data = [{"id": name, "object": "model", "created": 0, "owned_by": "onset"} for name in _MODELS]
     return web.json_response({"object": "list", "data": data})
+
+
+async def audio_models(request: web.Request, session: GatewaySession) -> web.Response:
+    await session.check_key()
+    return web.json_response({"models": [{"id": name} for name in _MODELS]})
+
+
+async def audio_voices(request: web.Request, session: GatewaySession) -> web.Response:
+    """Lists each voice, and then each of its speakers."""
+    names = [
+        name
+        for voice in (await session.list_voices()).voices
+        for name in (voice.name, *(f"{voice.name}#{variant}" for variant in voice.variants))
+    ]
+    return web.json_response({"voices": [{"id": name, "name": name} for name in names]})
+
+
+async def _voice_for(session: GatewaySession, name: str, language: str) -> str:
+    """Returns Onset's name for a voice. One that needs no look-up costs no call."""
+    speaker = None if "#" in name else _KOKORO_SPEAKER.match(name)
+    if not (speaker or name in STOCK_VOICES or (language and not name)):
+        return name
+    loaded = (await session.list_voices()).voices
+    if any(voice.name == name for voice in loaded):
+        return name
+    if speaker:
+        owners = (voice.name for voice in loaded if speaker[0] in voice.variants)
+        return next((f"{owner}#{name}" for owner in owners), name)
+    candidates = voices_speaking(language, loaded) if language else loaded
+    return stand_in_for(name or STOCK_VOICES[0], candidates)
 
 
 def stand_in_for(stock_name: str, loaded: Sequence[pb.Voice]) -> str:
@@ -79,12 +122,15 @@ def _language(voice: pb.Voice) -> str:
 
 
 def _to_turn(fields: Mapping[str, Any], limits: GatewayLimits) -> pb.SynthesizeRequest:
-    json_codec.refuse_unknown(fields, _FIELDS)
     text, voice = fields.get("input"), fields.get("voice")
     if not isinstance(text, str):
         raise bad_field(f"input must be the text to speak, not {quote(text)}")
     check_text(text, "input", limits)
+    language = fields.get("language") or fields.get("lang_code")
+    if isinstance(language, str):
+        language = _LANGUAGE_CODES.get(language.lower(), language)
     config = {
+        "language": language,
         "voice": voice.get("id", voice) if isinstance(voice, dict) else voice,
         "speed": fields.get("speed"),
         "encoding": _ENCODINGS[_choice(fields, "response_format", _ENCODINGS)],
@@ -134,7 +180,12 @@ class _DeltaFraming:
 
 
 PROTOCOL = HttpProtocol(
-    routes=[Route("POST", "/v1/audio/speech", speech), Route("GET", "/v1/models", models)],
+    routes=[
+        Route("POST", "/v1/audio/speech", speech),
+        Route("GET", "/v1/models", models),
+        Route("GET", "/v1/audio/models", audio_models),
+        Route("GET", "/v1/audio/voices", audio_voices),
+    ],
     credentials=authorization_header,
     error_body=_error_body,
     namespaces=("/v1/audio/", "/v1/models"),

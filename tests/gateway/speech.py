@@ -12,6 +12,11 @@ SHORT = "Hello there."
 # One sentence, so that the service's cache makes minutes of audio at no cost.
 LONG = "This goes on and on. " * 230
 FAULT = OnsetError(grpc.StatusCode.INTERNAL, "ENGINE_FAULT", "the engine failed")
+SEVERAL_VOICES = [
+    pb.Voice(name="amy", languages=["en-US"]),
+    pb.Voice(name="eva", languages=["de-DE"]),
+    pb.Voice(name="kokoro", languages=["en-US", "en-GB"], variants=["af_heart", "bf_emma"]),
+]
 
 
 def direct(server, text, **config):

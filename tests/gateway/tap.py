@@ -10,7 +10,7 @@ from google.rpc import error_details_pb2, status_pb2
 
 from onset.errors import OnsetError
 from onset.transport.rpc import StreamCall, channel_options
-from onset.v1 import tts_pb2_grpc
+from onset.v1 import tts_pb2, tts_pb2_grpc
 
 
 @dataclass
@@ -32,9 +32,13 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
         self.calls = []
         self.fail_before_audio = None
         self.fail_after_audio = None
+        self.voices = None
+        """Listed instead of the service's own."""
         self._service = service
 
     async def ListVoices(self, request, context):
+        if self.voices:
+            return tts_pb2.ListVoicesResponse(voices=self.voices)
         return await self._service.ListVoices(request)
 
     async def StreamSynthesize(self, requests, context):

@@ -18,8 +18,14 @@ from tts_service.cli.server_options import (
     log_format_option,
     origins_option,
     shutdown_options,
+    wyoming_options,
 )
-from tts_service.server.gateway import HttpListener, gateway_alone
+from tts_service.server.gateway import (
+    GatewayAddresses,
+    GatewayListeners,
+    WyomingSettings,
+    gateway_alone,
+)
 from tts_service.server.shutdown import ShutdownSettings, run_until_stopped
 from tts_service.server.tls import ServerTls
 
@@ -42,6 +48,7 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
 )
 @host_option
 @http_port_option
+@wyoming_options
 @origins_option
 @gateway_tls_options
 @tls_options("backend")
@@ -52,6 +59,7 @@ def command(
     backend: Replicas,
     host: str,
     http_port: int,
+    wyoming: WyomingSettings | None,
     origins: Sequence[str],
     tls: ServerTls | None,
     backend_tls: Tls | None,
@@ -69,10 +77,11 @@ def command(
       onset gateway --backend onset-speech:50051 --host 0.0.0.0
     """
 
-    def announce(url: str) -> None:
-        click.echo(f"The gateway is listening on {url} for the service at {backend}")
+    def announce(addresses: GatewayAddresses) -> None:
+        click.echo(f"The gateway is listening on {addresses} for the service at {backend}")
 
     limits = build_limits(GatewayLimits, limit_overrides)
     settings = Settings(limits, frozenset(origins), tls.http if tls else None, backend_tls)
-    application = gateway_alone(backend, HttpListener(host, http_port, settings), announce)
+    listeners = GatewayListeners(host, http_port, settings, wyoming)
+    application = gateway_alone(backend, listeners, announce)
     run_until_stopped(application, "onset-gateway", log_format, shutdown)

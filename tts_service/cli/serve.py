@@ -23,13 +23,14 @@ from tts_service.cli.server_options import (
     origins_option,
     service_tls_options,
     shutdown_options,
+    wyoming_options,
 )
 from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.config import StepTable
 from tts_service.server.app import Service, service_with_gateway
-from tts_service.server.gateway import HttpListener
+from tts_service.server.gateway import GatewayAddresses, GatewayListeners, WyomingSettings
 from tts_service.server.settings import ServiceSettings
 from tts_service.server.shutdown import ShutdownSettings, run_until_stopped
 
@@ -61,6 +62,7 @@ class _VoiceSpec(click.types.StringParamType):
     help="For gRPC. 0 takes a free one.",
 )
 @http_port_option
+@wyoming_options
 @option(
     "--device",
     type=click.Choice(DEVICES),
@@ -121,6 +123,7 @@ class _VoiceSpec(click.types.StringParamType):
 @option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
 def command(
     http_port: int,
+    wyoming: WyomingSettings | None,
     origins: Sequence[str],
     limit_overrides: LimitOverrides,
     shutdown: ShutdownSettings,
@@ -144,23 +147,24 @@ def command(
         origins=frozenset(origins),
         tls=settings.tls.http if settings.tls else None,
     )
-    http = HttpListener(settings.host, http_port, gateway_settings)
+    gateway = GatewayListeners(settings.host, http_port, gateway_settings, wyoming)
     # The example commands would fail against a server with keys or TLS.
     announce = partial(_announce, with_examples=not (settings.tls or settings.key_file))
-    run_until_stopped(service_with_gateway(settings, http, announce), "onset", log_format, shutdown)
+    application = service_with_gateway(settings, gateway, announce)
+    run_until_stopped(application, "onset", log_format, shutdown)
 
 
-def _announce(service: Service, url: str, with_examples: bool) -> None:
+def _announce(service: Service, gateway: GatewayAddresses, with_examples: bool) -> None:
     names = ", ".join(info.name for info in service.voices)
     examples = f""", or try:
   {_this_command()} say "Hello there." --server {service.address} -o hello.wav
   grpcurl -plaintext {service.address} {SERVICE_NAME}/ListVoices"""
     click.echo(
         f"""\
-Onset is ready: gRPC on {service.address}, HTTP on {url}
+Onset is ready: gRPC on {service.address}, HTTP on {gateway}
 Voices: {names}. Slots: {service.slots} on {service.placement.device}.
 
-Open {url} for the playground{examples if with_examples else "."}"""
+Open {gateway.url} for the playground{examples if with_examples else "."}"""
     )
 
 

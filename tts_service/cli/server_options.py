@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import click
 
 from gateway_aio.origins import parse_origin
+from onset.transport.security import key_metadata
 from tts_service.cli.options import Command, file_option, grouped, option
 from tts_service.server.addresses import LOOPBACK
+from tts_service.server.gateway import WyomingSettings
 from tts_service.server.logs import FORMATTERS
 from tts_service.server.shutdown import ShutdownSettings
 from tts_service.server.tls import ServerTls, load_server_tls
@@ -94,6 +97,22 @@ def _gateway_tls(tls_cert: Path | None, tls_key: Path | None) -> ServerTls | Non
     return _service_tls(tls_cert, tls_key, None)
 
 
+def _wyoming(
+    wyoming_port: int | None, wyoming_key: str | None, wyoming_zeroconf: bool
+) -> WyomingSettings | None:
+    if wyoming_port is None:
+        if wyoming_key or wyoming_zeroconf:
+            raise click.UsageError("--wyoming-key and --wyoming-zeroconf need --wyoming-port.")
+        return None
+    if wyoming_zeroconf and not find_spec("zeroconf"):
+        raise click.UsageError("--wyoming-zeroconf needs: pip install 'onset-tts[zeroconf]'")
+    try:
+        key_metadata(wyoming_key)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--wyoming-key") from None
+    return WyomingSettings(wyoming_port, wyoming_key, wyoming_zeroconf)
+
+
 _CERTIFICATE = (
     file_option("--tls-cert", "Serve only TLS, with this certificate chain in PEM."),
     file_option("--tls-key", "That certificate's private key."),
@@ -109,6 +128,28 @@ http_port_option = option(
     default=8080,
     metavar="PORT",
     help="For HTTP, WebSocket and the playground. 0 takes a free one.",
+)
+wyoming_options = grouped(
+    "wyoming",
+    _wyoming,
+    option(
+        "--wyoming-port",
+        type=PORT,
+        metavar="PORT",
+        help="Also serve Home Assistant's protocol, usually on 10200. It has no keys or TLS. "
+        "0 takes a free port.",
+    ),
+    option(
+        "--wyoming-key",
+        metavar="KEY",
+        help="The API key that Wyoming's turns use, if the service has keys. Prefer the variable, "
+        "as other users can see a flag.",
+    ),
+    option(
+        "--wyoming-zeroconf",
+        is_flag=True,
+        help="Announce that port, so that Home Assistant finds it.",
+    ),
 )
 origins_option = option(
     "--allow-origin",

@@ -34,7 +34,7 @@ from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextLimits
 
 if TYPE_CHECKING:
-    from tts_service.server.gateway import HttpListener
+    from tts_service.server.gateway import GatewayAddresses, GatewayListeners
     from tts_service.server.shutdown import Drainable
 
 Result = TypeVar("Result")
@@ -117,17 +117,19 @@ class Service:
 
 @asynccontextmanager
 async def service_with_gateway(
-    settings: ServiceSettings, http: "HttpListener", on_ready: Callable[[Service, str], None]
+    settings: ServiceSettings,
+    gateway: "GatewayListeners",
+    on_ready: Callable[[Service, "GatewayAddresses"], None],
 ) -> AsyncIterator[Sequence["Drainable"]]:
-    """The application of `onset serve`. `on_ready` is given the service and the gateway's URL."""
+    """The application of `onset serve`."""
     from gateway_aio import Lifecycle  # aiohttp is slow to import, and the tools do without it.
 
-    # Both ports open first: a busy one is reported before a download, and probes get an answer.
+    # The ports open first: a busy one is reported before a download, and probes get an answer.
     async with Service(settings) as service:
         lifecycle = Lifecycle(lambda: service.listeners.is_alive)
-        async with http.open(await service.listeners.open_socket(), lifecycle) as url:
+        async with gateway.open(await service.listeners.open_socket(), lifecycle) as addresses:
             await service.prepare()
-            on_ready(service, url)
+            on_ready(service, addresses)
             yield [service.listeners, lifecycle]
 
 

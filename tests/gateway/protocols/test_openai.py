@@ -1,5 +1,7 @@
 import base64
+import io
 import json
+import wave
 
 import aiohttp
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from gateway_aio.protocols.openai import STOCK_VOICES, stand_in_for
 from onset.v1 import tts_pb2 as pb
 from tests.audio.decoding import decode
-from tests.gateway.speech import FAULT, SHORT
+from tests.gateway.speech import FAULT, SEVERAL_VOICES, SHORT
 from tts_service.audio.types import Encoding
 
 
@@ -57,6 +59,43 @@ async def test_voice_and_speed_reach_the_service(gateway, tap, voice):
     assert (tap.calls[0].config.voice, tap.calls[0].config.speed) == ("en_US-john-medium", 2)
 
 
+async def test_other_servers_fields_are_ignored(gateway):
+    response = await speech(gateway, volume_multiplier=1, normalization_options={}, stream=True)
+    assert (response.status, response.content_length) == (200, None)
+
+
+async def test_a_whole_file_has_its_length(gateway, tap):
+    response = await speech(gateway, response_format="wav", stream=False)
+    with wave.open(io.BytesIO(await response.read())) as file:
+        assert 44 + 2 * file.getnframes() == response.content_length
+        assert file.getnframes() / 24 == pytest.approx(tap.calls[0].audio_ms, abs=1.1)
+
+
+async def test_voices_are_listed_with_their_speakers(gateway, tap):
+    tap.voices = SEVERAL_VOICES
+    names = ["amy", "eva", "kokoro", "kokoro#af_heart", "kokoro#bf_emma"]
+    listed = await (await gateway.get("/v1/audio/voices")).json()
+    assert listed == {"voices": [{"id": name, "name": name} for name in names]}
+    assert {"id": "tts-1"} in (await (await gateway.get("/v1/audio/models")).json())["models"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "voice", "language"),
+    [
+        ({"voice": "bf_emma", "lang_code": "b"}, "kokoro#bf_emma", "en-GB"),
+        ({"voice": "af_heart(2)+bf_emma"}, "kokoro#af_heart(2)+bf_emma", ""),
+        ({"voice": "kokoro#bf_emma", "language": "Auto"}, "kokoro#bf_emma", ""),
+        ({"voice": "nova", "language": "de"}, "eva", "de"),
+        ({"voice": None, "lang_code": "en-gb"}, "kokoro", "en-gb"),
+        ({"voice": "amy", "language": "de"}, "amy", "de"),
+    ],
+)
+async def test_speakers_and_languages_find_their_voice(gateway, tap, fields, voice, language):
+    tap.voices = SEVERAL_VOICES
+    await (await speech(gateway, **fields)).read()
+    assert (tap.calls[0].config.voice, tap.calls[0].config.language) == (voice, language)
+
+
 def test_stock_names_go_to_voices_of_the_default_language():
     names = {"amy": "en-US", "eva": "de-DE", "cori": "en-GB", "onyx": "fr-FR"}
     loaded = [pb.Voice(name=name, languages=[tag]) for name, tag in names.items()]
@@ -76,7 +115,10 @@ def test_stock_names_go_to_voices_of_the_default_language():
         ({"stream_format": []}, 400, "BAD_FIELD", "audio, sse"),
         ({"speed": "fast"}, 400, "BAD_FIELD", "speed must be a number"),
         ({"voice": {}}, 400, "BAD_FIELD", "voice must be a string"),
-        ({"pitch": 2}, 400, "BAD_FIELD", "pitch"),
+        ({"stream": "no"}, 400, "BAD_FIELD", "stream must be true or false"),
+        ({"language": ["en"]}, 400, "BAD_FIELD", "language must be a string"),
+        ({"lang_code": "j"}, 400, "UNSUPPORTED_OPTION", "does not speak 'ja'"),
+        ({"voice": "af_heart"}, 404, "UNKNOWN_VOICE", "af_heart"),
         ({"voice": "nobody"}, 404, "UNKNOWN_VOICE", "en_US-john-medium"),
     ],
 )
