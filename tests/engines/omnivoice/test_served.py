@@ -35,7 +35,7 @@ async def test_profiles_are_served_side_by_side(checkpoint, narrator):
 
 
 async def test_segments_show_how_their_steps_were_chosen(checkpoint):
-    # No machine meets a target of 1 ms, and any makes the second sentence while the first plays.
+    # No machine meets a target of 1 ms. A later segment's steps follow the machine's speed.
     flags = ("--step-table", "10:6,9", "--min-steps", 3, "--first-audio-ms", 1, "--cache-mb", 0)
     text = "The ferry leaves at noon today and is back at the harbor well before the sun sets. Bye."
     with running_server("--voice", f"omnivoice:{checkpoint}", *flags) as server:
@@ -52,7 +52,8 @@ async def test_segments_show_how_their_steps_were_chosen(checkpoint):
 
             assert await steps_of(steps=14) == [14, 14]
             assert await steps_of(priority="PRIORITY_BATCH") == [9, 6]
-            assert await steps_of() == [3, 6]
+            first, later = await steps_of()
+            assert first == 3 <= later <= 6
             for steps in (0, 1000):
                 assert re.match("BAD_FIELD: steps .* from 1 to", await refusal_of(steps=steps))
             ipa = [{"written": "ferry", "ipa": "fɛɹi"}]
