@@ -23,7 +23,7 @@ The adapter turns the client's messages into calls of `open_turn`, `write`, `rep
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeAlias, TypeVar
@@ -71,6 +71,7 @@ class GatewaySession:
         self.metadata = metadata
         """The credentials and trace context that go with each call to the service."""
         self.on_cut_off = abort
+        self._voices: Sequence[pb.Voice] = ()
 
     @contextmanager
     def admitted(self) -> Iterator[None]:
@@ -82,7 +83,17 @@ class GatewaySession:
         self.on_cut_off()
 
     async def list_voices(self) -> pb.ListVoicesResponse:
-        return await self.gateway.backend.list_voices(self.metadata)
+        listed = await self.gateway.backend.list_voices(self.metadata)
+        self._voices = listed.voices
+        return listed
+
+    async def known_voices(self) -> Sequence[pb.Voice]:
+        """The voices as this session last listed them, so that a socket's turns need no call."""
+        return self._voices or (await self.list_voices()).voices
+
+    def use_credentials(self, authorization: str) -> None:
+        """Sets the key of a client that sends it in a message, and so had none before."""
+        self.metadata = [*self.metadata, ("authorization", authorization)]
 
     async def create_token(self, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
         return await self.gateway.backend.create_token(request, self.metadata)
@@ -264,16 +275,21 @@ class Conversation(Generic[Incoming]):
         self._adapter = adapter
         self._queues: dict[str, _TurnQueue] = {}
         self._tasks = asyncio.TaskGroup()
+        self._finishing = asyncio.Event()
 
     async def run(self, messages: AsyncIterable[Incoming]) -> None:
-        """Serves until the messages end, or the gateway is draining and no turn is left.
+        """Serves until the messages end, or no turn is left after a drain or `finish`.
 
         Whatever the adapter or the messages raise comes out in an `ExceptionGroup`.
         """
         self.session.on_cut_off = self._fail_all
         with count_connection(self.session.transport):
             async with self._tasks as tasks:
-                exits = [tasks.create_task(self._read(messages)), tasks.create_task(self._drain())]
+                exits = [
+                    tasks.create_task(self._read(messages)),
+                    tasks.create_task(self._drain(self.session.gateway.lifecycle.draining)),
+                    tasks.create_task(self._drain(self._finishing)),
+                ]
                 try:
                     await asyncio.wait(exits, return_when=asyncio.FIRST_COMPLETED)
                 finally:
@@ -320,6 +336,10 @@ class Conversation(Generic[Incoming]):
             turn.close()
         return [turn.id for turn in dropped]
 
+    def finish(self) -> None:
+        """Ends the conversation as soon as no turn is left."""
+        self._finishing.set()
+
     def _is_full(self, context: str) -> bool:
         most = self.session.limits.queued_turns
         turns = sum(len(queue.turns) for queue in self._queues.values())
@@ -337,8 +357,8 @@ class Conversation(Generic[Incoming]):
             if (count := count + 1) % _MESSAGES_AT_ONCE == 0:
                 await asyncio.sleep(0)
 
-    async def _drain(self) -> None:
-        await self.session.gateway.lifecycle.draining.wait()
+    async def _drain(self, signal: asyncio.Event) -> None:
+        await signal.wait()
         while relays := [queue.relay for queue in self._queues.values() if queue.relay]:
             await asyncio.wait(relays)
 

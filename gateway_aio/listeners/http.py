@@ -36,6 +36,8 @@ class Route:
     """An `OnsetError` that it raises is answered with the error's HTTP status."""
     transport: str = "http"
     """The label of its turns in spans and metrics."""
+    if_header: str | None = None
+    """For a path that another protocol owns: this route takes the requests with this header."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,16 +67,22 @@ def make_application(
     """Mounts the protocols. Routes added later, such as probes, bypass the limit and draining."""
     app = web.Application(client_max_size=gateway.limits.body_bytes)
     owners: dict[web.AbstractResource, HttpProtocol] = {}
+    borrowed: dict[tuple[str, str], tuple[str, Handler, ErrorBody]] = {}
     for protocol in protocols:
         for route in protocol.routes:
             handler = _with_session(gateway, protocol, route)
+            if route.if_header:
+                borrowed[route.method, route.path] = route.if_header, handler, protocol.error_body
+                continue
             for added in app.add_routes([web.route(route.method, route.path, handler)]):
                 assert added.resource is not None
                 owners[added.resource] = protocol
 
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-        headers = {}
+        headers, error_body = {}, None
+        if (other := borrowed.get((request.method, request.path))) and other[0] in request.headers:
+            _, handler, error_body = other
         try:
             origin = request.headers.get("Origin")
             origins.check_origin(origin, request.host, listens_on_loopback, allowed_origins)
@@ -91,7 +99,7 @@ def make_application(
             allowed = headers["Allow"] = ", ".join(sorted(refusal.allowed_methods))
             message = f"{quote(request.path)} does not take {request.method}; allowed: {allowed}"
             error = OnsetError.of(Reason.WRONG_METHOD, message)
-        response = _error_response(error, await _error_format(request, owners))
+        response = _error_response(error, error_body or await _error_format(request, owners))
         response.headers.update(headers)
         return response
 

@@ -30,6 +30,8 @@ class WebSocketPeer:
         self._socket = socket
         self._note_activity = note_activity
         self._ping_every_s = ping_every_s
+        self.close_code, self.close_reason = WSCloseCode.GOING_AWAY, ""
+        """What the closing frame will say, if it is the gateway that closes."""
 
     async def frames(self) -> AsyncIterator[Frame]:
         while True:
@@ -54,8 +56,10 @@ class WebSocketPeer:
             await self._socket.send_str(frame)
         self._note_activity()
 
-    async def send_json(self, message: dict[str, Any]) -> None:
+    async def send_json(self, message: dict[str, Any], *, holds_audio: bool = False) -> None:
         await self._socket.send_json(message)
+        if holds_audio:
+            self._note_activity()
 
 
 async def serve_websocket(
@@ -66,6 +70,7 @@ async def serve_websocket(
     instead: str,
     subprotocols: Sequence[str] = (),
     check_key: bool = True,
+    patience: int = 1,
 ) -> web.WebSocketResponse:
     """Upgrades the request, and runs a conversation on it until either side ends it.
 
@@ -73,8 +78,9 @@ async def serve_websocket(
         instead: The route to suggest to a client that did not ask for a WebSocket.
         subprotocols: Those to accept.
         check_key: Whether to refuse a bad key at the handshake. Each turn checks it anyway.
+        patience: Multiplies `silent_peer_s`, for clients that answer no pings between turns.
     """
-    silent_peer_s = session.limits.silent_peer_s
+    silent_peer_s = session.limits.silent_peer_s * patience
     socket = web.WebSocketResponse(
         timeout=silent_peer_s,
         autoping=False,
@@ -100,7 +106,6 @@ async def serve_websocket(
         # A slow reader comes to the closing frame only after the audio ahead of it.
         unheard_s = max(conversation.heard_until - time.monotonic(), 0.0)
         with suppress(TimeoutError):
-            await asyncio.wait_for(
-                socket.close(code=WSCloseCode.GOING_AWAY), unheard_s + _CLOSING_S
-            )
+            closing = socket.close(code=peer.close_code, message=peer.close_reason.encode())
+            await asyncio.wait_for(closing, unheard_s + _CLOSING_S)
     return socket

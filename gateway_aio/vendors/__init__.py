@@ -1,0 +1,1 @@
+"""What the adapters for Cartesia's and ElevenLabs' protocols share."""

@@ -1,0 +1,161 @@
+"""ElevenLabs' protocol on the wire. tests/interop has its stock clients."""
+
+import io
+import json
+import wave
+
+import aiohttp
+import pytest
+
+from tests.gateway.sockets import receive, send
+from tests.gateway.speech import FAULT, LONG, SHORT
+from tests.gateway.vendors.talk import ELEVENLABS_ID, PRICE, SPEECH, audio_in, text_sent, until
+
+PCM = "?output_format=pcm_16000"
+MULTI = f"{SPEECH}/multi-stream-input{PCM}"
+CLOSE = {"context_id": "a", "close_context": True}
+
+
+def say(text, context="a", **fields):
+    return {"text": text, "context_id": context, **fields}
+
+
+async def close_code(socket):
+    assert (await socket.receive()).type is aiohttp.WSMsgType.CLOSE
+    return socket.close_code
+
+
+@pytest.mark.parametrize("route", ["/with-timestamps", "/stream/with-timestamps"])
+async def test_timestamps_cover_the_text_exactly(gateway, route):
+    response = await gateway.post(SPEECH + route + PCM, json={"text": PRICE})
+    objects = [json.loads(line) for line in (await response.text()).splitlines()]
+    alignments = [each["alignment"] for each in objects if each["alignment"]]
+    characters, starts, ends = (
+        [value for alignment in alignments for value in alignment[name]] for name in alignments[0]
+    )
+    assert "".join(characters) == PRICE
+    times = [time for pair in zip(starts, ends, strict=True) for time in pair]
+    assert times == sorted(times)
+    assert ends[-1] == pytest.approx(len(audio_in(objects, "audio_base64")) / 32_000, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "content_type", "rate"),
+    [
+        ("", "audio/mpeg", 44_100),
+        ("mp3_22050_32", "audio/mpeg", 22_050),
+        ("opus_48000_64", "audio/ogg", 48_000),
+        ("wav_24000", "audio/wav", 24_000),
+        ("ulaw_8000", "audio/pcmu", 8_000),
+        ("alaw_8000", "audio/pcma", 8_000),
+    ],
+)
+async def test_each_output_format(gateway, name, content_type, rate):
+    response = await gateway.post(SPEECH, params={"output_format": name}, json={"text": SHORT})
+    assert await response.read()
+    assert (response.content_type, response.headers["Onset-Sample-Rate"]) == (
+        content_type,
+        f"{rate}",
+    )
+
+
+async def test_a_wav_file_has_its_true_length(gateway):
+    response = await gateway.post(f"{SPEECH}?output_format=wav_16000", json={"text": SHORT})
+    with wave.open(io.BytesIO(body := await response.read())) as file:
+        assert file.getnframes() == (len(body) - 44) / 2
+
+
+async def test_settings_are_honoured_or_ignored(gateway, tap):
+    settings = {"speed": 1.25, "stability": 0.5, "style": None}
+    body = {"text": SHORT, "seed": 7, "voice_settings": settings, "previous_text": "So."}
+    await (await gateway.post(f"/v1/text-to-speech/{ELEVENLABS_ID}/stream", json=body)).read()
+    assert (tap.calls[0].config.speed, tap.calls[0].config.seed) == (1.25, 7)
+
+
+async def test_a_bad_voice_or_format_is_refused_before_the_socket_opens(gateway):
+    for path, status in {"nobody/stream-input": 404, "x/stream-input?output_format=y": 400}.items():
+        with pytest.raises(aiohttp.WSServerHandshakeError) as refusal:
+            await gateway.ws_connect(f"/v1/text-to-speech/{path}")
+        assert refusal.value.status == status
+    response = await gateway.post("/v1/text-to-speech/nobody", json={"text": SHORT})
+    assert (response.status, (await response.json())["detail"]["status"]) == (404, "unknown_voice")
+
+
+async def test_lists_have_its_form_only_for_its_clients(gateway):
+    async def get(path, **options):
+        return await (await gateway.get(path, **options)).json()
+
+    key = {"xi-api-key": "unused"}
+    own, listed = await get("/v1/voices"), await get("/v1/voices", headers=key)
+    assert "voice_id" not in own["voices"][0]
+    assert [v["voice_id"] for v in listed["voices"]] == [v["name"] for v in own["voices"]]
+    assert await get("/v2/voices") == listed
+    assert "data" in await get("/v1/models")
+    assert (await get("/v1/models", headers=key))[0]["can_do_text_to_speech"]
+
+
+async def test_stream_input_speaks_before_the_end_and_then_closes_normally(gateway, tap):
+    async with gateway.ws_connect(f"{SPEECH}/stream-input{PCM}") as socket:
+        await send(socket, {"text": " ", "voice_settings": None}, {"text": "Hello", "flush": True})
+        assert (await receive(socket))["audio"]
+        await send(socket, {"text": "there."}, {"text": ""}, {"text": "Too late. "})
+        await until(socket, isFinal=True)
+        assert await close_code(socket) == 1000
+    assert [text_sent(call) for call in tap.calls] == ["Hello there. "]
+
+
+@pytest.mark.parametrize(("last", "code"), [({"text": ""}, 1011), ({"text": 5}, 1008)])
+async def test_stream_input_closes_abnormally_after_an_error(gateway, tap, last, code):
+    tap.fail_after_audio = FAULT
+    async with gateway.ws_connect(f"{SPEECH}/stream-input{PCM}") as socket:
+        await send(socket, {"text": " "}, last if code == 1008 else {"text": SHORT}, last)
+        assert not any(message.get("isFinal") for message in await until(socket, code=code))
+        assert await close_code(socket) == code
+
+
+@pytest.mark.parametrize("is_synced", [False, True])
+async def test_times_count_from_the_alignment_before_unless_synced(gateway, is_synced):
+    async with gateway.ws_connect(f"{MULTI}&auto_mode=true&sync_alignment={is_synced}") as socket:
+        await send(
+            socket, say(" "), say("Hello there."), say("See you\nsoon."), say("", flush=True)
+        )
+        await send(socket, CLOSE)
+        messages = await until(socket, isFinal=True, contextId="a")
+    alignments = [message["alignment"] for message in messages if message.get("alignment")]
+    text = "".join(character for each in alignments for character in each["chars"])
+    assert text == ("Hello there. See you\nsoon. " if is_synced else "Hello there. See you soon. ")
+    ends = [each["charStartTimesMs"][-1] + each["charDurationsMs"][-1] for each in alignments]
+    audio_ms = len(audio_in(messages, "audio")) / 32
+    assert (ends[-1] if is_synced else sum(ends)) == pytest.approx(audio_ms, abs=10)
+
+
+@pytest.mark.parametrize(
+    "ending", [[], [say("", flush=True), CLOSE]], ids=["unflushed", "repeated"]
+)
+async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, ending):
+    async with gateway.ws_connect(MULTI) as socket:
+        await send(socket, say(LONG), *ending)
+        await receive(socket)
+        await send(socket, CLOSE)
+        await until(socket, isFinal=True)
+        await tap.calls[0].over.wait()
+        assert not tap.calls[0].is_finished
+        await send(socket, say(SHORT, close_context=True))
+        assert audio_in(await until(socket, isFinal=True), "audio")
+    assert text_sent(tap.calls[1]) == f"{SHORT} "
+
+
+async def test_keepalives_open_nothing_and_close_socket_lets_turns_finish(gateway, tap):
+    async with gateway.ws_connect(MULTI) as socket:
+        await send(socket, {"text": ""}, say("", "b"), say(SHORT), {"close_socket": True})
+        assert audio_in(await until(socket, isFinal=True), "audio")
+        assert await close_code(socket) == 1000
+    assert len(tap.calls) == 1
+
+
+async def test_one_contexts_error_leaves_the_others_alone(gateway):
+    async with gateway.ws_connect(MULTI) as socket:
+        await send(socket, say("Hello "), say("Hi. ", "b", voice_settings={"speed": 9}))
+        assert "speed" in (await until(socket, contextId="b"))[-1]["message"]
+        await send(socket, say("Dropped. ", "b"), say("there.", flush=True), CLOSE)
+        assert {message["contextId"] for message in await until(socket, isFinal=True)} == {"a"}
