@@ -25,6 +25,7 @@ OUTPUT = ROOT / "build" / "bench"
 _PROGRAM = str(Path(sys.executable).with_name("onset"))
 _GRPC = re.compile(r"(?:gRPC on|service at) ([^\s,]+)")
 _HTTP = re.compile(r"http://\S+")
+_WYOMING = re.compile(r"Wyoming on ([^\s)]+)")
 _START_S = 300
 """The first start prepares the voice."""
 _ENVIRONMENT = {
@@ -58,6 +59,7 @@ class Server:
     """Over gRPC, with no pauses added between sentences, since those cost nothing to make."""
     process: psutil.Process
     ready_s: float
+    wyoming: str | None
 
     def cpu_s(self) -> float:
         times = self.process.cpu_times()
@@ -102,10 +104,18 @@ async def running(recipe: Recipe) -> AsyncIterator[Server]:
         if not (grpc := _GRPC.search(line)):
             last_line = log.read_text(errors="replace").rstrip().rpartition("\n")[2]
             raise SetupError(f"{recipe.name} did not start. {log} ends with: {last_line}")
-        http, handle = _HTTP.search(line), psutil.Process(process.pid)
+        http, wyoming = _HTTP.search(line), _WYOMING.search(line)
+        handle = psutil.Process(process.pid)
         async with connect(Endpoint(grpc[1], sentence_pause_ms=0)) as target:
             yield Server(
-                recipe.name, recipe.voice, grpc[1], http and http[0], target, handle, ready_s
+                recipe.name,
+                recipe.voice,
+                grpc[1],
+                http and http[0],
+                target,
+                handle,
+                ready_s,
+                wyoming and wyoming[1],
             )
     finally:
         with suppress(ProcessLookupError):
