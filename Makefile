@@ -56,9 +56,10 @@ bench-gpu: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 clean:
-	rm -rf $(VENV) .tools build dist
+	rm -rf $(VENV) .tools tts_service/kernels/lib build dist
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+# Installing compiles the kernels, if there is a C compiler.
+$(VENV)/.installed: pyproject.toml constraints.txt $(wildcard tts_service/kernels/csrc/*)
 	@scripts/make_venv.sh $(VENV)
 	@echo "Installing Onset into $(VENV). The first time takes a minute or two."
 	@scripts/install_torch.sh $(VENV)

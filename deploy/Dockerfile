@@ -8,6 +8,8 @@ ENV PATH=/opt/onset/bin:$PATH
 FROM base AS build
 ENV PIP_NO_CACHE_DIR=1
 WORKDIR /src
+# For the native kernels. The final images have no compiler.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 RUN python -m venv /opt/onset
 COPY constraints.txt .
 
