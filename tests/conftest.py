@@ -49,3 +49,14 @@ def stub(channel):
 async def http(server):
     async with aiohttp.ClientSession(server.http) as session:
         yield session
+
+
+@pytest.fixture(scope="module")
+def one_torch_thread():
+    """For networks so small that more threads would only wait for each other."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)

@@ -1,4 +1,4 @@
-"""Where a sentence's time goes on one core, and how near the decoder comes to that core's peak."""
+"""Where a sentence's time goes on one core, and how near the kernels come to that core's peak."""
 
 from collections import defaultdict
 from itertools import islice
@@ -12,11 +12,13 @@ import onnxruntime
 from benchmarks.harness import Harness
 from benchmarks.results import Results
 from benchmarks.servers import VOICE
+from tts_service.engines.placement import choose_placement
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.job import VitsVoice
-from tts_service.engines.vits.runtimes.chunked import ChunkedRuntime
+from tts_service.engines.vits.runtimes.native.runtime import NativeRuntime
 from tts_service.files import default_cache_dir
+from tts_service.kernels.library import fastest_library
 from tts_service.limits import Limits
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.types import TextFormat, TextSegment
@@ -33,11 +35,13 @@ _STAGES = {
 
 
 async def profile(harness: Harness) -> Results:
-    voice = load_voice(VOICE, default_cache_dir())
+    voice = load_voice(VOICE, default_cache_dir(), choose_placement("cpu", "native"))
     assert isinstance(voice, VitsVoice)
-    assert isinstance(voice.model.runtime, ChunkedRuntime)
+    runtime = voice.model.runtime
+    assert isinstance(runtime, NativeRuntime)
     seconds: defaultdict[str, float] = defaultdict(float)
-    decoded_frames, samples, peaks = 0.0, 0, []
+    sizes: defaultdict[str, float] = defaultdict(float)
+    samples, peaks = 0, []
     for text in islice(harness.texts("profile"), harness.scaled(TURNS)):
         peaks.append(_matrix_gflops())
         for synthesis_input in _inputs(text, seconds):
@@ -46,20 +50,26 @@ async def profile(harness: Harness) -> Results:
                 began = perf_counter()
                 samples += len(voice.advance([job])[0].samples)
                 seconds[upcoming[0].kind] += perf_counter() - began
-                decoded_frames += upcoming[0].size if upcoming[0].kind == "decode" else 0
+                sizes[upcoming[0].kind] += upcoming[0].size
 
     audio_s, total = samples / voice.info.sample_rate, sum(seconds.values())
-    flops = decoded_frames * voice.model.runtime.decoder_shape.flops_per_frame
-    reached, peak = flops / seconds["decode"] / 1e9, float(np.median(peaks))
+    peak, reached = float(np.median(peaks)), {}
+    for kind, program in (("flow", runtime.flow), ("decode", runtime.decoder)):
+        gflops = sizes[kind] * program.plan.flops_per_frame / seconds[kind] / 1e9
+        reached[kind] = f"{gflops:.0f} ({gflops / peak:.0%})"
     return Results(
         "Where the time goes",
-        f"One thread, in process, with no server. The decoder reaches {reached:.0f} GFLOP/s, which "
-        f"is {reached / peak:.0%} of the {peak:.0f} that this core reaches in the best of several "
-        "fp32 matrix products. That counts the arithmetic of plain convolutions, some of which "
-        "Winograd's method saves.",
-        ["Stage", "ms per audio second", "Share"],
+        f"One thread of the {fastest_library()[0]} kernels, in process, on {audio_s:.0f} s of "
+        "audio. GFLOP/s count the multiplications really done, not those that Winograd's method "
+        f"saves. The peak is {peak:.0f}, this core's best in a large fp32 matrix product.",
+        ["Stage", "ms per audio second", "Share", "GFLOP/s (of peak)"],
         [
-            [name, f"{1000 * seconds[kind] / audio_s:.1f}", f"{seconds[kind] / total:.1%}"]
+            [
+                name,
+                f"{1000 * seconds[kind] / audio_s:.1f}",
+                f"{seconds[kind] / total:.0%}",
+                reached.get(kind, ""),
+            ]
             for kind, name in _STAGES.items()
         ],
     )
@@ -78,7 +88,7 @@ def _inputs(text: str, seconds: dict[str, float]) -> list[SynthesisInput]:
 
 
 def _matrix_gflops() -> float:
-    """On the runtime that the decoder uses, whose matrix kernels run close to a core's limit."""
+    """On ONNX Runtime, whose matrix kernels run close to a core's limit."""
     matrix = np.ones((_MATRIX, _MATRIX), np.float32)
     signature = f"(float[{_MATRIX},{_MATRIX}] x) => (float[{_MATRIX},{_MATRIX}] y)"
     model = onnx.parser.parse_model(

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from tests.support.random_voices import KINDS, random_voice
+from tts_service.engines.placement import Placement
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.formats.piper.catalogue import files_named
@@ -27,8 +28,8 @@ def cache_for(name):
 
 
 @cache
-def voice_named(name):
-    return load_voice(str(model_path(name)), cache_for(name))
+def voice_named(name, runtime="native"):
+    return load_voice(str(model_path(name)), cache_for(name), Placement("cpu", runtime))
 
 
 def spoken_words_of(text):

@@ -12,6 +12,7 @@ from tts_service.engines import placement
 from tts_service.engines.placement import Placement, choose_placement
 from tts_service.engines.registry import load_voice
 from tts_service.errors import SetupError
+from tts_service.kernels import build, library
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -27,7 +28,8 @@ def gpu(monkeypatch):
         ("auto", "auto", Placement("cuda", "torch")),
         ("auto", "torch", Placement("cuda", "torch")),
         ("auto", "onnx", Placement("cpu", "onnx")),
-        ("cpu", "auto", Placement("cpu", "onnx")),
+        ("auto", "native", Placement("cpu", "native")),
+        ("cpu", "auto", Placement("cpu", "native")),
         ("cpu", "torch", Placement("cpu", "torch")),
         ("cuda", "auto", Placement("cuda", "torch")),
     ],
@@ -41,12 +43,22 @@ def test_a_usable_gpu_is_taken_unless_a_flag_rules_it_out(
 
 def test_a_gpu_that_torch_cannot_use_costs_one_log_line(gpu, monkeypatch, caplog):
     monkeypatch.setattr(torch.version, "cuda", None)
-    assert choose_placement("auto", "auto") == Placement("cpu", "onnx")
+    assert choose_placement("auto", "auto") == Placement("cpu", "native")
     (line,) = caplog.messages
     assert "will run on the CPU" in line
     assert "built without CUDA" in line
     with pytest.raises(SetupError, match="built without CUDA"):
         choose_placement("cuda", "auto")
+
+
+def test_without_the_kernels_one_log_line_says_how_to_get_them(monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(build, "LIBRARIES", tmp_path)
+    monkeypatch.setattr(library, "fastest_library", library.fastest_library.__wrapped__)
+    assert choose_placement("cpu", "auto") == Placement("cpu", "onnx")
+    (line,) = caplog.messages
+    assert line.endswith(f"Install a C compiler and run: {sys.executable} -m {build.__name__}")
+    with pytest.raises(SetupError, match=r"Cannot use --runtime native: .* not built"):
+        choose_placement("cpu", "native")
 
 
 def test_finding_no_gpu_is_silent_and_does_not_import_torch():

@@ -1,6 +1,7 @@
 """Installed outside the checkout, with nothing prepared, Onset speaks."""
 
 import os
+import re
 import subprocess
 import sys
 import wave
@@ -27,19 +28,51 @@ def built_wheel(pip, folder):
     return wheel
 
 
+def built_sdist(pip, folder):
+    subprocess.run([pip, "install", "-q", "hatchling"], check=True)
+    build = [pip.with_name("hatchling"), "build", "-t", "sdist", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True)
+    (sdist,) = folder.glob("onset_tts-*.tar.gz")
+    return sdist
+
+
 def git_url(pip, folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_say_hello(bin_dir, tmp_path, source):
+def install(bin_dir, source, folder, **variables):
     pip = bin_dir / "pip"
     subprocess.run([pip, "uninstall", "-qy", "onset-tts"], check=True)
-    subprocess.run([pip, "install", "-q", "--no-compile", source(pip, tmp_path)], check=True)
+    command = [pip, "install", "-q", "--no-compile", source(pip, folder)]
+    subprocess.run(command, env=os.environ | variables, check=True)
 
-    env = {**os.environ, "ONSET_CACHE_DIR": str(tmp_path / "cache")}
+
+def say_hello(bin_dir, folder):
+    """Returns the runtime that the voice was prepared for, and the log."""
+    env = {**os.environ, "ONSET_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": ""}
     command = [bin_dir / "onset", "say", "Hello", "-o", "hello.wav"]
-    subprocess.run(command, cwd=tmp_path, env=env, check=True)
-    with wave.open(str(tmp_path / "hello.wav")) as file:
+    run = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    with wave.open(str(folder / "hello.wav")) as file:
         assert file.getnframes() > 0.3 * file.getframerate()
         assert any(file.readframes(file.getnframes()))
+    (checksums,) = (folder / "cache").rglob("checksums")
+    return checksums.parent.name.rpartition("-")[2], run.stderr
+
+
+@pytest.mark.parametrize("source", [built_wheel, built_sdist, git_url])
+def test_it_speaks_on_the_native_kernels(bin_dir, tmp_path, source):
+    install(bin_dir, source, tmp_path)
+    assert say_hello(bin_dir, tmp_path)[0] == "native"
+
+
+def test_without_a_compiler_it_speaks_on_onnx_and_its_advice_works(bin_dir, tmp_path):
+    install(bin_dir, git_url, tmp_path, CC="no-such-compiler")
+    runtime, log = say_hello(bin_dir, tmp_path)
+    assert runtime == "onnx"
+    (advice,) = re.findall(r"Install a C compiler and run: (.*)", log)
+    subprocess.run(
+        advice, shell=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, check=True
+    )
+    (tmp_path / "again").mkdir()
+    assert say_hello(bin_dir, tmp_path / "again")[0] == "native"

@@ -24,10 +24,10 @@ from pathlib import Path
 from tts_service.engines.vits import store
 
 def build(folder):
-    (folder / "decoder.onnx").write_bytes(b"half")
+    (folder / "decoder.program").write_bytes(b"half")
     os.kill(os.getpid(), signal.SIGKILL)
 
-store.find_or_build(Path(sys.argv[1]), list(map(Path, sys.argv[2:])), "onnx", build)
+store.find_or_build(Path(sys.argv[1]), list(map(Path, sys.argv[2:])), "native", build)
 """
 
 
@@ -68,15 +68,15 @@ def test_a_download_that_is_killed_or_fills_the_disk_is_done_again(hub):
 def test_an_export_that_is_killed_is_done_again_and_its_remains_are_removed(tmp_path):
     voice_named("x_low")
     sources = [random_voice("x_low"), random_voice("x_low").with_suffix(".onnx.json")]
-    original = store.find_or_build(cache_for("x_low"), sources, "onnx", pytest.fail).folder
+    original = store.find_or_build(cache_for("x_low"), sources, "native", pytest.fail).folder
     dying = subprocess.run([sys.executable, "-c", DYING_BUILD, tmp_path, *sources])
     assert dying.returncode == -signal.SIGKILL
 
     store.find_or_build(
         tmp_path,
         sources,
-        "onnx",
+        "native",
         lambda folder: shutil.copytree(original, folder, dirs_exist_ok=True),
     )
-    (decoder,) = tmp_path.rglob("decoder.onnx")
-    assert decoder.read_bytes() == (original / "decoder.onnx").read_bytes()
+    (decoder,) = tmp_path.rglob("decoder.program")
+    assert decoder.read_bytes() == (original / "decoder.program").read_bytes()

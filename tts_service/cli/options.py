@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from tts_service.engines.placement import AUTO, RUNTIMES
 from tts_service.files import default_cache_dir
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -49,4 +50,12 @@ cache_dir_option = option(
     default=default_cache_dir,
     show_default="onset in your cache folder",
     help="Where prepared voices are kept. Safe to delete.",
+)
+
+
+runtime_option = option(
+    "--runtime",
+    type=click.Choice([AUTO, *RUNTIMES]),
+    default=AUTO,
+    help="For Piper and MMS voices. auto is native on a CPU, and torch, which batches, on a GPU.",
 )

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import gateway_aio
-from tts_service.cli.options import cache_dir_option, file_option, option
+from tts_service.cli.options import cache_dir_option, file_option, option, runtime_option
 from tts_service.cli.server_options import (
     PORT,
     LimitOverrides,
@@ -25,7 +25,7 @@ from tts_service.cli.server_options import (
     shutdown_options,
     wyoming_options,
 )
-from tts_service.engines.placement import AUTO, DEVICES, RUNTIMES
+from tts_service.engines.placement import AUTO, DEVICES
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.config import StepTable
@@ -69,12 +69,7 @@ class _VoiceSpec(click.types.StringParamType):
     default=AUTO,
     help="Where voices run. auto takes an NVIDIA GPU if torch can use one.",
 )
-@option(
-    "--runtime",
-    type=click.Choice([AUTO, *RUNTIMES]),
-    default=_DEFAULTS.runtime,
-    help="For Piper and MMS voices. auto is onnx on a CPU, and torch, which batches, on a GPU.",
-)
+@runtime_option
 @option(
     "--slots",
     type=click.IntRange(1, 1024),

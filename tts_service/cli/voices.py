@@ -9,7 +9,8 @@ from click.core import ParameterSource
 
 from onset import Tls
 from tts_service.cli.client_options import api_key_option, open_client, tls_options
-from tts_service.cli.options import cache_dir_option, option
+from tts_service.cli.options import cache_dir_option, option, runtime_option
+from tts_service.engines.placement import AUTO, Placement, choose_placement
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
 from tts_service.errors import SetupError
@@ -53,14 +54,17 @@ def command(
 
 @command.command(short_help="Download and prepare voices ahead of time.")
 @click.argument("voices", nargs=-1, metavar="[VOICE]...")
+@runtime_option
 @cache_dir_option
-def fetch(voices: tuple[str, ...], cache_dir: Path) -> None:
+def fetch(voices: tuple[str, ...], runtime: str, cache_dir: Path) -> None:
     """Download and prepare voices, so that they start quickly and offline.
 
     A VOICE is anything that `onset serve --voice` takes. With none, the default is fetched.
     """
+    # What is prepared does not depend on the device, but the runtime that `auto` takes does.
+    placement = Placement("cpu", choose_placement(AUTO, runtime).runtime)
     for voice in voices or (DEFAULT_VOICE,):
-        click.echo(f"{load_voice(voice, cache_dir).info.name} is ready.")
+        click.echo(f"{load_voice(voice, cache_dir, placement).info.name} is ready.")
 
 
 def _step_counts(text: str) -> tuple[int, ...]:

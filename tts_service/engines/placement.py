@@ -3,9 +3,11 @@
 import ctypes
 import logging
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from tts_service.errors import SetupError
+from tts_service.kernels.library import kernels_problem
 
 AUTO = "auto"
 DEVICES = (AUTO, "cpu", "cuda")
@@ -16,25 +18,27 @@ class RuntimeEntry:
     module: str
     """A `vits.runtimes.protocol.RuntimeModule`, imported only when a voice needs it."""
     devices: tuple[str, ...]
+    problem: Callable[[], str] = str
+    """Why it cannot run on this machine, or nothing."""
 
 
 RUNTIMES = {
+    "native": RuntimeEntry(
+        "tts_service.engines.vits.runtimes.native.runtime", ("cpu",), kernels_problem
+    ),
     "onnx": RuntimeEntry("tts_service.engines.vits.runtimes.onnx.runtime", ("cpu",)),
     "torch": RuntimeEntry("tts_service.engines.vits.runtimes.torch.runtime", ("cpu", "cuda")),
 }
-"""For `auto`, each device takes the first that runs on it."""
+"""For `auto`, each device takes the first that can run on it."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    device: str = "cpu"
-    runtime: str = "onnx"
+    device: str
+    runtime: str
     """Of VITS voices. The other engines have only one each."""
-
-
-ON_CPU = Placement()
 
 
 def choose_placement(device: str, runtime: str) -> Placement:
@@ -45,8 +49,19 @@ def choose_placement(device: str, runtime: str) -> Placement:
         allows_gpu = runtime == AUTO or "cuda" in RUNTIMES[runtime].devices
         device = "cuda" if allows_gpu and _has_usable_gpu() else "cpu"
     if runtime == AUTO:
-        runtime = next(name for name, entry in RUNTIMES.items() if device in entry.devices)
+        runtime = _fastest_runtime(device)
+    elif problem := RUNTIMES[runtime].problem():
+        raise SetupError(f"Cannot use --runtime {runtime}: {problem}")
     return Placement(device, runtime)
+
+
+def _fastest_runtime(device: str) -> str:
+    fastest, *others = (name for name, entry in RUNTIMES.items() if device in entry.devices)
+    if not (problem := RUNTIMES[fastest].problem()):
+        return fastest
+    runtime = next(name for name in others if not RUNTIMES[name].problem())
+    log.warning("Using the slower --runtime %s, because %s", runtime, problem)
+    return runtime
 
 
 def _has_usable_gpu() -> bool:

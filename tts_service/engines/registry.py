@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tts_service.engines.placement import ON_CPU, Placement
+from tts_service.engines.placement import AUTO, Placement, choose_placement
 from tts_service.engines.protocol import Voice
 from tts_service.engines.source import VoiceSource
 from tts_service.errors import SetupError
@@ -28,10 +28,13 @@ _SPEC = re.compile(
 )
 
 
-def load_voice(spec: str, cache_dir: Path, placement: Placement = ON_CPU) -> Voice[Any]:
-    """Load `[NAME=][ENGINE:]SOURCE[#VARIANT]`, fetching and preparing it if need be."""
+def load_voice(spec: str, cache_dir: Path, placement: Placement | None = None) -> Voice[Any]:
+    """Load `[NAME=][ENGINE:]SOURCE[#VARIANT]`, fetching and preparing it if need be.
+
+    Without a placement, it runs on the fastest CPU runtime.
+    """
     engine, source = parse_spec(spec)
-    source = replace(source, placement=placement)
+    source = replace(source, placement=placement or choose_placement("cpu", AUTO))
     voice: Voice[Any] = import_module(ENGINES[engine]).load(source, cache_dir)
     return voice
 

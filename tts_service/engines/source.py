@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tts_service.engines.placement import ON_CPU, Placement
+from tts_service.engines.placement import Placement
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,4 +14,4 @@ class VoiceSource:
     """What requests will call the voice. Empty: the engine chooses."""
     variant: str = ""
     """The speaker or style for requests that name none. Empty: the model's default."""
-    placement: Placement = ON_CPU
+    placement: Placement = Placement("cpu", "onnx")  # noqa: RUF009 - it is frozen

@@ -16,7 +16,7 @@ from tts_service.engines.vits import store
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.errors import SetupError
 
-RUNTIME = "onnx"
+RUNTIME = "native"
 
 
 def refusal(spec, cache_dir):
@@ -116,7 +116,7 @@ def test_a_broken_model_is_refused_and_leaves_no_entry(tmp_path, damage, cause):
     model.unlink()
     model.write_bytes(data)
     assert cause in refusal(model, tmp_path / "cache")
-    assert not list((tmp_path / "cache").rglob("*.onnx"))
+    assert not list((tmp_path / "cache").rglob("*.program"))
 
 
 def test_an_unwritable_cache(tmp_path):
@@ -138,10 +138,10 @@ def test_two_processes_prepare_one_voice_at_once_and_neither_imports_torch(tmp_p
     ]
     processes = [subprocess.Popen(c, cwd=tmp_path, stdout=subprocess.PIPE) for c in commands]
     assert [process.communicate()[0] for process in processes] == [b"[]\n", b"x_low is ready.\n"]
-    assert len(list(tmp_path.rglob("decoder.onnx"))) == 1
+    assert len(list(tmp_path.rglob("decoder.program"))) == 1
 
 
-@pytest.mark.parametrize("damaged", ["flow.onnx", "calibration.json", "checksums"])
+@pytest.mark.parametrize("damaged", ["flow.program", "calibration.json", "checksums"])
 @pytest.mark.parametrize("damage", [lambda p: p.write_bytes(b"\xff"), lambda p: p.unlink()])
 def test_a_damaged_entry_is_rebuilt_and_a_sound_one_is_not(tmp_path, damaged, damage):
     voice_named("x_low")

@@ -27,14 +27,16 @@ def stream_of(voice, frames):
     return runtime.open(Frames(prior, token_ends, np.random.default_rng(7), 0.667), speaker=0)
 
 
-@pytest.mark.parametrize("name", [MEDIUM, *KINDS])
+@pytest.mark.parametrize(
+    ("name", "runtime"), [*((name, "native") for name in (MEDIUM, *KINDS)), ("x_low", "onnx")]
+)
 @settings(max_examples=12)
 @given(
     frames=st.integers(1, 110),
     strides=st.lists(st.tuples(st.integers(1, 30), st.integers(0, 40)), min_size=1, max_size=12),
 )
-def test_any_chunking_gives_the_same_samples(name, frames, strides):
-    voice = voice_named(name)
+def test_any_chunking_gives_the_same_samples(name, runtime, frames, strides):
+    voice = voice_named(name, runtime)
     whole = stream_of(voice, frames).decode_to(frames)
     stream, chunks = stream_of(voice, frames), []
     end = voice.model.runtime.schedule.decoder_lookahead
@@ -44,7 +46,7 @@ def test_any_chunking_gives_the_same_samples(name, frames, strides):
             stream.flow_to(min(end + flow_ahead, frames))
             chunks.append(stream.decode_to(end))
     assert len(whole) == frames * 256
-    np.testing.assert_allclose(np.concatenate(chunks), whole, atol=1e-5)
+    np.testing.assert_allclose(np.concatenate(chunks), whole, atol=2**-15)  # One step of 16 bits.
 
 
 @pytest.mark.parametrize("first", [1, 4, 40])
@@ -57,6 +59,15 @@ def test_the_trim_and_the_alignment_do_not_depend_on_the_chunk_schedule(first, m
     paced = speak(voice, "Oh, please.", seed=1)
     assert paced.alignment == usual.alignment
     np.testing.assert_allclose(paced.audio, usual.audio, atol=1e-4)
+
+
+def test_a_second_thread_changes_no_sample():
+    voice = voice_named(MEDIUM)
+    job, chunks = voice.start(SynthesisInput(spoken_words_of(SENTENCE), seed=1)), []
+    while job.upcoming():
+        chunks += voice.advance([job], threads=2)
+    audio = np.concatenate([chunk.samples for chunk in chunks])
+    assert np.array_equal(audio, speak(voice, SENTENCE, seed=1).audio)
 
 
 def test_leading_silence_is_trimmed_to_just_before_the_sound():

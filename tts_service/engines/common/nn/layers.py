@@ -1,10 +1,12 @@
-"""The layers that the parts of the network share."""
+"""Convolutions and the small layers around them, built from trained weights."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from tts_service.engines.common.nn.carry import centre
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,29 @@ class Conv(nn.Module):
         steps: Tensor = self.activation(image).permute(0, 2, 3, 1)
         # With a squeeze here, its optimizer would move the permutation away and leave it unfolded.
         return steps.reshape(int(x.shape[0]), -1, self.channels)
+
+
+class Interleave(nn.Module):
+    """Reads each step's channels as `rate` steps in a row, and drops `overhang` at each end."""
+
+    def __init__(self, channels: int, rate: int, overhang: int) -> None:
+        super().__init__()
+        self.channels, self.rate, self.overhang = channels, rate, overhang
+
+    def forward(self, x: Tensor) -> Tensor:
+        return centre(x.reshape(int(x.shape[0]), -1, self.channels), self.overhang)
+
+
+class GatedTanh(nn.Module):
+    """The tanh of the first `channels`, times the sigmoid of the rest."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.channels = channels
+
+    def forward(self, x: Tensor) -> Tensor:
+        signal, gate = torch.split(x, self.channels, dim=2)
+        return signal.tanh() * gate.sigmoid()
 
 
 class Norm(nn.Module):

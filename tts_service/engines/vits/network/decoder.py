@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from tts_service.engines.common.nn.carry import Carry, centre, delay
-from tts_service.engines.common.nn.layers import Conv, Kernel, SpeakerBias, frozen
+from tts_service.engines.common.nn.layers import Conv, Interleave, Kernel, SpeakerBias, frozen
 
 LEAK = 0.1
 OUTPUT_LEAK = 0.01
@@ -20,20 +20,19 @@ class Upsample(nn.Module):
 
     def __init__(self, transposed: Kernel, rate: int) -> None:
         super().__init__()
-        inputs, self.channels, span = transposed.weight.shape
+        inputs, channels, span = transposed.weight.shape
         taps = span // rate
         if span % rate or (span - rate) % 2:
             raise ValueError(f"it upsamples by {rate} with a kernel of {span}")
-        phases = transposed.weight.reshape(inputs, self.channels, taps, rate).permute(3, 1, 0, 2)
-        weight = phases.flip(3).reshape(rate * self.channels, inputs, taps)
+        phases = transposed.weight.reshape(inputs, channels, taps, rate).permute(3, 1, 0, 2)
+        weight = phases.flip(3).reshape(rate * channels, inputs, taps)
         self.conv = Conv(Kernel(weight, transposed.bias.repeat(rate)))
-        self.rate = rate
         self.reach = taps // 2
-        self.overhang = 0 if taps % 2 else rate // 2
+        self.interleave = Interleave(channels, rate, overhang=0 if taps % 2 else rate // 2)
 
     def forward(self, x: Tensor, carry: Carry) -> Tensor:
-        steps = self.conv(leaky_relu(carry.window(x, self.reach), LEAK))
-        return centre(steps.reshape(int(x.shape[0]), -1, self.channels), self.overhang)
+        steps: Tensor = self.interleave(self.conv(leaky_relu(carry.window(x, self.reach), LEAK)))
+        return steps
 
 
 class Residual(nn.Module):
@@ -111,7 +110,7 @@ class Decoder(nn.Module):
         self.speaker_bias = speaker_bias
         self.stages = nn.ModuleList(stages)
         self.output = Output(post)
-        self.hop = math.prod(stage.upsample.rate for stage in stages)
+        self.hop = math.prod(stage.upsample.interleave.rate for stage in stages)
         """Samples per frame."""
 
     def forward(self, x: Tensor, speaker: Tensor, carry: Carry) -> Tensor:

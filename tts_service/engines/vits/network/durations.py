@@ -49,14 +49,25 @@ class SplineCoupling(nn.Module):
         self.pre = Linear(pre)
         self.layers = SeparableStack(layers)
         self.knots = Linear(knots)
-        self.bins = (len(knots.bias) + 1) // 3
-        self.scale = len(pre.bias) ** -0.5
+        self.spline = InverseSpline(bins=(len(knots.bias) + 1) // 3, scale=len(pre.bias) ** -0.5)
 
     def forward(self, moved: Tensor, fixed: Tensor, text: Tensor, absent: Tensor | None) -> Tensor:
         knots = self.knots(self.layers(self.pre(fixed) + text, absent))
-        widths, heights, slopes = knots.split([self.bins, self.bins, self.bins - 1], dim=2)
+        bent: Tensor = self.spline(moved, knots)
+        return bent
+
+
+class InverseSpline(nn.Module):
+    """Its knots are the logits of the bins' widths and heights, and of the slopes between them."""
+
+    def __init__(self, bins: int, scale: float) -> None:
+        super().__init__()
+        self.bins, self.scale = bins, scale
+
+    def forward(self, y: Tensor, knots: Tensor) -> Tensor:
+        widths, heights, slopes = torch.split(knots, [self.bins, self.bins, self.bins - 1], dim=2)
         return invert_spline(
-            moved,
+            y,
             knots_x=_edges(widths * self.scale, self.bins),
             knots_y=_edges(heights * self.scale, self.bins),
             slopes=functional.pad(MIN_SLOPE + functional.softplus(slopes), (1, 1), value=1.0),

@@ -7,7 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from tts_service.engines.common.nn.carry import Carry, centre, delay
-from tts_service.engines.common.nn.layers import Conv, Kernel, Linear, SpeakerBias, frozen
+from tts_service.engines.common.nn.layers import (
+    Conv,
+    GatedTanh,
+    Kernel,
+    Linear,
+    SpeakerBias,
+    frozen,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +37,14 @@ class Gate(nn.Module):
 
     def __init__(self, weights: GateWeights, post: Kernel) -> None:
         super().__init__()
-        self.channels = weights.conv.weight.shape[1]
+        channels = weights.conv.weight.shape[1]
         self.conv = Conv(weights.conv)
         self.speaker_bias = weights.speaker_bias
-        has_residual = len(weights.outputs.bias) > self.channels
-        residual = weights.outputs.outputs(slice(self.channels))
+        self.activation = GatedTanh(channels)
+        has_residual = len(weights.outputs.bias) > channels
+        residual = weights.outputs.outputs(slice(channels))
         self.residual = Linear(residual) if has_residual else None
-        skip = weights.outputs.outputs(slice(-self.channels, None))
+        skip = weights.outputs.outputs(slice(-channels, None))
         onto = post.weight.squeeze(2)
         self.shift = Linear(Kernel((onto @ skip.weight.squeeze(2)).unsqueeze(2), onto @ skip.bias))
 
@@ -45,8 +53,7 @@ class Gate(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         reach = self.conv.reach
         window = carry.window(hidden, reach)
-        signal, gate = self.speaker_bias(self.conv(window), speaker).split(self.channels, dim=2)
-        gated = signal.tanh() * gate.sigmoid()
+        gated = self.activation(self.speaker_bias(self.conv(window), speaker))
         if self.residual is not None:
             hidden = centre(window, reach) + self.residual(gated)
         return hidden, delay(moved, reach, carry) - self.shift(gated)

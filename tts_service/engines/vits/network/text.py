@@ -8,6 +8,21 @@ from torch import Tensor, nn
 from tts_service.engines.common.nn.layers import Conv, Kernel, Linear, Norm, frozen, masked
 
 
+class Band(nn.Module):
+    """The positions around each token, and 1 for those that exist or 0 for those that don't."""
+
+    def __init__(self, heads: int, reach: int) -> None:
+        super().__init__()
+        self.heads, self.reach = heads, reach
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        batch, tokens, _ = x.shape
+        offsets = torch.arange(-self.reach, self.reach + 1, device=x.device)
+        wanted = torch.arange(tokens, device=x.device).unsqueeze(1) + offsets
+        nearby = wanted.clamp(0, tokens - 1)
+        return nearby.expand(batch, self.heads, -1, -1), (nearby == wanted).to(x.dtype)
+
+
 class RelativeAttention(nn.Module):
     """Self-attention with learned keys and values for the few positions around each token."""
 
@@ -31,14 +46,6 @@ class RelativeAttention(nn.Module):
         self.output = Linear(output)
         self.nearby_keys = frozen(nearby_keys.T)
         self.nearby_values = frozen(nearby_values)
-
-    def band(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The positions around each token, and 1 for those that exist or 0 for those that don't."""
-        batch, tokens, _ = x.shape
-        offsets = torch.arange(-self.reach, self.reach + 1, device=x.device)
-        wanted = torch.arange(tokens, device=x.device).unsqueeze(1) + offsets
-        nearby = wanted.clamp(0, tokens - 1)
-        return nearby.expand(batch, self.heads, -1, -1), (nearby == wanted).to(x.dtype)
 
     def forward(self, x: Tensor, nearby: Tensor, exists: Tensor, absent: Tensor | None) -> Tensor:
         query, key, value = (self._by_head(part(x)) for part in (self.query, self.key, self.value))
@@ -82,7 +89,7 @@ class TextEncoder(nn.Module):
         super().__init__()
         self.embedding = frozen(embedding * embedding.shape[1] ** 0.5)
         self.layers = nn.ModuleList(layers)
-        self.band = layers[0].attention.band
+        self.band = Band(layers[0].attention.heads, layers[0].attention.reach)
         self.latent_channels = len(prior.bias) // 2
         self.mean = Linear(prior.outputs(slice(self.latent_channels)))
         self.log_deviation = Linear(prior.outputs(slice(self.latent_channels, None)))
@@ -92,7 +99,9 @@ class TextEncoder(nn.Module):
 
         `absent` is [batch, tokens, 1], and true after the end of each text in a padded batch.
         """
-        x = self.embedding[ids]
+        return self.transform(self.embedding[ids], absent)
+
+    def transform(self, x: Tensor, absent: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         nearby, exists = self.band(x)
         for layer in self.layers:
             x = layer(x, nearby, exists, absent)

@@ -22,8 +22,7 @@ from tts_service.engines.vits.runtimes.protocol import RuntimeInfo
 from tts_service.engines.vits.segment import EncoderInput, Frames, Prior
 
 FIRST_FRAMES = 10
-MIN_STEADY_FRAMES = 10
-MAX_STEADY_FRAMES = 256
+MAX_STRIDE = 256
 MAX_THREADS = 2
 
 FIRST_CHUNK = WorkItem("first chunk", 1)
@@ -60,9 +59,11 @@ class ChunkSchedule:
     decoder_stride: int
 
     @classmethod
-    def of(cls, flow: StageShape, decoder: StageShape, flops_per_item: int) -> Self:
+    def of(
+        cls, flow: StageShape, decoder: StageShape, flops_per_item: int, min_stride: int
+    ) -> Self:
         flow_stride, decoder_stride = (
-            min(max(flops_per_item // stage.flops_per_frame, MIN_STEADY_FRAMES), MAX_STEADY_FRAMES)
+            min(max(flops_per_item // stage.flops_per_frame, min_stride), MAX_STRIDE)
             for stage in (flow, decoder)
         )
         return cls(FIRST_FRAMES, flow.lookahead, decoder.lookahead, flow_stride, decoder_stride)
@@ -140,10 +141,11 @@ class ChunkedStream:
 
 
 class ChunkedRuntime(ABC):
-    def __init__(self, flow: StageShape, decoder: StageShape, flops_per_item: int) -> None:
+    def __init__(
+        self, flow: StageShape, decoder: StageShape, flops_per_item: int, min_stride: int
+    ) -> None:
         """`flops_per_item` is what the runtime computes in a few tens of milliseconds."""
-        self.decoder_shape = decoder
-        self.schedule = ChunkSchedule.of(flow, decoder, flops_per_item)
+        self.schedule = ChunkSchedule.of(flow, decoder, flops_per_item, min_stride)
         min_first_samples = FIRST_FRAMES * decoder.rate // 2
         self.info = RuntimeInfo(decoder.rate, FIRST_CHUNK, min_first_samples, 1, MAX_THREADS)
 

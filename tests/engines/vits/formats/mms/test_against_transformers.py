@@ -54,7 +54,8 @@ def test_a_loaded_voice_streams_the_same_samples(mms_voice, mms_folder, speaker)
     assert_same(mms_voice, take, expected)
 
 
-def test_one_speaker_in_other_sizes_with_new_weight_norm_throughout(mms_voice, tmp_path):
+@pytest.mark.parametrize("name", ["native", "onnx"])
+def test_one_speaker_in_other_sizes_with_new_weight_norm_throughout(mms_voice, tmp_path, name):
     model = random_model(
         use_bias=False,
         window_size=2,
@@ -67,7 +68,7 @@ def test_one_speaker_in_other_sizes_with_new_weight_norm_throughout(mms_voice, t
         speaking_rate=0.9,
     )
     model.decoder.apply_weight_norm()
-    runtime = runtime_module("onnx").prepare(read_network(write_weights(tmp_path, model)), tmp_path)
+    runtime = runtime_module(name).prepare(read_network(write_weights(tmp_path, model)), tmp_path)
     voice = replace(mms_voice, model=replace(mms_voice.model, runtime=runtime))
     assert_same(voice, speak(voice, TEXT), reference(model, write_tokenizer(tmp_path)))
 

@@ -22,14 +22,21 @@ def stock_audio(name, text, **settings):
     return chunk.audio_float_array
 
 
-@pytest.mark.parametrize("name", [MEDIUM, HIGH, "x_low", "high"])
-def test_streamed_audio_matches(name):
-    audio = speak(voice_named(name), SENTENCE, variation=0).audio
+@pytest.mark.parametrize(
+    ("name", "runtime"),
+    [
+        *((name, "native") for name in (MEDIUM, HIGH, "x_low", "high")),
+        *((name, "onnx") for name in (MEDIUM, "x_low", "high")),
+    ],
+)
+def test_streamed_audio_matches(name, runtime):
+    audio = speak(voice_named(name, runtime), SENTENCE, variation=0).audio
     assert snr_db(stock_audio(name, SENTENCE), audio) > 60
 
 
-def test_each_speaker_matches_and_no_other():
-    voice = voice_named("speakers")
+@pytest.mark.parametrize("runtime", ["native", "onnx"])
+def test_each_speaker_matches_and_no_other(runtime):
+    voice = voice_named("speakers", runtime)
     assert voice.info.variants == ("ada", "2", "speaker2", "bo")
     takes = [speak(voice, SENTENCE, variation=0, variant=v).audio for v in voice.info.variants]
     for speaker in (1, 2):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tts_service.engines.vits.network import Vits
 
 FLOPS_PER_ITEM = 3_900_000_000
+MIN_STRIDE = 10
 
 
 def prepare(network: "Vits", folder: Path) -> "OnnxRuntime":
@@ -78,7 +79,7 @@ class OnnxRuntime(ChunkedRuntime):
         self._encoder = _Graph(folder / "encoder.onnx")
         self._flow = _StreamingGraph(folder / "flow.onnx")
         self._decoder = _StreamingGraph(folder / "decoder.onnx")
-        super().__init__(self._flow.shape, self._decoder.shape, FLOPS_PER_ITEM)
+        super().__init__(self._flow.shape, self._decoder.shape, FLOPS_PER_ITEM, MIN_STRIDE)
 
     def encode_one(self, encoder_input: EncoderInput, threads: int) -> Prior:
         inputs: dict[str, NDArray[Any]] = {
