@@ -136,7 +136,7 @@ def test_nothing_leaks_into_the_next_text(before):
 def test_espeak_is_started_once_beside_stock_piper(order):
     program = f"""
 from piper import PiperConfig, PiperVoice, espeakbridge
-from tts_service.engines.phonemes.espeak import phonemize
+from tts_service.engines.common.phonemes.espeak import phonemize
 start = espeakbridge.initialize
 espeakbridge.initialize = lambda data: (print("started"), start(data))
 ours = lambda: phonemize("en", ["hi"])

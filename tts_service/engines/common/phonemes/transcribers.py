@@ -11,6 +11,7 @@ from tts_service.engines.common.phonemes import espeak
 from tts_service.engines.common.phonemes.alignment import Span, locate_words
 from tts_service.engines.common.phonemes.ipa import STRESSES, VOWELS, normalize_ipa
 from tts_service.engines.common.phonemes.letter_a import spell_letter_a
+from tts_service.engines.common.phonemes.respellings import respell
 from tts_service.text.language import primary_subtag
 from tts_service.text.types import SpokenWord
 
@@ -53,6 +54,7 @@ class EspeakTranscriber:
             spoken = spell_letter_a(spoken_words)
             # Dictionaries write the English "r" with the symbol for a trill.
             given = [ipa.replace("r", "ɹ") for ipa in given]
+        spoken = [respell(word, self._language) for word in spoken]
         words = [
             (_stand_in(ipa) if ipa else word) + spoken_word.punctuation
             for word, ipa, spoken_word in zip(spoken, given, spoken_words, strict=True)
