@@ -10,3 +10,9 @@ from tests.text.driving import read, speech
 def test_written_form_is_spoken_as_documented(row):
     written = row["Written"].strip("`").replace("⏎", "\n")
     assert speech(read(written, language="en-US")) == row["Spoken"]
+
+
+@pytest.mark.parametrize("row", table("text.md", "Language"), ids=lambda row: row["Language"])
+def test_other_languages_are_spoken_as_documented(row):
+    language, written = row["Language"].strip("`"), row["Written"].strip("`")
+    assert speech(read(written, language=language)) == row["Spoken"]

@@ -31,6 +31,7 @@ from tts_service.server.settings import ServiceSettings
 from tts_service.server.watchdog import liveness_changes
 from tts_service.telemetry import metrics
 from tts_service.text.frontend import TextFrontend
+from tts_service.text.normalize.registry import preload_languages
 from tts_service.text.types import TextFormat, TextLimits
 
 if TYPE_CHECKING:
@@ -103,6 +104,7 @@ class Service:
             voice = load_voice(spec, self._settings.cache_dir, self.placement)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
+            preload_languages(voice.info.languages)
             _warm_up_text(next(iter(voice.info.languages), "en-US"), text_limits)
         return list(voices.values())
 

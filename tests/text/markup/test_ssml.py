@@ -63,7 +63,7 @@ def test_an_element_wins_over_a_pronunciation():
 
 def test_say_as_adds_no_english_to_other_languages():
     ssml = '<say-as interpret-as="digits">12</say-as> <say-as interpret-as="ordinal">3</say-as>'
-    assert speech(read_ssml(ssml, language="de")) == "1 2 3"
+    assert speech(read_ssml(ssml, language="sv")) == "1 2 3"
 
 
 def test_breaks_and_paragraphs():

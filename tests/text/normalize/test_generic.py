@@ -6,10 +6,10 @@ from tests.text.driving import read, speech
 @pytest.mark.parametrize(
     ("language", "written", "spoken"),
     [
-        ("de-DE", "Am **3. Mai** kostet es z.B. 12,50 € 🎉.", "Am 3. Mai kostet es z.B. 12,50 €."),
-        ("fr", "« Ça va ? » Oui, à 50 %.", "Ça va? Oui, à 50 %."),
+        ("pl", "Od **3. maja** np. 12,50 🎉.", "Od 3. maja np. 12,50."),
+        ("oc", "« Va plan ? » Òc, a 50 %.", "Va plan? Òc, a 50 %."),
         ("zh-CN", "**你好**，共２５元。", "你好, 共25元."),
-        ("de", r"Also \(3 \times 4\).", "Also 3 × 4."),
+        ("sv", r"Also \(3 \times 4\).", "Also 3 × 4."),
         ("hi", "टिकट तैयार है।", "टिकट तैयार है."),
         ("fa", "می\u200cخواهم بروم؟", "می\u200cخواهم بروم?"),
     ],

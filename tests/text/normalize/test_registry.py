@@ -3,10 +3,12 @@
 import pytest
 
 from tests.text.driving import as_tokens, read, speech, texts, words
+from tts_service.text.normalize.cldr import CldrNormalizer, load
 from tts_service.text.normalize.en import EnglishNormalizer
 from tts_service.text.normalize.engine import RuleEngine
 from tts_service.text.normalize.generic import GenericNormalizer
-from tts_service.text.normalize.registry import NORMALIZERS, normalizer_for
+from tts_service.text.normalize.measures import MeasureNormalizer
+from tts_service.text.normalize.registry import NORMALIZERS, normalizer_for, preload_languages
 from tts_service.text.normalize.rules import Period, RuleTable, Split, rule
 from tts_service.text.segment.boundaries import BoundaryRules
 from tts_service.text.types import Pronunciation, TextFormat
@@ -101,9 +103,21 @@ def test_verbatim_text_takes_only_the_boundary_rules(toy):
         ("en", EnglishNormalizer),
         ("EN_gb", EnglishNormalizer),
         ("enm", GenericNormalizer),
-        ("de-DE", GenericNormalizer),
+        ("de-DE", CldrNormalizer),
+        ("PT_br", CldrNormalizer),
+        ("ru", MeasureNormalizer),
+        ("../ru", GenericNormalizer),
         ("", GenericNormalizer),
     ],
 )
 def test_lookup_is_by_primary_subtag(tag, expected):
     assert type(normalizer_for(tag)) is expected
+
+
+def test_after_preloading_no_turn_loads_a_language_whatever_its_region():
+    load.cache_clear()
+    preload_languages(["pt-BR", "ja"])
+    loads = load.cache_info().misses
+    for tag in ("pt", "pt-PT", "pt-AO", "pt-ZZ"):
+        normalizer_for(tag)
+    assert load.cache_info().misses == loads == 2

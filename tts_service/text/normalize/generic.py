@@ -13,18 +13,12 @@ from tts_service.text.wordlists import words
 
 _ABBREVIATIONS = {
     "ar": ("د أ", ""),
-    "de": ("hr fr z.b bzw ca ggf inkl evtl vgl sog d.h u.a zzgl", "usw nr str abs mio"),
-    "es": ("sr sra srta dra lic ing av avda ej aprox ee", "ud uds núm pág uu"),
-    "fr": ("m mm mme mlle cf env av bd", "ex p vol janv févr sept oct nov déc"),
     "hi": ("डॉ प्रो श्री पं", "रु"),
-    "it": ("sig sig.ra dott dott.ssa avv ing es", "ecc pag n"),
-    "nl": ("dhr mevr mw ir bijv o.a d.w.z ca", "enz nr blz"),
     "pl": ("np ul tzw tj m.in mgr inż ok", "itd itp nr godz tys r"),
-    "pt": ("sr sra dra av ex aprox", "pág nº ltda"),
     "ru": ("ул им т.е т.к напр проф см", "г гг руб коп тыс млн стр др т.д т.п"),
 }
 """Each language's leading and trailing abbreviations, as `BoundaryRules` defines them."""
-_ORDINALS_TAKE_PERIOD = words("cs da de et fi hr hu is lv nb nn no pl sk sl sr tr")
+_ORDINALS_TAKE_PERIOD = words("cs da et fi hr hu is lv nb nn no pl sk sl sr tr")
 _SPELLED_KINDS = words("characters spell-out digits telephone")
 
 

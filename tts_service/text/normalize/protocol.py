@@ -38,4 +38,7 @@ class Normalizer(Protocol):
         """
 
     def say_as(self, text: str, interpret_as: str, format: str) -> str | None:
-        """The words for an SSML `say-as` element, or None to read it as ordinary text."""
+        """The words for an SSML `say-as` element, or None to read it as ordinary text.
+
+        Digits that are left in them come back to `normalize`, as the token's substitute.
+        """

@@ -1,0 +1,1 @@
+"""A `LanguageTable` for each language. No native speaker has checked them."""
