@@ -111,9 +111,12 @@ def prefixed(language: Language, match: Match, token: LinkedToken) -> RuleResult
     return Split(match.groups())
 
 
-@shared_rule(r".*\d.*")
+@shared_rule(r".{1,40}")
 def compound(language: Language, match: Match, token: LinkedToken) -> RuleResult:
-    """Splits "3,5-Zoll" and "2+2=4". A hyphen between two parts is silent."""
+    """Splits "3,5-Zoll" and "2+2=4". A hyphen between two parts is silent.
+
+    Each part goes through every rule, so a longer token is left to the fallback.
+    """
     pieces = [piece for piece in re.split(r"(?<=\w)-(?=\w)|(?<=\d)([+=*])", token.text) if piece]
     return Split(pieces) if len(pieces) > 1 else None
 
