@@ -32,6 +32,7 @@ def read_ssml(pieces, **options):
         ('A <phoneme alphabet="x-sampa" ph="t@mA:t@U">tomato</phoneme>.', "A tomato."),
         ('Oh <say-as interpret-as="expletive">darn</say-as> it.', "Oh beep it."),
         ("<think>Be <s>brief</s>.</think>It is <spell>ab</spell>.", "It is A B."),
+        ('I <w role="amazon:VBD">read</w> <w role="amazon:NN">books</w>.', "I red books."),
         ("A <!-- note --><![CDATA[cat]]>\0\ud800 sat.", "A cat sat."),
     ],
 )

@@ -17,9 +17,17 @@ from tts_service.text.normalize.en import (
 from tts_service.text.normalize.en.spelling import NUMBER, ORDINAL_SUFFIX, SIGN, join
 from tts_service.text.normalize.en.table import RULES
 from tts_service.text.normalize.engine import RuleEngine
+from tts_service.text.wordlists import glossary
 
 _ANY_REGION = RuleEngine(RULES, "en")
 """The engine for times, which are read the same in every region."""
+_BY_ROLE = {
+    "amazon:vb": glossary("read = reed, lead = leed, live = liv, wind = wined, tear = tare"),
+    "amazon:vbd": glossary("read = red, wound = wownd"),
+    "amazon:nn": glossary("read = reed, wind = winned, tear = teer, wound = woond"),
+    "amazon:sense_1": glossary("lead = led, bow = bough"),
+}
+"""Respellings of common heteronyms, for the roles of Polly's `w` element."""
 
 
 def read_as(text: str, interpret_as: str, format: str, engine: RuleEngine) -> str | None:
@@ -27,6 +35,8 @@ def read_as(text: str, interpret_as: str, format: str, engine: RuleEngine) -> st
     text, kind = text.strip(), interpret_as.lower().removeprefix("vxml:")
     if kind in _BY_KIND:
         return _BY_KIND[kind](text) or None
+    if kind in _BY_ROLE:
+        return _BY_ROLE[kind].get(text.lower())
     if kind == "date":
         return _date(text, format.lower(), engine)
     if kind in ("currency", "unit", "measure", "address", "duration") and re.search(r"\d", text):
