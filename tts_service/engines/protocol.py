@@ -24,6 +24,8 @@ class VoiceInfo:
     """Speakers or styles. An input names one of these exactly, or none for the default."""
     has_word_timing: bool = False
     takes_ipa: bool = False
+    reads_any_script: bool = False
+    """It can say Chinese or Arabic words inside English text, so they are left as written."""
     takes_seed: bool = True
     takes_variation: bool = True
     max_steps: int = 0

@@ -183,7 +183,9 @@ class TurnState:
         self._scheduler = scheduler
         self._stopwatch = stopwatch
         self._by_clause = voice.info.streams_by_clause
-        self._text = TextBuffer(config, limits, self._by_clause, now)
+        self._text = TextBuffer(
+            config, limits, self._by_clause, now, reads_any_script=voice.info.reads_any_script
+        )
         self._text_stage = Stage()
         """The text work that has gone into the next segment."""
         self._text_timer = math.inf

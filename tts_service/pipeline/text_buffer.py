@@ -22,7 +22,15 @@ _A_MOMENT_OF_SILENCE = TextSegment("", 0, 0, (), Ending.NONE, pause_ms=200)
 class TextBuffer:
     """Holds text until it makes a segment, or until the listener can wait no longer."""
 
-    def __init__(self, config: TurnConfig, limits: Limits, by_clause: bool, now: float) -> None:
+    def __init__(
+        self,
+        config: TurnConfig,
+        limits: Limits,
+        by_clause: bool,
+        now: float,
+        *,
+        reads_any_script: bool = False,
+    ) -> None:
         self.has_ended = False
         self.is_drained = False
         """The text has ended, and all of it has been read."""
@@ -34,7 +42,11 @@ class TextBuffer:
         # A voice that speaks any language, asked for none, is taken to be reading English.
         language = config.language or "en-US"
         self._frontend = TextFrontend(
-            config.text_format, language, config.pronunciations, limits.for_text()
+            config.text_format,
+            language,
+            config.pronunciations,
+            limits.for_text(),
+            reads_any_script=reads_any_script,
         )
         self._most = limits.turn_characters
         self._by_clause = by_clause

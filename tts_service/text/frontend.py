@@ -15,6 +15,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
 from tts_service.text.characters import mask_controls, mask_pictures
+from tts_service.text.language import primary_subtag
 from tts_service.text.lexicon import Lexicon
 from tts_service.text.markup.masker import Masker
 from tts_service.text.markup.ssml import SsmlEvent, SsmlParser
@@ -58,6 +59,8 @@ class TextFrontend:
         language: str,
         pronunciations: Sequence[Pronunciation],
         limits: TextLimits,
+        *,
+        reads_any_script: bool = False,
     ) -> None:
         normalizer = normalizer_for(language)
         self._rewrites = text_format is not TextFormat.VERBATIM
@@ -68,6 +71,8 @@ class TextFrontend:
         self._splitter = Splitter(normalizer.boundary_rules)
         # Verbatim text is split by its language's rules, but its words are left as written.
         self._normalizer = normalizer if self._rewrites else GenericNormalizer(language)
+        is_english = self._rewrites and primary_subtag(language) == "en"
+        self._in_latin = is_english and not reads_any_script
         self._assembler = SegmentAssembler()
         self._unparsed: deque[str | FlushPoint | _Signal] = deque()
         self._inbox: deque[SsmlEvent | FlushPoint | _Signal] = deque()
@@ -203,7 +208,7 @@ class TextFrontend:
 
     def _verbalize(self, clauses: Iterable[Clause]) -> None:
         for clause in clauses:
-            words = verbalize(clause, self._normalizer, self._text, self._offset)
+            words = verbalize(clause, self._normalizer, self._text, self._offset, self._in_latin)
             self._assembler.add(words, clause.ending)
 
     def _forget_read_text(self) -> None:

@@ -43,10 +43,7 @@ class Substitute:
         return Substitute(text, is_spoken_form=not _has_number_or_symbol(text))
 
     def possessive(self) -> "Substitute":
-        ipa = self.ipa
-        if ipa:
-            ipa += "ɪz" if ipa[-1] in "szʃʒʧʤ" else "s" if ipa[-1] in "ptkfθ" else "z"
-        return replace(self, text=self.text + "'s", ipa=ipa)
+        return replace(self, text=self.text + "'s", ipa=possessive_ipa(self.ipa))
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +116,11 @@ def intonation_mark(trail: str, *, ends_sentence: bool) -> str:
     if ends_sentence:
         return "." if marks or _SOFT_PAUSE.search(trail) else ""
     return "," if _SOFT_PAUSE.search(trail) else ""
+
+
+def possessive_ipa(ipa: str) -> str:
+    """The phonemes with those of an English "'s" after them. Empty stays empty."""
+    return ipa and ipa + ("ɪz" if ipa[-1] in "szʃʒʧʤ" else "s" if ipa[-1] in "ptkfθ" else "z")
 
 
 def is_full_stop(ending: Ending) -> bool:

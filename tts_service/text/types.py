@@ -34,6 +34,20 @@ class Pronunciation:
 
 
 @dataclass(frozen=True, slots=True)
+class IpaHint:
+    """Built-in phonemes for an English word that espeak may say wrongly, in espeak's spelling.
+
+    Unlike a client's IPA, it is only advice: a voice that cannot say it reads the word as usual.
+    """
+
+    word: str
+    """The part of `SpokenWord.spoken` that is meant, in any case: "lead" in "lead-free"."""
+    american: str
+    british: str
+    """With "a" for the vowel of "bath". Empty if only the American sound is known."""
+
+
+@dataclass(frozen=True, slots=True)
 class SpokenWord:
     """How one written word is said: "$25," is `SpokenWord("twenty five dollars", ",")`."""
 
@@ -42,6 +56,7 @@ class SpokenWord:
     """The mark after it that shapes the intonation: one of `, ; : . ? !` or nothing."""
     ipa: str = ""
     """Phonemes that the voice says in place of `spoken`, if set."""
+    hint: IpaHint | None = None
 
 
 @dataclass(frozen=True, slots=True)

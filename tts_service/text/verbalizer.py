@@ -6,6 +6,7 @@ from textwrap import wrap
 import regex
 
 from tts_service.text.normalize.protocol import Normalizer
+from tts_service.text.romanize import romanize
 from tts_service.text.tokens import (
     LONGEST_SPOKEN,
     AlignedWord,
@@ -20,21 +21,27 @@ _LONGEST_RUN = 50
 
 # Engines read brackets and bars as phonemes or control tokens.
 _UNSAFE = regex.compile(r"[\[\]{}()|\"]|<(?=\S)|(?<=\S)>")
+_has_latin = regex.compile(r"\p{Latin}").search
 _ENDLESS = regex.compile(rf"[\p{{Latin}}\d]{{{_LONGEST_RUN}}}(?=\S)")
 
 
-def verbalize(clause: Clause, normalizer: Normalizer, text: str, offset: int) -> list[AlignedWord]:
+def verbalize(
+    clause: Clause, normalizer: Normalizer, text: str, offset: int, in_latin: bool
+) -> list[AlignedWord]:
     """The clause's spoken words. `text` is the turn's text from `offset` on.
 
-    A silent token gives no word: its punctuation goes to the word before it.
+    A silent token gives no word: its punctuation goes to the word before it. With `in_latin`,
+    words in other scripts are transliterated or silent, unless the sentence has no others so far.
     """
     words: list[AlignedWord] = []
     forms = normalizer.normalize(clause.context + clause.tokens)[len(clause.context) :]
+    in_latin = in_latin and any(_has_latin(token.core) for token in clause.context + clause.tokens)
     last_of_sentence = clause.tokens[-1] if is_full_stop(clause.ending) else None
     for token, form in zip(clause.tokens, forms, strict=True):
         is_last = token is last_of_sentence
         mark = intonation_mark(token.trail, ends_sentence=is_last)
-        spoken = _safe(form.text)
+        ipa = token.substitute.ipa if token.substitute else ""
+        spoken = _safe(romanize(form.text) if in_latin and not ipa else form.text)
         if words and _opens_aside(token):
             words[-1] = _with_mark(words[-1], ",")
         if not spoken:
@@ -47,7 +54,7 @@ def verbalize(clause: Clause, normalizer: Normalizer, text: str, offset: int) ->
             end += 1
         if form.is_as_written and token.trail.startswith(".") and not (mark or is_last):
             spoken += "."  # The voice's own rules read "z.B." and "3. Oktober".
-        spoken_word = SpokenWord(spoken, mark, token.substitute.ipa if token.substitute else "")
+        spoken_word = SpokenWord(spoken, mark, ipa, form.hint)
         word = WrittenWord(text[token.start - offset : end - offset], token.start, end, spoken_word)
         words += _in_parts(AlignedWord(word, token.outer_start, token.outer_end, token.prosody))
     if words:

@@ -12,7 +12,7 @@ from tts_service.engines.common.phonemes.transcribers import EspeakTranscriber
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.engines.vits.formats.piper.tokenizer import PiperTokenizer
 from tts_service.errors import Reason, TurnError
-from tts_service.text.types import SpokenWord
+from tts_service.text.types import IpaHint, SpokenWord
 
 
 def words(spoken_words, voice="en-us"):
@@ -105,6 +105,16 @@ def test_ipa_that_the_voice_lacks_is_named(tmp_path, symbol):
         tokenizer(tmp_path).tokenize([SpokenWord("x", ipa=f"a{symbol}")])
     assert refusal.value.reason is Reason.BAD_FIELD
     assert f"has {symbol!r}" in str(refusal.value)
+
+
+def test_a_hint_is_ignored_by_a_voice_that_lacks_one_of_its_phonemes(tmp_path):
+    ids = {symbol: [index] for index, symbol in enumerate("_^$ɹˈiːdɛ")}
+    voice = tokenizer(tmp_path, phoneme_id_map=ids)
+
+    def said(ipa):
+        return voice.tokenize([SpokenWord("reed", hint=IpaHint("reed", ipa, ipa))]).ids.tolist()
+
+    assert said("ɹˈʌd") == voice.tokenize([SpokenWord("reed")]).ids.tolist() != said("ɹˈɛd")
 
 
 def test_a_phoneme_map_substitutes_before_ids_are_found(tmp_path):

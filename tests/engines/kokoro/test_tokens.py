@@ -14,7 +14,7 @@ from tts_service.engines.kokoro.job import split
 from tts_service.engines.kokoro.languages import LANGUAGES
 from tts_service.engines.kokoro.tokenizer import KokoroTokenizer
 from tts_service.errors import Reason, TurnError
-from tts_service.text.types import SpokenWord
+from tts_service.text.types import IpaHint, SpokenWord
 
 
 @cache
@@ -107,3 +107,10 @@ def test_long_runs_are_split_within_the_limit_and_between_words(lengths):
 def test_a_run_just_over_the_limit_leaves_no_scrap():
     parts = split(Tokens(np.arange(210), [], range(5, 210, 5)), 200)
     assert [len(part) for part in parts] == [105, 105]
+
+
+def test_a_hint_is_said_in_the_speakers_accent_unless_a_phoneme_is_lacking():
+    word = SpokenWord("close", hint=IpaHint("close", "klˈoʊz", "klˈəʊz"))
+    assert [spelled(letter, [word])[0] for letter in "ab"] == ["klˈOz", "klˈQz"]
+    unsayable = SpokenWord("close", hint=IpaHint("close", "kl語z", ""))
+    assert spelled("a", [unsayable]) == spelled("a", [SpokenWord("close")])

@@ -7,11 +7,10 @@ from itertools import accumulate
 import numpy as np
 
 from tts_service.engines.common.phonemes.alignment import BETWEEN_WORDS
-from tts_service.engines.common.phonemes.ipa import normalize_ipa
+from tts_service.engines.common.phonemes.ipa import normalize_ipa, unknown_phoneme
 from tts_service.engines.common.phonemes.transcribers import EspeakTranscriber
 from tts_service.engines.common.tokens import Tokens
 from tts_service.engines.kokoro.languages import Language
-from tts_service.errors import Reason, TurnError
 from tts_service.text.types import SpokenWord
 
 PAD = "$"
@@ -22,14 +21,17 @@ class KokoroTokenizer:
 
     def __init__(self, vocabulary: Mapping[str, int], language: Language) -> None:
         self._ids = {symbol: number for symbol, number in vocabulary.items() if symbol != PAD}
-        self._transcriber = EspeakTranscriber(language.espeak_voice)
+        self._transcriber = EspeakTranscriber(
+            language.espeak_voice, lambda ipa: not self._lacking(ipa)
+        )
         self._respellings = list(language.respellings.values())
         patterns = (f"({pattern})" for pattern in language.respellings)
         self._phoneme = re.compile("|".join([*patterns, "."]), re.DOTALL)
 
     def tokenize(self, spoken_words: Sequence[SpokenWord]) -> Tokens:
         for spoken_word in spoken_words:
-            self._check_ipa(spoken_word.ipa)
+            if phoneme := self._lacking(normalize_ipa(spoken_word.ipa)):
+                raise unknown_phoneme(spoken_word.ipa, phoneme)
         transcript = self._transcriber.transcribe(spoken_words)
         spelled, sizes = "", [0]
         for phoneme, symbols in self._respell(transcript.symbols):
@@ -48,11 +50,7 @@ class KokoroTokenizer:
         for match in self._phoneme.finditer(ipa):
             yield match[0], self._respellings[match.lastindex - 1] if match.lastindex else match[0]
 
-    def _check_ipa(self, ipa: str) -> None:
-        for phoneme, symbols in self._respell(normalize_ipa(ipa)):
-            if not all(symbol in self._ids for symbol in symbols):
-                raise TurnError(
-                    Reason.BAD_FIELD,
-                    f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "
-                    "which is not one of this voice's phonemes.",
-                )
+    def _lacking(self, ipa: str) -> str:
+        """The first phoneme that the voice lacks, or ""."""
+        respelled = self._respell(ipa)
+        return next((p for p, symbols in respelled if not set(symbols) <= self._ids.keys()), "")

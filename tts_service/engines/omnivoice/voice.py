@@ -55,6 +55,7 @@ def open_voice(
         sample_rate=model.sample_rate,
         languages=(profile.language, *(tag for tag in LANGUAGES if tag != own_language)),
         variants=tuple(filter(None, made)),
+        reads_any_script=True,
         max_steps=MAX_STEPS,
         streams_by_clause=True,
         sentence_pause_ms=SENTENCE_PAUSE_MS,

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from tts_service.text.segment.boundaries import BoundaryRules
 from tts_service.text.tokens import Token
+from tts_service.text.types import IpaHint
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class SpokenForm:
     """Whether the period after the token is part of an abbreviation, as in "Dr. Chen"."""
     is_as_written: bool = False
     """Whether the voice is left to read the token, and so needs the period in "3. Oktober"."""
+    hint: IpaHint | None = None
 
 
 class Normalizer(Protocol):

@@ -29,12 +29,20 @@ def test_everyday_text_sounds_right_but_for_the_known_misses():
     assert misses == list(map(repr, KNOWN_MISSES))
 
 
+def test_heteronyms_names_and_other_hard_words_sound_right():
+    lines = run(Path(__file__).parent / "words.jsonl", "--misses")
+    assert [line for line in lines if line.startswith("written ")] == []
+
+
 def test_only_the_sound_counts(tmp_path):
     cases = [
         {"kind": "same", "text": "We won 4-2!", "accept": ["we one four to two"]},
         {"kind": "differs", "text": "It is 250.", "accept": ["it is two fifty"]},
         {"kind": "differs", "text": "It is $2.", "accept": ["it is two dollar"]},
+        {"kind": "same", "text": "I have read it.", "word": "read", "ipa": ["rɛd"]},
+        {"kind": "differs", "text": "I have read it.", "word": "read", "ipa": ["riːd"]},
+        {"kind": "differs", "text": "Shh.", "accept": ["/sː/"]},
     ]
     path = tmp_path / "cases.jsonl"
     path.write_text("\n".join(map(json.dumps, cases)))
-    assert score(path) == {"same": (1, 1), "differs": (0, 2), "all": (1, 3)}
+    assert score(path) == {"same": (2, 2), "differs": (0, 4), "all": (2, 6)}

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from tts_service.errors import Reason, TurnError
+
 _RESPELLINGS = str.maketrans(
     {
         "g": "ɡ",
@@ -28,6 +30,14 @@ STRESSES = "ˈˌ"
 def normalize_ipa(ipa: str) -> str:
     symbols = " ".join(unicodedata.normalize("NFD", ipa).translate(_RESPELLINGS).split())
     return " ".join(_stress_before_vowels(word) for word in symbols.split(" "))
+
+
+def unknown_phoneme(ipa: str, phoneme: str) -> TurnError:
+    return TurnError(
+        Reason.BAD_FIELD,
+        f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "
+        "which is not one of this voice's phonemes.",
+    )
 
 
 def _stress_before_vowels(word: str) -> str:

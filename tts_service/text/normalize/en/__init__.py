@@ -4,7 +4,9 @@ To add a rule, write it in its family's module and give it a place in `table`.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from tts_service.text.normalize.en.hints import find_hints
 from tts_service.text.normalize.en.say_as import read_as
 from tts_service.text.normalize.en.sentences import BOUNDARY_RULES
 from tts_service.text.normalize.en.table import RULES
@@ -22,7 +24,12 @@ class EnglishNormalizer:
         self._engine = RuleEngine(RULES, language)
 
     def normalize(self, tokens: Sequence[Token]) -> list[SpokenForm]:
-        return self._engine.normalize(tokens)
+        forms = self._engine.normalize(tokens)
+        hints = find_hints(tokens, [form.text for form in forms])
+        return [
+            replace(form, hint=hint) if hint else form
+            for form, hint in zip(forms, hints, strict=True)
+        ]
 
     def say_as(self, text: str, interpret_as: str, format: str) -> str | None:
         return read_as(text, interpret_as, format, self._engine)

@@ -78,6 +78,8 @@ def before_number(match: Match, token: LinkedToken) -> RuleResult:
     is_marked = token.trail == "." or (token.text == "No" and token.previous.text)
     if token.lower == "no" and token.trail == "." and following.text == "of":
         return "number"
+    if token.text == "no" and token.trail == "." and following.text in ("is", "was"):
+        return "number"
     if not grammar.has_digit(following) or (token.lower in _ONLY_WITH_PERIOD and not is_marked):
         return None
     if token.text == "no" and grammar.is_plural(following.next):

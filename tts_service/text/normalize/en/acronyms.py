@@ -37,11 +37,12 @@ _SAID_OTHERWISE = glossary("""
 """)
 _FIRST_CONSONANTS = """
     [^aeiou] | [bcfgps]l | [bcdfgptw]r | [cgprstw]h | s[ckmnpqtw] | [dt]w | [gk]n | ps | s[cpt][rl]
-    | [cpst]hr | sch
+    | [cpst]hr | sch[lmnrw]? | [bdkz]h | k[lrw] | [bf]j | sv | vl | ts | ng | mc[a-z]{1,2}
 """
 _LAST_CONSONANTS = r"""
     [hlmnrw]?[^aeiouy]? | [cgpstw]h | [lnrt]ch | (?:[dflmnprx]|ng|gh)th | ght | ck | gn | s[kmpt]
     | [bcfpx]t | [lnr][cs]t | mpt | rld | ([bdfgpstz])\1
+    | [lnr]?tz | [lnr]?dt | [lnr]?sch | n?gh | [cs]z | nck
 """
 _PRONOUNCEABLE = re.compile(
     f"(?:{_FIRST_CONSONANTS})? [aeiouy] (?:.*[aeiouy])? (?:{_LAST_CONSONANTS})s?", re.VERBOSE
@@ -89,6 +90,11 @@ def spell(word: str) -> str:
     return lower if _is_pronounceable(lower) and lower not in _SPELLED else letters(word)
 
 
+def is_word(capitals: str) -> bool:
+    """Whether a word in capitals is said as a word."""
+    return spell(capitals).islower()
+
+
 def spell_name(word: str) -> str:
     """How a part of an address or a code is said, in any case: "pdf" is spelled, "docs" is not."""
     if word.isupper():
@@ -108,4 +114,4 @@ def _is_shouted(token: LinkedToken) -> bool:
         return False
     if token.previous.text == "THE":
         return False
-    return any(text.lower() in FUNCTION_WORDS or spell(text).islower() for text in neighbours)
+    return any(text.lower() in FUNCTION_WORDS or is_word(text) for text in neighbours)

@@ -12,6 +12,7 @@ from tts_service.text.normalize.en.spelling import (
     number,
     pairs,
     plural,
+    with_pauses,
 )
 from tts_service.text.normalize.rules import Match, RuleResult, rule
 from tts_service.text.wordlists import words
@@ -28,6 +29,9 @@ _CODE_WORDS = (
 )
 _TRENDS = (["from", "up"], ["from", "down"])
 _REFERENCES = words("confirmation locator plate reference verification")
+_SECRETS = _REFERENCES | words("access booking is otp passcode security serial tracking")
+_OFFERS = words("checkout coupon discount off promo promotional referral save voucher")
+_WORD_AND_NUMBER = re.compile(r"[A-Za-z]*[AEIOUaeiou][A-Za-z]*(?<=\w{4})\d+")
 _LINKS = words("is was in with number no num # are now will be it's")
 _RUN = re.compile(r"\d+|[A-Za-z]+")
 _PLACE_WORDS = words("""
@@ -58,7 +62,10 @@ def labelled(match: Match, token: LinkedToken) -> RuleResult:
         return pairs(written)
     is_price = label in _PRICED and written.endswith("00") and len(written) < 5
     is_year = label in _TAILS and written[:2] == "20" and _PRICED.isdisjoint(token.behind(5))
-    return grouped(written) if label in _CODE_WORDS and not (is_price or is_year) else None
+    if label not in _CODE_WORDS or is_price or is_year:
+        return None
+    longest = 5 if "zip" in token.behind(3) else 4
+    return grouped(written, longest) + ("," if _is_group(token.next.text) else "")
 
 
 @rule(r"\d+(?:-\d+)+")
@@ -67,14 +74,23 @@ def hyphenated(match: Match, token: LinkedToken) -> RuleResult:
     groups = token.text.split("-")
     is_labelled = _label(token) in _CODE_WORDS and not units.is_count(token)
     is_padded = any(len(group) > 1 and group[0] == "0" for group in groups)
-    return ", ".join(map(digits, groups)) if is_labelled or is_padded else None
+    return ", ".join(map(grouped, groups)) if is_labelled or is_padded else None
+
+
+@rule(r"\d")
+def spaced_out(match: Match, token: LinkedToken) -> RuleResult:
+    """Groups a code that is written "4 8 2 9 1 7"."""
+    run = [token]
+    while re.fullmatch(r"[\dA-Z]", run[-1].next.text):
+        run.append(run[-1].next)
+    return tuple(with_pauses([grouped(each.text) for each in run])) if len(run) > 5 else None
 
 
 @rule(r"[A-Z]{4,8}")
 def booking_letters(match: Match, token: LinkedToken) -> RuleResult:
     """Spells "confirmation code QAZWEX", though it could be said as a word."""
     is_reference = _label(token) in _CODE_WORDS and not _REFERENCES.isdisjoint(token.behind(4))
-    return letters(token.text) if is_reference and not token.before.text.isupper() else None
+    return grouped(token.text) if is_reference and not token.before.text.isupper() else None
 
 
 @rule(r"[#№](\d[\dA-Z-]*|[A-Z]+-?\d[\dA-Z-]*)")
@@ -83,7 +99,7 @@ def hash_number(match: Match, token: LinkedToken) -> RuleResult:
     said_already = token.previous.lower in ("number", "no")
     if code.isdecimal():
         in_pairs = len(code) < 3 or _label(token) in _PLACE_WORDS
-        spoken = pairs(code) if in_pairs else digits(code)
+        spoken = pairs(code) if in_pairs else grouped(code)
     else:
         spoken = _spell(code, by_character=True)
     return join("" if said_already else "number", spoken)
@@ -109,7 +125,16 @@ def alphanumeric(match: Match, token: LinkedToken) -> RuleResult:
     code, ending = match[1], match[2] or ""
     if code.endswith("s") and code[-2].isdecimal():
         return plural(_spell(code[:-1]))
-    return _spell(code, by_character=_label(token) in _CODE_WORDS) + ending
+    is_labelled = _label(token) in _CODE_WORDS
+    is_offer = not _OFFERS.isdisjoint(token.behind(5) + token.ahead(4))
+    if is_labelled and _WORD_AND_NUMBER.fullmatch(code):
+        # "Confirmation code BEAD42" is random, and "promo code SAVE20" is not.
+        is_random = not (is_offer or _SECRETS.isdisjoint(token.behind(5)))
+    else:
+        runs = len(_RUN.findall(code))
+        is_jumbled = len(code) > 5 and runs > (3 if code.isupper() else 4) and "-" not in code
+        is_random = is_jumbled or (is_labelled and len(code) > 4 and not is_offer)
+    return (_dictate(code) if is_random else _spell(code, by_character=is_labelled)) + ending
 
 
 @rule(r"(\d{1,3}(?:\.\d{1,3}){3})(?::(\d{1,5})|/(\d\d?))?")
@@ -128,6 +153,10 @@ def version(match: Match, token: LinkedToken) -> RuleResult:
     if not (match[1] or len(parts) > 2 or "x" in parts or token.previous.lower in _VERSIONED):
         return None
     return join(match[1] and "V", " point ".join(map(_version_part, parts)), match[3] and "plus")
+
+
+def _dictate(code: str) -> str:
+    return ", ".join(grouped(group, longest=4) for group in code.split("-"))
 
 
 def _version_part(part: str) -> str:
@@ -149,7 +178,7 @@ def _spell(code: str, by_character: bool = False) -> str:
         if is_random or (by_character and len(run) > 2):
             return grouped(run)
         is_named = is_model or len(run) < 3 or re.fullmatch(r"20[1-3]\d|\d+00|10[49]\d", run)
-        return pairs(run) if is_named else digits(run)
+        return pairs(run) if is_named else grouped(run)
 
     groups = (join(*map(say, _RUN.findall(group))) for group in code.split("-"))
     return (", " if len(runs) > 2 and len(code) > 8 else " ").join(groups)

@@ -7,7 +7,7 @@ from tts_service.text.normalize.en import grammar
 from tts_service.text.normalize.en.numbers import SCALE_LETTERS
 from tts_service.text.normalize.en.spelling import NUMBER, SIGN, join, number, signed
 from tts_service.text.normalize.rules import Match, Period, RuleResult, Split, rule
-from tts_service.text.wordlists import any_of
+from tts_service.text.wordlists import any_of, words
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,7 @@ CURRENCIES = {form: currency for forms, currency in _WRITTEN_AS.items() for form
 CURRENCY = any_of(CURRENCIES)
 _CONTINENTAL = r"\d{1,3}(?:\.\d{3}){2,}|(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d"
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
+_PRICE_CUES = words("cost costs only just pay paid save for")
 
 
 @rule(rf"({SIGN})?({CURRENCY})([-−])?({NUMBER})({any_of(SCALE_LETTERS)})?(\+)?")
@@ -78,7 +79,8 @@ def continental_price(match: Match, token: LinkedToken) -> RuleResult:
 @rule(rf"({SIGN}?{NUMBER})({CURRENCY})|(\d\d?)p")
 def glued_currency(match: Match, token: LinkedToken) -> RuleResult:
     if match[3]:
-        return None if grammar.is_american(token.region) else join(number(match[3]), "pence")
+        is_price = not grammar.is_american(token.region) or token.previous.lower in _PRICE_CUES
+        return join(number(match[3]), "pence") if is_price else None
     return Split(match.groups()[:2])
 
 

@@ -22,6 +22,9 @@ _SHAPES = re.compile(
     """,
     re.VERBOSE,
 )
+_NORTH_AMERICAN = re.compile(r"1[2-9]\d\d[2-9]\d{6}")
+# A country's code has one, two or three digits, and none is the start of another.
+_COUNTRY = re.compile(r"([17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})(\d+)")
 _YEAR_OR_SUM = re.compile(r"(?:19|20)\d\d|[1-9]\d*0")
 _MOST_TOKENS = 6
 _CALLING = words("call calling called dial dialing dialling text ring phone contact press")
@@ -80,16 +83,31 @@ def service(match: Match, token: LinkedToken) -> RuleResult:
     is_dialled |= token.previous.lower == "to" and token.behind(3)[2] == "text"
     is_dialled |= token.previous.lower == "or" and token.behind(3)[2] in _CALLING
     is_dialled |= token.previous.lower in ("enter", "type") and not _YEAR_OR_SUM.fullmatch(match[0])
-    return grouped(token.text) if is_dialled and not units.is_count(token) else None
+    is_dialled |= re.fullmatch(r"18(\d)\1[2-9]\d{6}", token.text) is not None  # toll-free
+    return spell(token.text) if is_dialled and not units.is_count(token) else None
 
 
 def spell(written: str, ends_number: bool = True) -> str:
     groups = re.findall(r"\d+", written)
+    if written.startswith("+") or _NORTH_AMERICAN.fullmatch(written):
+        groups[:1] = _split_country(groups[0])
+    if toll_free := re.fullmatch(r"(800)(\d{3})(\d{4})", groups[-1]):
+        groups[-1:] = toll_free.groups()
     spoken = [grouped(group) for group in groups]
     area = int(groups[0] == "1")
     if groups[area : area + 1] == ["800"] and (len(groups) > area + 1 or not ends_number):
         spoken[area] = cardinal(800)
     return join("plus" if written.startswith("+") else "", ", ".join(spoken))
+
+
+def _split_country(number: str) -> list[str]:
+    """An unbroken international number's groups: "1", "800", "555", "0199"."""
+    if re.fullmatch(r"1\d{3}", number):
+        return ["1", number[1:]]
+    if len(number) < 10 or not (match := _COUNTRY.fullmatch(number)):
+        return [number]
+    country, rest = match.groups()
+    return [country, rest[:3], rest[3:6], rest[6:]] if len(rest) == 10 else [country, rest]
 
 
 def _with_brackets(token: LinkedToken) -> str:

@@ -45,9 +45,13 @@ def read_as(text: str, interpret_as: str, format: str, engine: RuleEngine) -> st
 
 
 def _characters(text: str) -> str:
-    """Spells the text out, with a pause at each space."""
-    groups = (join(*map(_character, group)) for group in text.split())
-    return ", ".join(filter(None, groups))
+    """Spells the text out, with a pause at each space and between the groups of a long code."""
+    return ", ".join(filter(None, map(_spell_word, text.split())))
+
+
+def _spell_word(word: str) -> str:
+    is_code = re.fullmatch(r"[A-Za-z0-9]+", word) and not word.isalpha()
+    return spelling.grouped(word) if is_code else join(*map(_character, word))
 
 
 def _character(character: str) -> str:

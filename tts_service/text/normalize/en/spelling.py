@@ -1,7 +1,7 @@
 """The words for a number or a run of letters, once a rule has decided how it is meant."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 from unicode_rbnf import RbnfEngine
 
@@ -62,14 +62,18 @@ def digits(written: str) -> str:
     return " ".join(_DIGITS[int(digit)] for digit in written if digit.isdecimal())
 
 
-def grouped(written: str) -> str:
-    """Reads digit by digit, with pauses in a run too long to take in at once."""
-    if len(written) <= 7:
-        return digits(written)
-    size = 4 if len(written) % 4 == 0 else 3
-    # A digit left over joins the last group, which gives a phone number its 3-3-4.
-    starts = [*range(0, len(written) - 1, size), len(written)]
-    return ", ".join(digits(written[start:end]) for start, end in pairwise(starts))
+def grouped(written: str, longest: int = 5) -> str:
+    """Dictates digits and letters one by one, in groups if there are more than `longest`."""
+    names = [digits(character) or character.upper() for character in written]
+    return " ".join(with_pauses(names) if len(names) > longest else names)
+
+
+def with_pauses(names: Sequence[str]) -> list[str]:
+    """The names with a comma after every three or four, so that a listener can write them down."""
+    size = 4 if len(names) % 4 == 0 else 3
+    # A name left over joins the last group, which gives a phone number its 3-3-4.
+    ends = range(size, len(names) - 1, size)
+    return [name + "," * (count in ends) for count, name in enumerate(names, 1)]
 
 
 def two_digits(written: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from tts_service.text.normalize.chain import LinkedToken
-from tts_service.text.normalize.en import acronyms, symbols
+from tts_service.text.normalize.en import acronyms, symbols, technical
 from tts_service.text.normalize.en.spelling import digits, join, letters, pairs
 from tts_service.text.normalize.rules import Match, RuleResult, rule
 from tts_service.text.wordlists import glossary, words
@@ -80,6 +80,6 @@ def _word(word: str, is_suffix: bool) -> str:
     if lower in _NAMES:
         return _NAMES[lower]
     if len(word) > 2:
-        return acronyms.spell_name(word)
+        return technical.reading(word) or acronyms.spell_name(word)
     is_word = lower in _SHORT_WORDS and not (is_suffix and lower in _COUNTRY_CODES)
     return lower if is_word else letters(word)

@@ -23,7 +23,9 @@ class MmsTokenizer:
         self._ids = config.vocabulary
         self._blank = [BLANK] if config.adds_blanks else []
         self._transcriber: Transcriber = (
-            EspeakTranscriber("en-us") if config.reads_phonemes else AlphabetTranscriber(config)
+            EspeakTranscriber("en-us", lambda ipa: set(ipa) <= self._ids.keys())
+            if config.reads_phonemes
+            else AlphabetTranscriber(config)
         )
 
     def tokenize(self, spoken_words: Sequence[SpokenWord]) -> Tokens:

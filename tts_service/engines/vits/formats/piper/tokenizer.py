@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from tts_service.engines.common.phonemes.alignment import BETWEEN_WORDS
-from tts_service.engines.common.phonemes.ipa import normalize_ipa
+from tts_service.engines.common.phonemes.ipa import normalize_ipa, unknown_phoneme
 from tts_service.engines.common.phonemes.transcribers import (
     EspeakTranscriber,
     LetterTranscriber,
@@ -27,7 +27,9 @@ class PiperTokenizer:
         self._start, self._end, self._blank = map(self._ids.pop, (START, END, BLANK))
         self._substitutes = config.phoneme_map
         self._transcriber: Transcriber = (
-            EspeakTranscriber(config.espeak_voice) if config.espeak_voice else LetterTranscriber()
+            EspeakTranscriber(config.espeak_voice, lambda ipa: not self._lacking(ipa))
+            if config.espeak_voice
+            else LetterTranscriber()
         )
         self.takes_ipa = self._transcriber.takes_ipa
         clusters = sorted(config.vowel_clusters, key=len, reverse=True)
@@ -65,13 +67,13 @@ class PiperTokenizer:
     def _check_ipa(self, ipa: str) -> None:
         if ipa and not self.takes_ipa:
             raise TurnError(Reason.UNSUPPORTED_OPTION, "This voice reads letters, not IPA.")
-        for phoneme in self._phoneme.findall(normalize_ipa(ipa)):
-            if phoneme not in self._ids and phoneme not in self._substitutes:
-                raise TurnError(
-                    Reason.BAD_FIELD,
-                    f"The IPA {ipa!r} has {phoneme!r} (U+{ord(phoneme[0]):04X}), "
-                    "which is not one of this voice's phonemes.",
-                )
+        if phoneme := self._lacking(normalize_ipa(ipa)):
+            raise unknown_phoneme(ipa, phoneme)
+
+    def _lacking(self, ipa: str) -> str:
+        """The first phoneme that the voice lacks, or ""."""
+        phonemes = self._phoneme.findall(ipa)
+        return next((p for p in phonemes if p not in self._ids and p not in self._substitutes), "")
 
 
 def sample_input(config: PiperConfig) -> SynthesisInput:
