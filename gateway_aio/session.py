@@ -91,6 +91,13 @@ class GatewaySession:
         """The voices as this session last listed them, so that a socket's turns need no call."""
         return self._voices or (await self.list_voices()).voices
 
+    async def recent_voices(self) -> Sequence[pb.Voice]:
+        """The voices to choose a turn's from. A call for each request would delay the first sound.
+
+        Never show them to the client, whose key only the turn will check.
+        """
+        return self._voices or await self.gateway.backend.recent_voices(self.metadata)
+
     def use_credentials(self, authorization: str) -> None:
         """Sets the key of a client that sends it in a message, and so had none before."""
         self.metadata = [*self.metadata, ("authorization", authorization)]

@@ -58,7 +58,8 @@ async def gateway(harness: Harness) -> Results:
         f"One short turn at a time on warm connections, by each route in shuffled order: "
         f"{uncached_rounds} rounds synthesized, and {cached_rounds} from the cache, which takes "
         "the model's noise out. What a route adds is the median difference from gRPC within a "
-        "cached round. OpenAI's also resamples, to 24 kHz. "
+        "cached round. OpenAI's also resamples, to 24 kHz. A request with a vendor's voice id "
+        "costs one more call if its key has sent none for 5 s, which few here do. "
         f"{sockets:,} idle WebSockets add {added_mb:.0f} MB. Times are in ms.",
         ["Route", "First sound p50, synthesized", "Cached", "The route adds"],
         [

@@ -1,7 +1,8 @@
 """`Backend`, the gateway's gRPC client of the service."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -29,6 +30,8 @@ from onset.v1 import tts_pb2 as pb
 log = logging.getLogger("onset")
 
 _NEVER_IDLE = ("grpc.client_idle_timeout_ms", 2**31 - 1)
+_RECENT_S = 5.0
+_RECENT_KEYS = 256
 _HASHED_KEY_CHARACTERS = 256
 _HEADER_CHARACTERS = 4_096
 """Not a setting, since the service takes no more than 32 KB of headers in all."""
@@ -39,6 +42,8 @@ class Backend:
         self._channels = channels
         self._has_replicas = has_replicas
         self._logged_cause = ""
+        self._recent: dict[str | None, tuple[float, Sequence[pb.Voice]]] = {}
+        """By credentials, the oldest first: when a list of voices expires, and that list."""
 
     def open_call(
         self, record: TurnRecord, config: pb.SynthesisConfig, *, follows_another: bool
@@ -65,6 +70,18 @@ class Backend:
         voices: pb.ListVoicesResponse = await self._unary(
             self._channels().speech.ListVoices, pb.ListVoicesRequest(), metadata
         )
+        return voices
+
+    async def recent_voices(self, metadata: Metadata) -> Sequence[pb.Voice]:
+        """The caller's voices as of a few seconds ago at most. It is no check of the key."""
+        key, now = dict(metadata).get("authorization"), asyncio.get_running_loop().time()
+        expiry, voices = self._recent.get(key, (now, ()))
+        if now >= expiry:
+            voices = (await self.list_voices(metadata)).voices
+            self._recent.pop(key, None)
+            self._recent[key] = now + _RECENT_S, voices
+            if len(self._recent) > _RECENT_KEYS:
+                del self._recent[next(iter(self._recent))]
         return voices
 
     async def create_token(

@@ -27,6 +27,7 @@ from gateway_aio.listeners.http_streaming import (
 from gateway_aio.listeners.http_whole_file import send_whole_file
 from gateway_aio.session import GatewaySession
 from gateway_aio.settings import GatewayLimits
+from gateway_aio.vendors.voices import voice_ids
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -86,12 +87,8 @@ async def audio_models(request: web.Request, session: GatewaySession) -> web.Res
 
 async def audio_voices(request: web.Request, session: GatewaySession) -> web.Response:
     """Lists each voice, and then each of its speakers."""
-    names = [
-        name
-        for voice in (await session.list_voices()).voices
-        for name in (voice.name, *(f"{voice.name}#{variant}" for variant in voice.variants))
-    ]
-    return web.json_response({"voices": [{"id": name, "name": name} for name in names]})
+    listed = voice_ids((await session.list_voices()).voices)
+    return web.json_response({"voices": [{"id": name, "name": name} for name, _ in listed]})
 
 
 async def _voice_for(session: GatewaySession, name: str, language: str) -> str:
@@ -99,7 +96,7 @@ async def _voice_for(session: GatewaySession, name: str, language: str) -> str:
     speaker = None if "#" in name else _KOKORO_SPEAKER.match(name)
     if not (speaker or name in STOCK_VOICES or (language and not name)):
         return name
-    loaded = (await session.list_voices()).voices
+    loaded = await session.recent_voices()
     if any(voice.name == name for voice in loaded):
         return name
     if speaker:

@@ -148,7 +148,7 @@ async def _config(session: GatewaySession, data: dict[str, Any]) -> pb.Synthesis
     voice = {"name": given} if isinstance(given, str) else _object(data, "voice")
     name, language = _string(voice, "name"), _string(voice, "language")
     if language and not name:
-        candidates = voices_speaking(language, (await session.list_voices()).voices)
+        candidates = voices_speaking(language, await session.recent_voices())
         name = candidates[0].name if candidates else ""  # The default voice then says why not.
     number = voice.get("speaker")
     if speaker := str(number) if type(number) is int else _string(voice, "speaker"):

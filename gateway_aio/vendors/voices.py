@@ -24,7 +24,7 @@ async def resolve_voice(session: GatewaySession, config: pb.SynthesisConfig) -> 
     ):
         config.language = ""  # The usual case needs no list, which would delay the first sound.
         return
-    loaded = await session.known_voices()
+    loaded = await session.recent_voices()
     try:
         voice = find_voice(config.voice, config.language, loaded)
     except OnsetError:

@@ -6,6 +6,8 @@ import wave
 import aiohttp
 import pytest
 
+from gateway_aio import GatewayLimits
+from gateway_aio.backend import client
 from gateway_aio.protocols.openai import STOCK_VOICES, stand_in_for
 from onset.v1 import tts_pb2 as pb
 from tests.audio.decoding import decode
@@ -94,6 +96,28 @@ async def test_speakers_and_languages_find_their_voice(gateway, tap, fields, voi
     tap.voices = SEVERAL_VOICES
     await (await speech(gateway, **fields)).read()
     assert (tap.calls[0].config.voice, tap.calls[0].config.language) == (voice, language)
+
+
+@pytest.mark.parametrize("limits", [GatewayLimits(silent_peer_s=36_000)])
+async def test_stand_ins_come_from_a_list_that_each_key_keeps_for_a_while(
+    gateway, tap, skip_time, monkeypatch
+):
+    async def voice_for(key):
+        headers = {"Authorization": f"Bearer {key}"}
+        body = {"input": SHORT, "voice": "alloy"}
+        await (await gateway.post("/v1/audio/speech", json=body, headers=headers)).read()
+        return tap.calls[-1].config.voice
+
+    monkeypatch.setattr(client, "_RECENT_S", 3_600)
+    monkeypatch.setattr(client, "_RECENT_KEYS", 2)
+    amy, eva, kokoro = SEVERAL_VOICES
+    tap.voices = [amy]
+    assert await voice_for("a") == "amy"
+    tap.voices = [eva]
+    assert [await voice_for(key) for key in "abca"] == ["amy", "eva", "eva", "eva"]
+    tap.voices = [kokoro]
+    skip_time(3_600)
+    assert await voice_for("a") == "kokoro"
 
 
 def test_stock_names_go_to_voices_of_the_default_language():
