@@ -74,4 +74,11 @@ class Lifecycle:
 
     def _has_unsent_bytes(self) -> bool:
         transports = (each.transport for connections in self._listeners for each in connections())
-        return any(each and each.get_write_buffer_size() for each in transports)
+        return any(map(_unsent_bytes, filter(None, transports)))
+
+
+def _unsent_bytes(transport: asyncio.WriteTransport) -> int:
+    try:
+        return transport.get_write_buffer_size()
+    except AttributeError:  # asyncio's TLS transport, once it has been closed twice.
+        return 0
