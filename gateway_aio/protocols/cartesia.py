@@ -276,7 +276,13 @@ async def whole_text(request: web.Request, session: GatewaySession) -> web.Strea
 
 
 async def voices(request: web.Request, session: GatewaySession) -> web.Response:
+    """Lists them on one page. The SDK asks for what follows until it gets an empty one."""
     data = [_voice_json(*each) for each in voice_ids(await session.known_voices())]
+    ids = [voice["id"] for voice in data]
+    if (after := request.query.get("starting_after")) in ids:
+        data = data[ids.index(after) + 1 :]
+    if (before := request.query.get("ending_before")) in ids:
+        data = [voice for voice in data if voice["id"] in ids[: ids.index(before)]]
     return web.json_response({"data": data, "has_more": False, "next_page": None})
 
 

@@ -316,11 +316,12 @@ class MultiStreamInput(StreamInput):
     async def _close_context(self, conversation: Conversation[Frame], context: str) -> None:
         """Ends a context's text or, at a barge-in, stops it. The one message means both.
 
-        Clients flush before they end. So a barge-in is a close that is repeated, or that comes in
-        the middle of speech with no flush.
+        A repeated close is a barge-in. The frameworks, which always name `auto_mode`, flush before
+        they end. From them, so is a close in the middle of speech with no flush.
         """
         if replies := self._contexts.replies(context):
-            is_barge_in = replies.has_spoken_since_text and not replies.is_flushed
+            flushes_first = self._url.query.get("auto_mode") is not None
+            is_barge_in = flushes_first and replies.has_spoken_since_text and not replies.is_flushed
         else:
             is_barge_in = context not in self._contexts
         was_stopped = is_barge_in and self._contexts.cancel(conversation, context)

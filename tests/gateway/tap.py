@@ -11,12 +11,15 @@ from google.rpc import error_details_pb2, status_pb2
 from onset.errors import OnsetError
 from onset.transport.rpc import StreamCall, channel_options
 from onset.v1 import tts_pb2, tts_pb2_grpc
+from tests.support.waiting import wait_until
 
 
 @dataclass
 class Call:
     metadata: dict
     requests: list = field(default_factory=list)
+    segments: list = field(default_factory=list)
+    audio: bytearray = field(default_factory=bytearray)
     audio_ms: int = 0
     is_finished: bool = False
     over: asyncio.Event = field(default_factory=asyncio.Event)
@@ -25,6 +28,10 @@ class Call:
     def config(self):
         return self.requests[0].config
 
+    @property
+    def text(self):
+        return "".join(request.text for request in self.requests)
+
 
 class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
     def __init__(self, service):
@@ -32,6 +39,8 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
         self.calls = []
         self.fail_before_audio = None
         self.fail_after_audio = None
+        self.stall_after_ms = None
+        self.answer_after_characters = 0
         self.voices = None
         """Listed instead of the service's own."""
         self._service = service
@@ -47,14 +56,20 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
         onward = StreamCall(self._service)
         forwarding = asyncio.create_task(_forward(requests, onward, call))
         try:
+            await wait_until(lambda: len(call.text) >= self.answer_after_characters)
             async for event in onward:
                 if self.fail_before_audio and event.HasField("audio"):
                     raise self.fail_before_audio
+                if event.HasField("segment"):
+                    call.segments.append(event.segment)
+                call.audio += event.audio.data
                 await context.write(event)
                 call.audio_ms = max(call.audio_ms, event.audio.end_ms)
                 call.is_finished = event.HasField("finished")
                 if self.fail_after_audio and call.audio_ms:
                     raise self.fail_after_audio
+                if self.stall_after_ms and call.audio_ms > self.stall_after_ms:
+                    await asyncio.Event().wait()  # Only a cancel ends the call now.
         except OnsetError as error:
             await _abort(context, error)
         except grpc.aio.InternalError:

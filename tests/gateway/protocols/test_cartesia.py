@@ -19,7 +19,6 @@ from tests.gateway.vendors.talk import (
     audio_in,
     generation,
     output,
-    text_sent,
     until,
     words_in,
 )
@@ -53,7 +52,7 @@ async def test_unbuffered_sentences_are_spaced_and_spoken_at_once(socket, tap):
         assert [w for w, *_ in words_in(await until(socket, type="timestamps"))] == sentence.split()
     await send(socket, generation(""))
     assert "flush_done" not in [message["type"] for message in await until(socket, type="done")]
-    assert text_sent(tap.calls[0]) == "It is 3. 5 people came. "
+    assert tap.calls[0].text == "It is 3. 5 people came. "
 
 
 async def test_each_explicit_flush_is_answered_after_its_audio(socket):
@@ -121,7 +120,7 @@ async def test_text_is_dropped_after_a_fault_but_not_after_a_long_wait(socket, t
     tap.fail_after_audio = None
     await send(socket, generation("Lost.", "a"), generation("Spoken.", "b"))
     await until(socket, type="done", context_id="b")
-    assert [text_sent(call) for call in tap.calls[2:]] == ["Spoken. "]
+    assert [call.text for call in tap.calls[2:]] == ["Spoken. "]
 
 
 @pytest.mark.parametrize("limits", [GatewayLimits(turn_characters=50, queued_turns=1)])
@@ -191,3 +190,13 @@ async def test_a_fault_in_server_sent_events_is_an_event_and_a_broken_body(gatew
         assert line
     with pytest.raises(aiohttp.ClientPayloadError):
         await response.read()
+
+
+async def test_the_voice_list_ends_for_a_client_that_pages_through_it(gateway):
+    async def ids(**query):
+        page = await (await gateway.get("/voices", params=query)).json()
+        return [voice["id"] for voice in page["data"]]
+
+    first, second = await ids()
+    assert await ids(starting_after=first) == [second]
+    assert await ids(starting_after=second) == await ids(ending_before=first) == []

@@ -9,7 +9,7 @@ import pytest
 
 from tests.gateway.sockets import receive, send
 from tests.gateway.speech import FAULT, LONG, SHORT
-from tests.gateway.vendors.talk import ELEVENLABS_ID, PRICE, SPEECH, audio_in, text_sent, until
+from tests.gateway.vendors.talk import ELEVENLABS_ID, PRICE, SPEECH, audio_in, until
 
 PCM = "?output_format=pcm_16000"
 MULTI = f"{SPEECH}/multi-stream-input{PCM}"
@@ -101,7 +101,7 @@ async def test_stream_input_speaks_before_the_end_and_then_closes_normally(gatew
         await send(socket, {"text": "there."}, {"text": ""}, {"text": "Too late. "})
         await until(socket, isFinal=True)
         assert await close_code(socket) == 1000
-    assert [text_sent(call) for call in tap.calls] == ["Hello there. "]
+    assert [call.text for call in tap.calls] == ["Hello there. "]
 
 
 @pytest.mark.parametrize(("last", "code"), [({"text": ""}, 1011), ({"text": 5}, 1008)])
@@ -133,7 +133,7 @@ async def test_times_count_from_the_alignment_before_unless_synced(gateway, is_s
     "ending", [[], [say("", flush=True), CLOSE]], ids=["unflushed", "repeated"]
 )
 async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, ending):
-    async with gateway.ws_connect(MULTI) as socket:
+    async with gateway.ws_connect(f"{MULTI}&auto_mode=false") as socket:
         await send(socket, say(LONG), *ending)
         await receive(socket)
         await send(socket, CLOSE)
@@ -142,7 +142,16 @@ async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, endin
         assert not tap.calls[0].is_finished
         await send(socket, say(SHORT, close_context=True))
         assert audio_in(await until(socket, isFinal=True), "audio")
-    assert text_sent(tap.calls[1]) == f"{SHORT} "
+    assert tap.calls[1].text == f"{SHORT} "
+
+
+async def test_a_plain_clients_first_close_only_ends_the_text(gateway, tap):
+    async with gateway.ws_connect(MULTI) as socket:
+        await send(socket, say("Hello there. And then"))
+        await receive(socket)
+        await send(socket, CLOSE)
+        await until(socket, isFinal=True)
+    assert tap.calls[0].segments[-1].text.strip().endswith("then")
 
 
 async def test_keepalives_open_nothing_and_close_socket_lets_turns_finish(gateway, tap):
@@ -159,3 +168,11 @@ async def test_one_contexts_error_leaves_the_others_alone(gateway):
         assert "speed" in (await until(socket, contextId="b"))[-1]["message"]
         await send(socket, say("Dropped. ", "b"), say("there.", flush=True), CLOSE)
         assert {message["contextId"] for message in await until(socket, isFinal=True)} == {"a"}
+
+
+async def test_a_turn_that_is_cut_short_closes_a_socket_that_has_no_other(gateway, tap):
+    tap.fail_after_audio = FAULT
+    async with gateway.ws_connect(MULTI) as socket:
+        await send(socket, say(SHORT, flush=True))
+        await until(socket, error="engine_fault", contextId="a")
+        assert await close_code(socket) == 1011

@@ -36,7 +36,3 @@ def audio_in(messages, field):
 def words_in(messages):
     stamps = [message["word_timestamps"] for message in messages if "word_timestamps" in message]
     return [w for s in stamps for w in zip(s["words"], s["start"], s["end"], strict=True)]
-
-
-def text_sent(call):
-    return "".join(request.text for request in call.requests)
