@@ -1,10 +1,17 @@
-"""Pipecat's and LiveKit's stock OpenAI speech plug-ins, set up as docs/integrations.md shows."""
+"""Pipecat's and LiveKit's stock OpenAI speech plug-ins, and our client beside them."""
 
 from tests.interop.frameworks import run_program
 from tests.interop.frameworks.hearing import RATE, TEXT, assert_whole, reference, samples
-from tests.support.docs import aimed_at, blocks
+from tests.support.docs import aimed_at
 
-_, PIPECAT, LIVEKIT = blocks("python", "integrations.md")
+PIPECAT = """
+from pipecat.services.openai.tts import OpenAITTSService
+tts = OpenAITTSService(base_url="http://127.0.0.1:8080/v1", api_key="unused")
+"""
+LIVEKIT = """
+from livekit.plugins import openai
+tts = openai.TTS(base_url="http://127.0.0.1:8080/v1", api_key="unused", voice="alloy")
+"""
 
 
 def test_pipecat_gets_the_whole_speech(server, tmp_path):
