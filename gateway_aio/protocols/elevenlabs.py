@@ -375,7 +375,8 @@ async def whole_text(
     await resolve_voice(session, config)
     framing = make_framing()
     turn = pb.SynthesizeRequest(text=framing.transcript.add(text, is_last=True), config=config)
-    if config.encoding == pb.AUDIO_ENCODING_WAV and isinstance(framing, _Audio):
+    is_file = isinstance(framing, _Audio) and not request.path.endswith("/stream")
+    if is_file and config.encoding == pb.AUDIO_ENCODING_WAV:
         return await send_whole_file(request, session, turn)  # Its header has the true length.
     return await stream_turn(request, session, turn, framing)
 

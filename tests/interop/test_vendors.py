@@ -47,6 +47,10 @@ SDK_CALLS = {
     "elevenlabs_realtime": False,
 }
 """Whether each has timestamps."""
+PIPECAT_MODES = {
+    "tokens": {"api_key=": "text_aggregation_mode=TextAggregationMode.TOKEN, api_key="},
+    "http": {"TTSService": "HttpTTSService", 'url="ws': 'base_url="http', "/tts/websocket": ""},
+}
 LIVEKIT_AT_8_KHZ = {"cartesia": "sample_rate=8000", "elevenlabs": 'encoding="pcm_8000"'}
 
 each_plugin = pytest.mark.parametrize(
@@ -145,6 +149,23 @@ async def test_a_plugin_plays_live_text_whole(puppets, tap, code, framework, ven
             assert report["rate"] == call.config.sample_rate_hz == rate
             played, sent = (np.trim_zeros(np.frombuffer(a, "<i2")) for a in (audio, call.audio))
             assert np.array_equal(played, sent)
+
+
+@pytest.mark.parametrize("framework", ["pipecat"])
+@pytest.mark.parametrize("vendor", VENDORS)
+@pytest.mark.parametrize("mode", PIPECAT_MODES)
+async def test_pipecats_other_modes_keep_the_text(puppets, tap, code, vendor, mode):
+    for old, new in PIPECAT_MODES[mode].items():
+        code = code.replace(old, new)
+    if (mode, vendor) == ("http", "elevenlabs"):
+        code = code.replace("api_key=", "aiohttp_session=aiohttp.ClientSession(), api_key=")
+    code = f"import aiohttp\nfrom pipecat.services.tts_service import TextAggregationMode\n{code}"
+    arguments = {"code": code, "opening": OPENING, "rest": REST, "rate": 16_000}
+    async with puppets["pipecat"].scenario("speak", **arguments) as report:
+        sent_s = sum(call.audio_ms for call in tap.calls) / 1000
+        assert len(base64.b64decode(report["audio"])) / 32_000 == pytest.approx(sent_s, abs=0.15)
+        assert "".join(call.text for call in tap.calls).count("$1,247.50") == 1
+        assert report["history"].strip() == OPENING + REST
 
 
 @pytest.mark.parametrize("text_ends", [True, False], ids=["text ended", "text open"])
