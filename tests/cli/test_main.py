@@ -55,7 +55,7 @@ def test_an_embedded_service_does_not_log_its_turns():
     assert stderr_of("say", "Hi", "-o", "/dev/null") == ""
 
 
-@pytest.mark.parametrize("command", ["", "gateway", "say", "voices", "serve"])
+@pytest.mark.parametrize("command", ["", "gateway", "say", "text", "voices", "serve"])
 def test_no_command_imports_a_model_runtime_before_it_loads_a_voice(command):
     run = [sys.executable, "-X", "importtime", ONSET, *command.split(), "--help"]
     report = subprocess.run(run, capture_output=True, text=True, check=True).stderr

@@ -46,6 +46,7 @@ def test_a_string_is_one_message_with_every_option(client, channel):
         "idle_flush_ms": 0,
         "sentence_pause_ms": 100,
         "start_delay_ms": 50,
+        "phonemes": True,
     }
     with client.stream(
         "Hello.",

@@ -12,6 +12,7 @@ import pytest
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.engines.kokoro.folders import model_folder
 from tests.support.calls import SENTENCE, failure_of, samples_of, streamed, synthesize
+from tests.support.phonemes import checked_phonemes
 from tests.support.servers import running_server
 from tests.support.whisper import transcribe, words_of
 from tts_service.engines.kokoro.gains import GAINS
@@ -129,3 +130,14 @@ async def test_what_kokoro_cannot_honour_is_refused(stub, option):
 def test_every_published_speaker_on_offer_has_a_gain(folder):
     names = {path.stem for path in folder.glob("voices/*.bin")}
     assert GAINS.keys() == {name for name in names if name[0] in LANGUAGES}
+
+
+@pytest.mark.parametrize("speed", [0.5, 1, 3])
+async def test_phonemes_are_ipa_and_lie_in_their_words(stub, speed):
+    _, segments = await spoken(stub, "I chose, little bird.", phonemes=True, speed=speed)
+    assert checked_phonemes(segments) == {
+        "I": "aɪ",
+        "chose": "tʃ ˈoʊ z",
+        "little": "l ˈɪ ɾ ə l",
+        "bird": "b ˈɜː d",
+    }

@@ -119,3 +119,9 @@ def test_both_kinds_of_call_send_the_key_and_the_ordering_header(project):
         result(project, server.address, body)
     sent = [(c.metadata["authorization"], c.metadata["onset-ordering-key"]) for c in server.calls]
     assert sent == [("Bearer secret", ORDERING_HEADER)] * 2
+
+
+def test_words_have_phonemes_on_request(project, server):
+    body = """const { segments } = await client.synthesize("Boy.", { phonemes: true });
+        return segments[0].words[0].phonemes.map((p) => [p.ipa, p.startMs < p.endMs]);"""
+    assert result(project, server.grpc, body) == [["b", True], ["ˈɔɪ", True]]

@@ -4,9 +4,9 @@ import hashlib
 import pytest
 
 from tests.support.waiting import eventually
+from tts_service import operator_files
 from tts_service.errors import SetupError, TurnError
-from tts_service.rpc import key_file
-from tts_service.rpc.key_file import KeyFile, parse_keys
+from tts_service.rpc.key_file import key_file, parse_keys
 
 SECRET = "0123456789abcdef"
 HEAD = "version = 1\n[keys.app]\n"
@@ -68,16 +68,16 @@ def test_a_mistake_is_named_and_no_secret_is_quoted(text, named):
 
 async def test_a_missing_file_stops_the_start(tmp_path):
     with pytest.raises(SetupError, match="No such file"):
-        await KeyFile(tmp_path / "keys.toml").load()
+        await key_file(tmp_path / "keys.toml").load()
 
 
 async def test_a_broken_or_missing_file_is_logged_and_changes_nothing(
     tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(key_file, "POLL_S", 0.005)
+    monkeypatch.setattr(operator_files, "POLL_S", 0.005)
     path = tmp_path / "keys.toml"
     path.write_text(SOUND)
-    followed = KeyFile(path)
+    followed = key_file(path)
     await followed.load()
     change = asyncio.ensure_future(anext(followed.changes()))
 

@@ -1,7 +1,10 @@
 import pytest
 
-from tests.text.driving import read, speech, words
+from tests.text.driving import check_segments, drain, read, speech, words
 from tts_service.errors import TurnError
+from tts_service.limits import Limits
+from tts_service.text.frontend import TextFrontend
+from tts_service.text.lexicon import PronunciationIndex
 from tts_service.text.types import Pronunciation, SpokenWord, TextFormat
 
 LEXICON = [
@@ -59,3 +62,53 @@ def test_the_length_limit_never_splits_a_phrase():
 def test_a_phrase_has_a_bounded_length():
     with pytest.raises(TurnError, match="more than 12 words"):
         read("Hello.", pronunciations=[Pronunciation("la " * 13, spoken="song")])
+
+
+def with_operators(text, entries, own=(), language="en-US", can_say=bool):
+    """The speech for a text that arrives a character at a time."""
+    index = PronunciationIndex()
+    for entry in entries:
+        index.add(entry)
+    frontend = TextFrontend(
+        TextFormat.WRITTEN,
+        language,
+        own,
+        Limits().for_text(),
+        operator_pronunciations=index.for_voice(can_say),
+    )
+    segments = []
+    for character in text:
+        frontend.write(character)
+        segments += drain(frontend)
+    frontend.end()
+    segments += drain(frontend)
+    check_segments(segments, text)
+    return speech(segments)
+
+
+def test_match_case_holds_in_phrases_possessives_and_compounds():
+    entries = [Pronunciation("US", "states", match_case=True), Pronunciation("us", "uss")]
+    entries.append(Pronunciation("New Deal", "plan", match_case=True))
+    text = "US, us, the US's US-made New Deal, a new deal"
+    assert with_operators(text, entries) == "states, uss, the states's states made plan, a new deal"
+
+
+@pytest.mark.parametrize(
+    ("language", "spoken"), [("en-GB", "british"), ("en-US", "english"), ("fr", "any")]
+)
+def test_the_most_specific_language_wins(language, spoken):
+    readings = {"en_gb": "british", "en": "english", "": "any", "f": "never"}
+    entries = [Pronunciation("x", said, language=tag) for tag, said in readings.items()]
+    assert with_operators("x", entries, language=language) == spoken
+
+
+def test_a_request_wins_even_inside_the_operators_longer_phrase():
+    entries = [Pronunciation("New York", "gotham"), Pronunciation("big old", "grand")]
+    own = [Pronunciation("York", "yawk"), Pronunciation("old town hall", "hall")]
+    assert with_operators("big old town, New York", entries, own) == "grand town, New yawk"
+
+
+def test_ipa_that_the_voice_cannot_say_gives_way_to_an_earlier_entry():
+    entries = [Pronunciation("Nguyen", "win"), Pronunciation("Nguyen", ipa="ŋwɪn")]
+    assert with_operators("Nguyen", entries) == "Nguyen"
+    assert with_operators("Nguyen", entries, can_say=lambda ipa: "ŋ" not in ipa) == "win"

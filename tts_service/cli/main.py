@@ -11,6 +11,7 @@ from tts_service.server.logs import logging_to_terminal
 _SUBCOMMANDS = {
     "serve": "Run the speech service and its gateway.",
     "say": "Speak text to the speakers, a file or a pipe.",
+    "text": "Show how text would be said, with no model.",
     "voices": "List, fetch and check voices.",
     "gateway": "Run the gateway alone, in front of replicas.",
     "bench": "Load a running server, and report what its listeners would hear.",

@@ -13,12 +13,24 @@ from tts_service.files import default_cache_dir
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """A click option that `--some-flag` or `ONSET_SOME_FLAG` sets."""
     variable = "ONSET_" + flag.removeprefix("--").replace("-", "_").upper()
     settings.setdefault("show_default", True)
     return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
+
+
+def own_option(command: str) -> Callable[..., Callable[[Command], Command]]:
+    """Declares options whose variable is ONSET_COMMAND_*. ONSET_VOICE belongs to `serve`."""
+
+    def declare(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+        variable = f"ONSET_{command}_{flag.removeprefix('--')}".replace("-", "_").upper()
+        return click.option(flag, *names, envvar=variable, **settings)
+
+    return declare
 
 
 def grouped(
@@ -41,7 +53,12 @@ def grouped(
 
 
 def file_option(flag: str, help: str) -> Callable[[Command], Command]:
-    return option(flag, type=click.Path(exists=True, dir_okay=False, path_type=Path), help=help)
+    return option(flag, type=EXISTING_FILE, help=help)
+
+
+pronunciations_option = file_option(
+    "--pronunciations", "How to say words, in TOML, for every turn. A server follows its changes."
+)
 
 
 cache_dir_option = option(

@@ -1,17 +1,16 @@
 """`onset say`: speaks text to the speakers, a file or a pipe."""
 
 import sys
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
 import click
 
 import onset
 from tts_service.audio.rates import HIGHEST_RATE, LOWEST_RATE
 from tts_service.cli.client_options import api_key_option, open_client, tls_options
-from tts_service.cli.options import Command, cache_dir_option, option
+from tts_service.cli.options import EXISTING_FILE, cache_dir_option, option, own_option
 from tts_service.errors import SetupError
 from tts_service.tools.say import outputs, sources
 from tts_service.tools.say.app import RETRIES, SaySettings, say
@@ -27,10 +26,7 @@ Flags that show no variable are set by ONSET_SAY_*, such as ONSET_SAY_VOICE.
 """
 
 
-def _say_option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
-    """An option whose variable is ONSET_SAY_*. Names such as ONSET_VOICE belong to `serve`."""
-    variable = "ONSET_SAY_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, envvar=variable, **settings)
+_say_option = own_option("say")
 
 
 def _text_encoding(name: str) -> str:
@@ -81,6 +77,9 @@ _PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Pa
     type=click.Choice(["written", "verbatim", "ssml"], case_sensitive=False),
     help="verbatim rewrites nothing. Default: written, or ssml for a .ssml file.",
 )
+@_say_option(
+    "--pronunciations", type=EXISTING_FILE, help="How to say words, in TOML, as for `onset serve`."
+)
 @_say_option("--trace", is_flag=True, help="Show on stderr where each turn's time went.")
 @option(
     "--server",
@@ -104,6 +103,7 @@ def command(
     language: str | None,
     sample_rate: int | None,
     text_format: Literal["written", "verbatim", "ssml"] | None,
+    pronunciations: Path | None,
     trace: bool,
     server: str | None,
     api_key: str | None,
@@ -132,7 +132,15 @@ def command(
         priority="batch" if file and output and not outputs.is_stream(output) else None,
     )
     settings = SaySettings(
-        options, output, audio_format, sample_rate, subtitles, trace, voice, cache_dir
+        options,
+        output,
+        audio_format,
+        sample_rate,
+        subtitles,
+        trace,
+        voice,
+        cache_dir,
+        pronunciations,
     )
     source = _source(words, file, text_format == "ssml", encoding)
     with open_client(server, api_key, server_tls, RETRIES) if server else nullcontext() as client:

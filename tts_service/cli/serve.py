@@ -11,7 +11,13 @@ from typing import Any
 import click
 
 import gateway_aio
-from tts_service.cli.options import cache_dir_option, file_option, option, runtime_option
+from tts_service.cli.options import (
+    cache_dir_option,
+    file_option,
+    option,
+    pronunciations_option,
+    runtime_option,
+)
 from tts_service.cli.server_options import (
     PORT,
     LimitOverrides,
@@ -109,6 +115,7 @@ class _VoiceSpec(click.types.StringParamType):
 @file_option(
     "--key-file", "API keys, in TOML. Changes apply within 2 s. Without it, anyone may call."
 )
+@pronunciations_option
 @origins_option
 @service_tls_options
 @limit_option(Limits, gateway_aio.GatewayLimits)

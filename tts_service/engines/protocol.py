@@ -5,8 +5,8 @@ items a job is inert data, so it can be paused, reordered, batched or closed. A 
 large a work item is, never how long it takes: the scheduler measures that on the running machine.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from tts_service.audio.types import Samples
@@ -23,7 +23,10 @@ class VoiceInfo:
     variants: tuple[str, ...] = ()
     """Speakers or styles. An input names one of these exactly, or none for the default."""
     has_word_timing: bool = False
+    has_phoneme_timing: bool = False
     takes_ipa: bool = False
+    has_phonemes_of: Callable[[str], bool] = field(default=bool, compare=False, repr=False)
+    """Whether it has every phoneme of some IPA. Called on the event loop."""
     reads_any_script: bool = False
     """It can say Chinese or Arabic words inside English text, so they are left as written."""
     takes_seed: bool = True
@@ -43,6 +46,9 @@ class VoiceInfo:
     """If set, voices with the same value share one model, which runs one pass at a time. Such a
     batch may hold the jobs of any of them, and is given to one of them to advance."""
 
+    def can_say(self, ipa: str) -> bool:
+        return self.takes_ipa and self.has_phonemes_of(ipa)
+
 
 @dataclass(frozen=True, slots=True)
 class SynthesisInput:
@@ -58,6 +64,8 @@ class SynthesisInput:
     """A BCP 47 tag, or nothing if neither the request nor the voice names one."""
     steps: int = 0
     """From 1 to `max_steps` for a voice with steps. Each is one work item of the kind `STEP`."""
+    wants_phonemes: bool = False
+    """Whether the alignment is to have them. It does not change the sound."""
 
 
 STEP = "step"
@@ -74,12 +82,23 @@ class WorkItem:
 
 
 @dataclass(frozen=True, slots=True)
+class PhonemeSpan:
+    """A phoneme, and its position in samples from the start of its segment."""
+
+    ipa: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
 class Alignment:
     """A segment's length and the position of its words, in samples from its start."""
 
     length: int
     word_spans: tuple[tuple[int, int], ...] = ()
     """One for each word, in order and without overlap. Empty for a voice without word timing."""
+    phonemes: tuple[tuple[PhonemeSpan, ...], ...] = ()
+    """Those of each word, in order and inside its span. May be empty unless they are wanted."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ _Key: TypeAlias = tuple[str, str, SynthesisInput]
 
 _BYTES_PER_WORD = 400
 """A generous allowance for a word's part of the key and the alignment."""
+_BYTES_PER_PHONEME = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class SegmentCache:
     ) -> None:
         key = owner, voice, synthesis_input
         size = samples.nbytes + _BYTES_PER_WORD * (len(synthesis_input.words) + 1)
+        size += _BYTES_PER_PHONEME * sum(map(len, alignment.phonemes))
         if size > self._capacity or key in self._entries:
             return
         self._entries[key] = _Entry(AudioChunk(samples.copy(), alignment), size)

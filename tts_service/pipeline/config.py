@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tts_service.audio.types import Encoding
 from tts_service.scheduler.request import Ordering
+from tts_service.text.lexicon import NO_PRONUNCIATIONS, PronunciationIndex
 from tts_service.text.types import Pronunciation, TextFormat
 
 SLOWEST, FASTEST = 0.25, 4.0
@@ -33,3 +34,6 @@ class TurnConfig:
     start_delay_ms: int
     owner: str
     """The name of the caller's API key, to which its cached audio is private."""
+    phonemes: bool = False
+    operator_pronunciations: PronunciationIndex = NO_PRONUNCIATIONS
+    """As they stood when the turn began."""

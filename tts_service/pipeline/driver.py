@@ -10,7 +10,16 @@ from tts_service.engines.protocol import Voice
 from tts_service.limits import Limits
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.pipeline.config import TurnConfig
-from tts_service.pipeline.events import Audio, Event, Finished, Flushed, Segment, Started, TimedWord
+from tts_service.pipeline.events import (
+    Audio,
+    Event,
+    Finished,
+    Flushed,
+    Segment,
+    Started,
+    TimedPhoneme,
+    TimedWord,
+)
 from tts_service.pipeline.state import (
     Announce,
     Finish,
@@ -152,7 +161,13 @@ class TurnDriver:
         def ms(sample: int) -> int:
             return (start + sample) * 1000 // self._voice.sample_rate
 
-        words = zip(segment.text.words, spans, strict=bool(spans))
-        timed = tuple(TimedWord(word, ms(first), ms(last)) for word, (first, last) in words)
+        phonemes = [
+            tuple(TimedPhoneme(each.ipa, ms(each.start), ms(each.end)) for each in own)
+            for own in segment.alignment.phonemes
+        ] or [()] * len(spans)
+        words = zip(segment.text.words, spans, phonemes, strict=bool(spans))
+        timed = tuple(
+            TimedWord(word, ms(first), ms(last), own) for word, (first, last), own in words
+        )
         index, self._segments = self._segments, self._segments + 1
         return Segment(index, segment.text, ms(0), ms(segment.length), segment.steps, timed)

@@ -16,10 +16,18 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
+class TimedPhoneme:
+    ipa: str
+    start_ms: int
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
 class TimedWord:
     word: WrittenWord
     start_ms: int
     end_ms: int
+    phonemes: tuple[TimedPhoneme, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

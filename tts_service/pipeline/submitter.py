@@ -71,6 +71,7 @@ class Submitter:
             seed=config.seed,
             language=config.language,
             steps=step_counts[0],
+            wants_phonemes=config.phonemes,
         )
         for count in reversed(step_counts):
             wanted = fewest if count == fewest.steps else replace(fewest, steps=count)

@@ -47,6 +47,7 @@ class TextBuffer:
             config.pronunciations,
             limits.for_text(),
             reads_any_script=reads_any_script,
+            operator_pronunciations=config.operator_pronunciations,
         )
         self._most = limits.turn_characters
         self._by_clause = by_clause

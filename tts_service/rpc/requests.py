@@ -1,6 +1,5 @@
 """Checks a `SynthesisConfig` and resolves its defaults. What cannot be honoured is refused."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,14 +12,14 @@ from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
 from tts_service.scheduler.request import Ordering
-from tts_service.text.language import primary_subtag, subtags
+from tts_service.text.language import is_tag, primary_subtag, subtags
+from tts_service.text.lexicon import PronunciationIndex
 from tts_service.text.types import Pronunciation, TextFormat
 
 DEFAULT_IDLE_FLUSH_MS = 500
 DEFAULT_TOKEN_S = 600
 LONGEST_TOKEN_S = 3_600
 
-_LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8})*")
 _MOST_NAMES_LISTED = 20
 
 ENCODINGS = {pb.AudioEncoding.Value(f"AUDIO_ENCODING_{each.name}"): each for each in Encoding}
@@ -40,15 +39,30 @@ def read_ordering(message: pb.SynthesisConfig, caller: Key, limits: Limits) -> O
 
 
 def read_config(
-    message: pb.SynthesisConfig, loaded: Mapping[str, Voice[Any]], caller: Key, limits: Limits
+    message: pb.SynthesisConfig,
+    loaded: Mapping[str, Voice[Any]],
+    caller: Key,
+    limits: Limits,
+    pronunciations: PronunciationIndex,
 ) -> tuple[Voice[Any], TurnConfig]:
     check_limit(len(message.voice), limits.name_characters, "characters in voice")
-    check_limit(len(message.language), limits.name_characters, "characters in language")
     voice, variant = _voice(message.voice, caller.usable(loaded), caller)
-    info = voice.info
+    return voice, read_options(message, voice.info, variant, caller, limits, pronunciations)
+
+
+def read_options(
+    message: pb.SynthesisConfig,
+    info: VoiceInfo,
+    variant: str,
+    caller: Key,
+    limits: Limits,
+    pronunciations: PronunciationIndex,
+) -> TurnConfig:
+    """The config of a turn whose voice is chosen. `pronunciations` are the operator's."""
+    check_limit(len(message.language), limits.name_characters, "characters in language")
     _check_options(message, info)
     encoding = _choice(message, "encoding", ENCODINGS)
-    return voice, TurnConfig(
+    return TurnConfig(
         variant=variant,
         language=_language(message.language, info),
         encoding=encoding,
@@ -66,6 +80,8 @@ def read_config(
         pronunciations=_pronunciations(message.pronunciations, info, limits),
         start_delay_ms=message.start_delay_ms,
         owner=caller.name,
+        phonemes=message.phonemes,
+        operator_pronunciations=pronunciations.for_voice(info.can_say),
     )
 
 
@@ -98,6 +114,9 @@ def _check_options(message: pb.SynthesisConfig, info: VoiceInfo) -> None:
             raise TurnError(
                 Reason.UNSUPPORTED_OPTION, f"{info.name} has no {field} to set; leave the field out"
             )
+    if message.phonemes and not info.has_phoneme_timing:
+        problem = f"{info.name} does not read phonemes, so it has none to give; leave phonemes out"
+        raise TurnError(Reason.UNSUPPORTED_OPTION, problem)
 
 
 def _voice(requested: str, voices: Mapping[str, Voice[Any]], caller: Key) -> tuple[Voice[Any], str]:
@@ -124,7 +143,7 @@ def _voice(requested: str, voices: Mapping[str, Voice[Any]], caller: Key) -> tup
 def _language(tag: str, info: VoiceInfo) -> str:
     if not tag:
         return info.languages[0] if info.languages else ""
-    if not _LANGUAGE_TAG.fullmatch(tag):
+    if not is_tag(tag):
         raise TurnError(Reason.BAD_FIELD, f"language {tag!r} is not a BCP 47 tag such as en-US")
     language, *rest = subtags(tag)
     own = next((each for each in info.languages if primary_subtag(each) == language), None)
@@ -149,7 +168,9 @@ def _pronunciations(
         if entry.ipa and not info.takes_ipa:
             message = f"{field} is IPA, which {info.name} does not take; use spoken"
             raise TurnError(Reason.UNSUPPORTED_OPTION, message)
-    return tuple(Pronunciation(entry.written, entry.spoken, entry.ipa) for entry in entries)
+    return tuple(
+        Pronunciation(each.written, each.spoken, each.ipa, each.match_case) for each in entries
+    )
 
 
 def _number(message: Any, field: str, default: Number, least: Number, most: Number) -> Number:

@@ -15,7 +15,7 @@ def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
         case Started():
             return pb.StreamSynthesizeResponse(started=_turn_info(event))
         case Segment():
-            return pb.StreamSynthesizeResponse(segment=_segment(event))
+            return pb.StreamSynthesizeResponse(segment=segment_message(event))
         case Flushed(text_end, audio_ms):
             flushed = pb.Flushed(text_end=text_end, audio_ms=audio_ms)
             return pb.StreamSynthesizeResponse(flushed=flushed)
@@ -31,7 +31,7 @@ def unary_response(events: list[Event]) -> pb.SynthesizeResponse:
     return pb.SynthesizeResponse(
         audio=seal(started.encoding, stream),
         info=_turn_info(started),
-        segments=[_segment(event) for event in middle if isinstance(event, Segment)],
+        segments=[segment_message(event) for event in middle if isinstance(event, Segment)],
         summary=_summary(finished),
     )
 
@@ -48,6 +48,7 @@ def voices_response(voices: Iterable[VoiceInfo]) -> pb.ListVoicesResponse:
                 has_word_timing=info.has_word_timing,
                 takes_ipa=info.takes_ipa,
                 max_steps=info.max_steps,
+                has_phoneme_timing=info.has_phoneme_timing,
             )
             for info in voices
         ]
@@ -63,7 +64,7 @@ def _turn_info(started: Started) -> pb.TurnInfo:
     )
 
 
-def _segment(segment: Segment) -> pb.Segment:
+def segment_message(segment: Segment) -> pb.Segment:
     text_segment = segment.text_segment
     return pb.Segment(
         index=segment.index,
@@ -81,6 +82,10 @@ def _segment(segment: Segment) -> pb.Segment:
                 text_end=timed.word.end,
                 start_ms=timed.start_ms,
                 end_ms=timed.end_ms,
+                phonemes=[
+                    pb.Phoneme(ipa=each.ipa, start_ms=each.start_ms, end_ms=each.end_ms)
+                    for each in timed.phonemes
+                ],
             )
             for timed in segment.words
         ],

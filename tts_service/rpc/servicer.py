@@ -27,6 +27,7 @@ from tts_service.rpc.status import abort
 from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import TurnReport
 from tts_service.telemetry.timings import now
+from tts_service.text.lexicon import PronunciationIndex
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,9 @@ class TextToSpeech:
         access: Access,
         limits: Limits,
         record_text: bool = False,
+        pronunciations: Callable[[], PronunciationIndex] = PronunciationIndex,
     ) -> None:
+        """`pronunciations` gives the operator's list as it now stands."""
         self.voices: Mapping[str, Voice[Any]] = {}
         """By name, the default first. Empty while the service takes no calls."""
         self._scheduler = workers.scheduler
@@ -63,6 +66,7 @@ class TextToSpeech:
         self._access = access
         self._limits = limits
         self._record_text = record_text
+        self._pronunciations = pronunciations
 
     async def Synthesize(
         self, request: pb.SynthesizeRequest, context: Context
@@ -154,7 +158,9 @@ class TextToSpeech:
         try:
             if unary:
                 requests.check_unary(unary, limits)
-            voice, config = requests.read_config(message, call.voices, call.caller, limits)
+            voice, config = requests.read_config(
+                message, call.voices, call.caller, limits, self._pronunciations()
+            )
             turn = TurnDriver(config, voice, self._scheduler, self._cache, limits, call.report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:

@@ -17,9 +17,11 @@ from tts_service.engines.placement import choose_placement
 from tts_service.engines.protocol import Voice, VoiceInfo
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.errors import SetupError
+from tts_service.operator_files import WatchedFile
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
-from tts_service.rpc.key_file import KeyFile
+from tts_service.rpc.key_file import key_file
+from tts_service.rpc.keys import Keyring
 from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler.config import SchedulerConfig
@@ -27,10 +29,12 @@ from tts_service.scheduler.cores import available_cores
 from tts_service.scheduler.warm_up import warm_up
 from tts_service.scheduler.workers import Workers
 from tts_service.server.listeners import GrpcListeners
+from tts_service.server.pronunciation_file import pronunciation_file, warn_of_unusable
 from tts_service.server.settings import ServiceSettings
 from tts_service.server.watchdog import liveness_changes
 from tts_service.telemetry import metrics
 from tts_service.text.frontend import TextFrontend
+from tts_service.text.lexicon import NO_PRONUNCIATIONS, PronunciationIndex
 from tts_service.text.normalize.registry import preload_languages
 from tts_service.text.types import TextFormat, TextLimits
 
@@ -57,15 +61,20 @@ class Service:
         metrics.observe_slots(slots, self._workers.busy_seconds)
         self._cache = SegmentCache(settings.cache_mb * 2**20)
         self._access = Access(settings.limits.open_turns)
+        self._pronunciations = NO_PRONUNCIATIONS
         self._tasks: list[asyncio.Task[None]] = []
         self.listeners = GrpcListeners(self._new_server, self._access)
 
     async def __aenter__(self) -> Self:
         settings = self._settings
         if settings.key_file:
-            key_file = KeyFile(settings.key_file)
-            self._access.keyring = await key_file.load()
-            self._tasks.append(asyncio.create_task(self._reload_keys(key_file)))
+            keys = key_file(settings.key_file)
+            self._access.keyring = await keys.load()
+            self._tasks.append(asyncio.create_task(self._reload_keys(keys)))
+        if settings.pronunciations:
+            words = pronunciation_file(settings.pronunciations, settings.limits)
+            self._pronunciations = await words.load()
+            self._tasks.append(asyncio.create_task(self._reload_pronunciations(words)))
         self.address = await self.listeners.open_port(
             settings.host, settings.grpc_port, settings.tls
         )
@@ -90,11 +99,19 @@ class Service:
         gc.collect()
         gc.freeze()
         self.voices = [voice.info for voice in voices]
+        await asyncio.to_thread(warn_of_unusable, self._pronunciations, self.voices)
         await self.listeners.set_voices(voices)
 
     def _new_server(self) -> RpcServer:
         limits, record_text = self._settings.limits, self._settings.record_text
-        servicer = TextToSpeech(self._workers, self._cache, self._access, limits, record_text)
+        servicer = TextToSpeech(
+            self._workers,
+            self._cache,
+            self._access,
+            limits,
+            record_text,
+            lambda: self._pronunciations,
+        )
         return RpcServer(servicer, limits)
 
     def _load_voices(self) -> list[Voice[Any]]:
@@ -108,9 +125,14 @@ class Service:
             _warm_up_text(next(iter(voice.info.languages), "en-US"), text_limits)
         return list(voices.values())
 
-    async def _reload_keys(self, key_file: KeyFile) -> None:
-        async for keyring in key_file.changes():
+    async def _reload_keys(self, file: WatchedFile[Keyring]) -> None:
+        async for keyring in file.changes():
             self._access.keyring = keyring
+
+    async def _reload_pronunciations(self, file: WatchedFile[PronunciationIndex]) -> None:
+        async for index in file.changes():
+            self._pronunciations = index
+            await asyncio.to_thread(warn_of_unusable, index, self.voices)
 
     async def _publish_liveness(self) -> None:
         async for is_alive in liveness_changes(self._workers, self._settings.limits.stuck_s):
@@ -144,9 +166,13 @@ async def running_service(settings: ServiceSettings) -> AsyncIterator[Service]:
 
 
 @contextmanager
-def embedded_service(voice: str | None, cache_dir: Path) -> Iterator[str]:
+def embedded_service(
+    voice: str | None, cache_dir: Path, pronunciations: Path | None = None
+) -> Iterator[str]:
     """A one-voice service on its own thread. Yields its address once it is ready."""
-    settings = ServiceSettings(cache_dir, (voice or DEFAULT_VOICE,), cache_mb=0)
+    settings = ServiceSettings(
+        cache_dir, (voice or DEFAULT_VOICE,), cache_mb=0, pronunciations=pronunciations
+    )
     address: Future[str] = Future()
     stop: Future[None] = Future()
 

@@ -34,4 +34,5 @@ class ServiceSettings:
     record_text: bool = False
     limits: Limits = field(default_factory=Limits)
     key_file: Path | None = None
+    pronunciations: Path | None = None
     tls: ServerTls | None = None

@@ -16,7 +16,7 @@ from enum import Enum, auto
 
 from tts_service.text.characters import mask_controls, mask_pictures
 from tts_service.text.language import primary_subtag
-from tts_service.text.lexicon import Lexicon
+from tts_service.text.lexicon import NO_PRONUNCIATIONS, Lexicon, PronunciationIndex
 from tts_service.text.markup.masker import Masker
 from tts_service.text.markup.ssml import SsmlEvent, SsmlParser
 from tts_service.text.normalize.generic import GenericNormalizer
@@ -61,13 +61,14 @@ class TextFrontend:
         limits: TextLimits,
         *,
         reads_any_script: bool = False,
+        operator_pronunciations: PronunciationIndex = NO_PRONUNCIATIONS,
     ) -> None:
         normalizer = normalizer_for(language)
         self._rewrites = text_format is not TextFormat.VERBATIM
         self._ssml = SsmlParser(normalizer, limits) if text_format is TextFormat.SSML else None
         self._masker = Masker(normalizer, limits) if text_format is TextFormat.WRITTEN else None
         self._scanner = Scanner(markdown=self._rewrites)
-        self._lexicon = Lexicon(pronunciations)
+        self._lexicon = Lexicon(pronunciations, operator_pronunciations, language)
         self._splitter = Splitter(normalizer.boundary_rules)
         # Verbatim text is split by its language's rules, but its words are left as written.
         self._normalizer = normalizer if self._rewrites else GenericNormalizer(language)

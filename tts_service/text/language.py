@@ -3,6 +3,16 @@
 import re
 
 _REGION = re.compile(r"[a-z]+(?:[-_][a-z]{4})?[-_]([a-z]{2}|\d{3})(?![a-z])", re.IGNORECASE)
+_TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8})*")
+
+
+def is_tag(text: str) -> bool:
+    return _TAG.fullmatch(text) is not None
+
+
+def covers(broad: str, tag: str) -> bool:
+    """Whether `tag` is `broad` or a variety of it: "en" covers "en-GB", and "" covers all."""
+    return not broad or subtags(tag)[: len(parts := subtags(broad))] == parts
 
 
 def subtags(tag: str) -> list[str]:

@@ -31,6 +31,9 @@ class Pronunciation:
     written: str
     spoken: str = ""
     ipa: str = ""
+    match_case: bool = False
+    language: str = ""
+    """If set, it applies only to turns in this language, or in a variety of it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,18 @@ The contract's own stubs are in `onset.v1`.
 
 from onset._async import AsyncClient, AsyncTurn
 from onset._device import DeviceError
-from onset._events import Audio, Event, Finished, Flushed, Segment, Speech, Started, Voice, Word
+from onset._events import (
+    Audio,
+    Event,
+    Finished,
+    Flushed,
+    Phoneme,
+    Segment,
+    Speech,
+    Started,
+    Voice,
+    Word,
+)
 from onset._options import Options, Ordering, Pronunciation
 from onset._outbox import FLUSH, Token
 from onset._player import Played, Player
@@ -31,6 +42,7 @@ __all__ = [
     "OnsetError",
     "Options",
     "Ordering",
+    "Phoneme",
     "Played",
     "Player",
     "Pronunciation",

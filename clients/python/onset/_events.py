@@ -22,6 +22,15 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
+class Phoneme:
+    """One sound of a word, with its stress and length marks: "ˈiː"."""
+
+    ipa: str
+    start_ms: int
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
 class Word:
     """A word as it was written: "$1,247.50" is one word."""
 
@@ -30,6 +39,8 @@ class Word:
     text_end: int
     start_ms: int
     end_ms: int
+    phonemes: tuple[Phoneme, ...] = ()
+    """Empty unless the turn asked for `phonemes`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +116,7 @@ class Voice:
     has_word_timing: bool
     takes_ipa: bool
     max_steps: int
+    has_phoneme_timing: bool = False
 
 
 def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:
@@ -142,14 +154,18 @@ def read_voices(response: pb.ListVoicesResponse) -> list[Voice]:
 
 
 def _read_segment(segment: pb.Segment) -> Segment:
-    return _read(Segment, segment, words=tuple(_read(Word, word) for word in segment.words))
+    return _read(Segment, segment, words=tuple(map(_read_word, segment.words)))
+
+
+def _read_word(word: pb.Word) -> Word:
+    return _read(Word, word, phonemes=tuple(_read(Phoneme, each) for each in word.phonemes))
 
 
 def _encoding(info: pb.TurnInfo) -> str:
     return pb.AudioEncoding.Name(info.encoding).removeprefix("AUDIO_ENCODING_").lower()
 
 
-Value = TypeVar("Value", Started, Word, Segment, Flushed, Finished, Speech, Voice)
+Value = TypeVar("Value", Started, Phoneme, Word, Segment, Flushed, Finished, Speech, Voice)
 
 
 def _read(kind: type[Value], message: Message, **given: Any) -> Value:

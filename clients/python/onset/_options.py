@@ -15,6 +15,7 @@ class Pronunciation:
     written: str
     spoken: str | None = None
     ipa: str | None = None
+    match_case: bool = False
 
     def __post_init__(self) -> None:
         if (self.spoken is None) == (self.ipa is None):
@@ -58,6 +59,8 @@ class Options(TypedDict, total=False):
     pronunciations: Sequence[Pronunciation] | None
     start_delay_ms: int | None
     """Playback will not begin for this long, so the turn is less urgent."""
+    phonemes: bool | None
+    """Give each word's phonemes with their times, as for lip-sync."""
 
 
 _ENUMS: dict[str, tuple[Any, str]] = {

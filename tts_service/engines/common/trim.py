@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tts_service.audio.types import Samples
-from tts_service.engines.protocol import Alignment, AudioChunk
+from tts_service.engines.protocol import Alignment, AudioChunk, PhonemeSpan
 
 AUDIBLE = 0.004
 """-48 dBFS: over the voices' own hiss, and under a soft "f" or "h"."""
@@ -44,9 +44,7 @@ class Trimmer:
         if trim is None or len(opening) < min(trim + self._min_first_samples, alignment.length):
             return NO_AUDIO
         self._held = None
-        length = alignment.length - trim
-        spans = [(start - trim, end - trim) for start, end in alignment.word_spans]
-        return AudioChunk(opening[trim:], Alignment(length, fit_spans(spans, length, rate)))
+        return AudioChunk(opening[trim:], fit_alignment(alignment, rate, trim))
 
 
 def leading_silence(opening: Samples, most: int, sample_rate: int) -> int | None:
@@ -59,6 +57,20 @@ def leading_silence(opening: Samples, most: int, sample_rate: int) -> int | None
         return None
     onset = int(audible[0]) if len(audible) else most
     return max(onset - round(LEAD_IN_S * sample_rate), 0)
+
+
+def fit_alignment(alignment: Alignment, sample_rate: int, trim: int = 0) -> Alignment:
+    """Drop the first `trim` samples, and fit words into the audio and phonemes into their word."""
+    length = alignment.length - trim
+    spans = [(start - trim, end - trim) for start, end in alignment.word_spans]
+    words, phonemes = fit_spans(spans, length, sample_rate), []
+    for own, (start, end) in zip(alignment.phonemes, words, strict=False):
+        spans = [(each.start - trim - start, each.end - trim - start) for each in own]
+        fitted = zip(own, fit_spans(spans, end - start, sample_rate), strict=True)
+        phonemes.append(
+            tuple(PhonemeSpan(each.ipa, start + a, start + b) for each, (a, b) in fitted)
+        )
+    return Alignment(length, words, tuple(phonemes))
 
 
 def fit_spans(

@@ -64,7 +64,7 @@ class KokoroJob:
         tokens = self._speaker.tokenizer.tokenize(spoken_words)
         if not len(tokens.ids):
             self._upcoming = []
-            yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(EMPTY_SEGMENT_S)], tokens.spans)
+            yield join([Take(_NO_SAMPLES, tokens.ids).trimmed(EMPTY_SEGMENT_S)], tokens)
             return
         parts = split(tokens, MAX_TOKENS)
         takes = []
@@ -74,7 +74,7 @@ class KokoroJob:
             ends_clause = not later and spoken_words[-1].punctuation
             takes.append(take.trimmed((CLAUSE_PAUSE_S if ends_clause else WORD_PAUSE_S) / speed))
         self._upcoming = []
-        yield join(takes, tokens.spans)
+        yield join(takes, tokens, self._synthesis_input.wants_phonemes)
 
     def _render(
         self, ids: Integers, later: Sequence[WorkItem]

@@ -47,7 +47,9 @@ def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
         languages=tuple(dict.fromkeys(languages[name[0]].tag for name in (default, *speakers))),
         variants=tuple(speakers),
         has_word_timing=True,
+        has_phoneme_timing=True,
         takes_ipa=True,
+        has_phonemes_of=lambda ipa: all(each.has_phonemes_of(ipa) for each in tokenizers.values()),
         # The graph draws no random numbers: every seed is honoured, and there is nothing to scale.
         takes_variation=False,
         streams_by_clause=True,

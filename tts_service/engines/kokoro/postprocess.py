@@ -12,7 +12,9 @@ import numpy as np
 
 from tts_service.audio.types import Samples
 from tts_service.engines.common.arrays import Floats, Integers
-from tts_service.engines.common.trim import AUDIBLE, fit_spans, leading_silence
+from tts_service.engines.common.phonemes.timing import locate_phonemes
+from tts_service.engines.common.tokens import Tokens
+from tts_service.engines.common.trim import AUDIBLE, fit_alignment, leading_silence
 from tts_service.engines.kokoro.graphs import FRAME, SAMPLE_RATE
 from tts_service.engines.kokoro.tempo import retime
 from tts_service.engines.protocol import Alignment, AudioChunk
@@ -44,7 +46,7 @@ class Take:
         return Take(samples, (self.starts - start).clip(0, length))
 
 
-def join(takes: Sequence[Take], token_spans: Sequence[tuple[int, int]]) -> AudioChunk:
+def join(takes: Sequence[Take], tokens: Tokens, wants_phonemes: bool = False) -> AudioChunk:
     samples = np.concatenate([take.samples for take in takes])
     edges, offset = [], 0
     for take in takes:
@@ -53,9 +55,11 @@ def join(takes: Sequence[Take], token_spans: Sequence[tuple[int, int]]) -> Audio
     edges.append(offset)
     # The pause at a mark counts toward the token before it, but is no part of the word.
     spans = [
-        (edges[a], edges[a] + _sound_end(samples[edges[a] : edges[b]])) for a, b in token_spans
+        (edges[a], edges[a] + _sound_end(samples[edges[a] : edges[b]])) for a, b in tokens.spans
     ]
-    return AudioChunk(samples, Alignment(len(samples), fit_spans(spans, len(samples), SAMPLE_RATE)))
+    phonemes = locate_phonemes(tokens, edges) if wants_phonemes else ()
+    alignment = Alignment(len(samples), tuple(spans), phonemes)
+    return AudioChunk(samples, fit_alignment(alignment, SAMPLE_RATE))
 
 
 def _sound_end(samples: Samples) -> int:

@@ -18,6 +18,7 @@ PAD = "$"
 
 class KokoroTokenizer:
     takes_ipa = True
+    reads_phonemes = True
 
     def __init__(self, vocabulary: Mapping[str, int], language: Language) -> None:
         self._ids = {symbol: number for symbol, number in vocabulary.items() if symbol != PAD}
@@ -44,7 +45,13 @@ class KokoroTokenizer:
             ids=np.array([self._ids[symbol] for symbol in spelled], np.int64),
             spans=[(places[start], places[end]) for start, end in transcript.spans],
             word_starts=[space.end() for space in re.finditer(" ", spelled)],
+            symbols=transcript.symbols,
+            symbol_spans=transcript.spans,
+            places=places,
         )
+
+    def has_phonemes_of(self, ipa: str) -> bool:
+        return not self._lacking(normalize_ipa(ipa))
 
     def _respell(self, ipa: str) -> Iterator[tuple[str, str]]:
         for match in self._phoneme.finditer(ipa):

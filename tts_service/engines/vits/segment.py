@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from tts_service.engines.common.arrays import Floats, Integers
+from tts_service.engines.common.phonemes.timing import locate_phonemes
 from tts_service.engines.common.tokens import Tokens
 from tts_service.engines.common.trim import EMPTY_SEGMENT_S, fit_spans
 from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
@@ -121,7 +122,8 @@ class TokenizedSegment:
         """Before the leading silence is trimmed."""
         edges = [0, *(frames.token_ends * hop).tolist()]
         spans = tuple((edges[start], edges[end]) for start, end in self._tokens.spans)
-        return Alignment(edges[-1], spans)
+        phonemes = locate_phonemes(self._tokens, edges) if self._input.wants_phonemes else ()
+        return Alignment(edges[-1], spans, phonemes)
 
     def silence(self, sample_rate: int) -> AudioChunk:
         words = len(self._input.words)

@@ -9,6 +9,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 import onset
+from tts_service.limits import Limits
+from tts_service.text.language import covers
 from tts_service.tools.say.outputs import EncodedOutput, open_atomic, open_audio
 from tts_service.tools.say.sources import Source
 from tts_service.tools.say.speakers import open_speakers
@@ -31,6 +33,7 @@ class SaySettings:
     embedded_voice: str | None
     """The voice to load when there is no server."""
     cache_dir: Path
+    pronunciations: Path | None = None
 
 
 def say(source: Source, settings: SaySettings, client: onset.Client | None) -> None:
@@ -51,14 +54,40 @@ def say(source: Source, settings: SaySettings, client: onset.Client | None) -> N
             else open_speakers()
         )
         stack.enter_context(_telemetry(settings.trace))
+        options = settings.options
         if client is None:
             from tts_service.server.app import embedded_service  # Slow to import.
 
-            service = embedded_service(settings.embedded_voice, settings.cache_dir)
+            service = embedded_service(
+                settings.embedded_voice, settings.cache_dir, settings.pronunciations
+            )
             client = stack.enter_context(
                 onset.Client(stack.enter_context(service), retries=RETRIES)
             )
-        _speak(client, settings.options, source, output, subtitles)
+        elif settings.pronunciations:
+            entries = _entries_for(client, options, settings.pronunciations)
+            options = options | {"pronunciations": entries}
+        _speak(client, options, source, output, subtitles)
+
+
+def _entries_for(
+    client: onset.Client, options: onset.Options, path: Path
+) -> list[onset.Pronunciation]:
+    """The entries of a file that suit a server's voice, to send as each request's own."""
+    from tts_service.server.pronunciation_file import pronunciation_file  # Slow to import.
+
+    entries = pronunciation_file(path, Limits()).read().entries
+    name = (options.get("voice") or "").partition("#")[0]
+    voice = next((each for each in client.voices() if name in ("", each.name)), None)
+    if voice is None:
+        return []  # The turn's own error will list the voices.
+    language = options.get("language") or next(iter(voice.languages), "en-US")
+    return [
+        onset.Pronunciation(each.written, each.spoken or None, each.ipa or None, each.match_case)
+        # The last of equal entries wins, so the most specific language goes last.
+        for each in sorted(entries, key=lambda each: len(each.language))
+        if covers(each.language, language) and (voice.takes_ipa or not each.ipa)
+    ]
 
 
 def _telemetry(trace: bool) -> AbstractContextManager[None]:

@@ -24,21 +24,21 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12onset/v1/tts.proto\x12\x08onset.v1\"L\n\x11SynthesizeRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.onset.v1.SynthesisConfig\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x92\x01\n\x12SynthesizeResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12 \n\x04info\x18\x02 \x01(\x0b\x32\x12.onset.v1.TurnInfo\x12#\n\x08segments\x18\x03 \x03(\x0b\x32\x11.onset.v1.Segment\x12&\n\x07summary\x18\x04 \x01(\x0b\x32\x15.onset.v1.TurnSummary\"\x94\x01\n\x17StreamSynthesizeRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.onset.v1.SynthesisConfig\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x66lush\x18\x03 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x08\x12$\n\x08playback\x18\x05 \x01(\x0b\x32\x12.onset.v1.Playback\"-\n\x08Playback\x12\x11\n\tplayed_ms\x18\x01 \x01(\r\x12\x0e\n\x06paused\x18\x02 \x01(\x08\"\xe8\x01\n\x18StreamSynthesizeResponse\x12%\n\x07started\x18\x01 \x01(\x0b\x32\x12.onset.v1.TurnInfoH\x00\x12$\n\x07segment\x18\x02 \x01(\x0b\x32\x11.onset.v1.SegmentH\x00\x12%\n\x05\x61udio\x18\x03 \x01(\x0b\x32\x14.onset.v1.AudioChunkH\x00\x12$\n\x07\x66lushed\x18\x04 \x01(\x0b\x32\x11.onset.v1.FlushedH\x00\x12)\n\x08\x66inished\x18\x05 \x01(\x0b\x32\x15.onset.v1.TurnSummaryH\x00\x42\x07\n\x05\x65vent\"\xac\x04\n\x0fSynthesisConfig\x12\r\n\x05voice\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12)\n\x08\x65ncoding\x18\x03 \x01(\x0e\x32\x17.onset.v1.AudioEncoding\x12\x16\n\x0esample_rate_hz\x18\x04 \x01(\r\x12\x12\n\x05speed\x18\x05 \x01(\x02H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x06 \x01(\rH\x01\x88\x01\x01\x12\x16\n\tvariation\x18\x07 \x01(\x02H\x02\x88\x01\x01\x12)\n\x0btext_format\x18\x08 \x01(\x0e\x32\x14.onset.v1.TextFormat\x12\x12\n\x05steps\x18\t \x01(\rH\x03\x88\x01\x01\x12$\n\x08priority\x18\n \x01(\x0e\x32\x12.onset.v1.Priority\x12\x13\n\x0bmax_lead_ms\x18\x0b \x01(\r\x12$\n\x08ordering\x18\x0c \x01(\x0b\x32\x12.onset.v1.Ordering\x12\x1a\n\ridle_flush_ms\x18\r \x01(\rH\x04\x88\x01\x01\x12\x1e\n\x11sentence_pause_ms\x18\x0e \x01(\rH\x05\x88\x01\x01\x12/\n\x0epronunciations\x18\x0f \x03(\x0b\x32\x17.onset.v1.Pronunciation\x12\x16\n\x0estart_delay_ms\x18\x10 \x01(\rB\x08\n\x06_speedB\x07\n\x05_seedB\x0c\n\n_variationB\x08\n\x06_stepsB\x10\n\x0e_idle_flush_msB\x14\n\x12_sentence_pause_ms\"&\n\x08Ordering\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\r\"L\n\rPronunciation\x12\x0f\n\x07written\x18\x01 \x01(\t\x12\x10\n\x06spoken\x18\x02 \x01(\tH\x00\x12\r\n\x03ipa\x18\x03 \x01(\tH\x00\x42\t\n\x07reading\"n\n\x08TurnInfo\x12)\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x17.onset.v1.AudioEncoding\x12\x16\n\x0esample_rate_hz\x18\x02 \x01(\r\x12\r\n\x05voice\x18\x03 \x01(\t\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"*\n\nAudioChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06\x65nd_ms\x18\x02 \x01(\r\"-\n\x07\x46lushed\x12\x10\n\x08text_end\x18\x01 \x01(\r\x12\x10\n\x08\x61udio_ms\x18\x02 \x01(\r\"\xb1\x01\n\x07Segment\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x13\n\x0bspoken_text\x18\x03 \x01(\t\x12\x12\n\ntext_start\x18\x04 \x01(\r\x12\x10\n\x08text_end\x18\x05 \x01(\r\x12\x10\n\x08start_ms\x18\x06 \x01(\r\x12\x0e\n\x06\x65nd_ms\x18\x07 \x01(\r\x12\r\n\x05steps\x18\x08 \x01(\r\x12\x1d\n\x05words\x18\t \x03(\x0b\x32\x0e.onset.v1.Word\"\\\n\x04Word\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\ntext_start\x18\x02 \x01(\r\x12\x10\n\x08text_end\x18\x03 \x01(\r\x12\x10\n\x08start_ms\x18\x04 \x01(\r\x12\x0e\n\x06\x65nd_ms\x18\x05 \x01(\r\"K\n\x0bTurnSummary\x12\x10\n\x08\x61udio_ms\x18\x01 \x01(\r\x12\x16\n\x0e\x66irst_audio_ms\x18\x02 \x01(\x02\x12\x12\n\ncompute_ms\x18\x03 \x01(\x02\"\x13\n\x11ListVoicesRequest\"5\n\x12ListVoicesResponse\x12\x1f\n\x06voices\x18\x01 \x03(\x0b\x32\x0f.onset.v1.Voice\"(\n\x12\x43reateTokenRequest\x12\x12\n\nlifetime_s\x18\x01 \x01(\r\"8\n\x13\x43reateTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12\x12\n\nlifetime_s\x18\x02 \x01(\r\"\xa1\x01\n\x05Voice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08variants\x18\x02 \x03(\t\x12\x11\n\tlanguages\x18\x03 \x03(\t\x12\x16\n\x0esample_rate_hz\x18\x04 \x01(\r\x12\x0e\n\x06\x65ngine\x18\x05 \x01(\t\x12\x17\n\x0fhas_word_timing\x18\x06 \x01(\x08\x12\x11\n\ttakes_ipa\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r*\xfe\x01\n\rAudioEncoding\x12\x1e\n\x1a\x41UDIO_ENCODING_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x41UDIO_ENCODING_PCM_S16LE\x10\x01\x12\x16\n\x12\x41UDIO_ENCODING_WAV\x10\x02\x12\x18\n\x14\x41UDIO_ENCODING_MULAW\x10\x03\x12\x17\n\x13\x41UDIO_ENCODING_ALAW\x10\x04\x12\x1b\n\x17\x41UDIO_ENCODING_OGG_OPUS\x10\x05\x12\x16\n\x12\x41UDIO_ENCODING_MP3\x10\x06\x12\x17\n\x13\x41UDIO_ENCODING_FLAC\x10\x07\x12\x16\n\x12\x41UDIO_ENCODING_AAC\x10\x08*r\n\nTextFormat\x12\x1b\n\x17TEXT_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13TEXT_FORMAT_WRITTEN\x10\x01\x12\x18\n\x14TEXT_FORMAT_VERBATIM\x10\x02\x12\x14\n\x10TEXT_FORMAT_SSML\x10\x03*R\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x18\n\x14PRIORITY_INTERACTIVE\x10\x01\x12\x12\n\x0ePRIORITY_BATCH\x10\x02*\xd2\x02\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\r\n\tBAD_FIELD\x10\x01\x12\x16\n\x12UNSUPPORTED_OPTION\x10\x02\x12\x0c\n\x08\x42\x41\x44_SSML\x10\x03\x12\x0e\n\nOVER_LIMIT\x10\x04\x12\x0b\n\x07\x42\x41\x44_KEY\x10\x05\x12\x13\n\x0fVOICE_FORBIDDEN\x10\x06\x12\x14\n\x10ORIGIN_FORBIDDEN\x10\x07\x12\x11\n\rUNKNOWN_VOICE\x10\x08\x12\x11\n\rUNKNOWN_ROUTE\x10\t\x12\x10\n\x0cWRONG_METHOD\x10\n\x12\x08\n\x04IDLE\x10\x0b\x12\x12\n\x0eINDEX_REPEATED\x10\x0c\x12\x11\n\rINDEX_MISSING\x10\r\x12\x0e\n\nOVERLOADED\x10\x0e\x12\x0e\n\nOVER_QUOTA\x10\x0f\x12\x10\n\x0c\x45NGINE_FAULT\x10\x10\x12\r\n\tNOT_READY\x10\x11\x32\xd2\x02\n\x13TextToSpeechService\x12G\n\nSynthesize\x12\x1b.onset.v1.SynthesizeRequest\x1a\x1c.onset.v1.SynthesizeResponse\x12]\n\x10StreamSynthesize\x12!.onset.v1.StreamSynthesizeRequest\x1a\".onset.v1.StreamSynthesizeResponse(\x01\x30\x01\x12G\n\nListVoices\x12\x1b.onset.v1.ListVoicesRequest\x1a\x1c.onset.v1.ListVoicesResponse\x12J\n\x0b\x43reateToken\x12\x1c.onset.v1.CreateTokenRequest\x1a\x1d.onset.v1.CreateTokenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12onset/v1/tts.proto\x12\x08onset.v1\"L\n\x11SynthesizeRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.onset.v1.SynthesisConfig\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x92\x01\n\x12SynthesizeResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12 \n\x04info\x18\x02 \x01(\x0b\x32\x12.onset.v1.TurnInfo\x12#\n\x08segments\x18\x03 \x03(\x0b\x32\x11.onset.v1.Segment\x12&\n\x07summary\x18\x04 \x01(\x0b\x32\x15.onset.v1.TurnSummary\"\x94\x01\n\x17StreamSynthesizeRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.onset.v1.SynthesisConfig\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x66lush\x18\x03 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x08\x12$\n\x08playback\x18\x05 \x01(\x0b\x32\x12.onset.v1.Playback\"-\n\x08Playback\x12\x11\n\tplayed_ms\x18\x01 \x01(\r\x12\x0e\n\x06paused\x18\x02 \x01(\x08\"\xe8\x01\n\x18StreamSynthesizeResponse\x12%\n\x07started\x18\x01 \x01(\x0b\x32\x12.onset.v1.TurnInfoH\x00\x12$\n\x07segment\x18\x02 \x01(\x0b\x32\x11.onset.v1.SegmentH\x00\x12%\n\x05\x61udio\x18\x03 \x01(\x0b\x32\x14.onset.v1.AudioChunkH\x00\x12$\n\x07\x66lushed\x18\x04 \x01(\x0b\x32\x11.onset.v1.FlushedH\x00\x12)\n\x08\x66inished\x18\x05 \x01(\x0b\x32\x15.onset.v1.TurnSummaryH\x00\x42\x07\n\x05\x65vent\"\xbe\x04\n\x0fSynthesisConfig\x12\r\n\x05voice\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12)\n\x08\x65ncoding\x18\x03 \x01(\x0e\x32\x17.onset.v1.AudioEncoding\x12\x16\n\x0esample_rate_hz\x18\x04 \x01(\r\x12\x12\n\x05speed\x18\x05 \x01(\x02H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x06 \x01(\rH\x01\x88\x01\x01\x12\x16\n\tvariation\x18\x07 \x01(\x02H\x02\x88\x01\x01\x12)\n\x0btext_format\x18\x08 \x01(\x0e\x32\x14.onset.v1.TextFormat\x12\x12\n\x05steps\x18\t \x01(\rH\x03\x88\x01\x01\x12$\n\x08priority\x18\n \x01(\x0e\x32\x12.onset.v1.Priority\x12\x13\n\x0bmax_lead_ms\x18\x0b \x01(\r\x12$\n\x08ordering\x18\x0c \x01(\x0b\x32\x12.onset.v1.Ordering\x12\x1a\n\ridle_flush_ms\x18\r \x01(\rH\x04\x88\x01\x01\x12\x1e\n\x11sentence_pause_ms\x18\x0e \x01(\rH\x05\x88\x01\x01\x12/\n\x0epronunciations\x18\x0f \x03(\x0b\x32\x17.onset.v1.Pronunciation\x12\x16\n\x0estart_delay_ms\x18\x10 \x01(\r\x12\x10\n\x08phonemes\x18\x11 \x01(\x08\x42\x08\n\x06_speedB\x07\n\x05_seedB\x0c\n\n_variationB\x08\n\x06_stepsB\x10\n\x0e_idle_flush_msB\x14\n\x12_sentence_pause_ms\"&\n\x08Ordering\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\r\"`\n\rPronunciation\x12\x0f\n\x07written\x18\x01 \x01(\t\x12\x10\n\x06spoken\x18\x02 \x01(\tH\x00\x12\r\n\x03ipa\x18\x03 \x01(\tH\x00\x12\x12\n\nmatch_case\x18\x04 \x01(\x08\x42\t\n\x07reading\"n\n\x08TurnInfo\x12)\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x17.onset.v1.AudioEncoding\x12\x16\n\x0esample_rate_hz\x18\x02 \x01(\r\x12\r\n\x05voice\x18\x03 \x01(\t\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"*\n\nAudioChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06\x65nd_ms\x18\x02 \x01(\r\"-\n\x07\x46lushed\x12\x10\n\x08text_end\x18\x01 \x01(\r\x12\x10\n\x08\x61udio_ms\x18\x02 \x01(\r\"\xb1\x01\n\x07Segment\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x13\n\x0bspoken_text\x18\x03 \x01(\t\x12\x12\n\ntext_start\x18\x04 \x01(\r\x12\x10\n\x08text_end\x18\x05 \x01(\r\x12\x10\n\x08start_ms\x18\x06 \x01(\r\x12\x0e\n\x06\x65nd_ms\x18\x07 \x01(\r\x12\r\n\x05steps\x18\x08 \x01(\r\x12\x1d\n\x05words\x18\t \x03(\x0b\x32\x0e.onset.v1.Word\"\x81\x01\n\x04Word\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\ntext_start\x18\x02 \x01(\r\x12\x10\n\x08text_end\x18\x03 \x01(\r\x12\x10\n\x08start_ms\x18\x04 \x01(\r\x12\x0e\n\x06\x65nd_ms\x18\x05 \x01(\r\x12#\n\x08phonemes\x18\x06 \x03(\x0b\x32\x11.onset.v1.Phoneme\"8\n\x07Phoneme\x12\x0b\n\x03ipa\x18\x01 \x01(\t\x12\x10\n\x08start_ms\x18\x02 \x01(\r\x12\x0e\n\x06\x65nd_ms\x18\x03 \x01(\r\"K\n\x0bTurnSummary\x12\x10\n\x08\x61udio_ms\x18\x01 \x01(\r\x12\x16\n\x0e\x66irst_audio_ms\x18\x02 \x01(\x02\x12\x12\n\ncompute_ms\x18\x03 \x01(\x02\"\x13\n\x11ListVoicesRequest\"5\n\x12ListVoicesResponse\x12\x1f\n\x06voices\x18\x01 \x03(\x0b\x32\x0f.onset.v1.Voice\"(\n\x12\x43reateTokenRequest\x12\x12\n\nlifetime_s\x18\x01 \x01(\r\"8\n\x13\x43reateTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12\x12\n\nlifetime_s\x18\x02 \x01(\r\"\xbd\x01\n\x05Voice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08variants\x18\x02 \x03(\t\x12\x11\n\tlanguages\x18\x03 \x03(\t\x12\x16\n\x0esample_rate_hz\x18\x04 \x01(\r\x12\x0e\n\x06\x65ngine\x18\x05 \x01(\t\x12\x17\n\x0fhas_word_timing\x18\x06 \x01(\x08\x12\x11\n\ttakes_ipa\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r\x12\x1a\n\x12has_phoneme_timing\x18\t \x01(\x08*\xfe\x01\n\rAudioEncoding\x12\x1e\n\x1a\x41UDIO_ENCODING_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x41UDIO_ENCODING_PCM_S16LE\x10\x01\x12\x16\n\x12\x41UDIO_ENCODING_WAV\x10\x02\x12\x18\n\x14\x41UDIO_ENCODING_MULAW\x10\x03\x12\x17\n\x13\x41UDIO_ENCODING_ALAW\x10\x04\x12\x1b\n\x17\x41UDIO_ENCODING_OGG_OPUS\x10\x05\x12\x16\n\x12\x41UDIO_ENCODING_MP3\x10\x06\x12\x17\n\x13\x41UDIO_ENCODING_FLAC\x10\x07\x12\x16\n\x12\x41UDIO_ENCODING_AAC\x10\x08*r\n\nTextFormat\x12\x1b\n\x17TEXT_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13TEXT_FORMAT_WRITTEN\x10\x01\x12\x18\n\x14TEXT_FORMAT_VERBATIM\x10\x02\x12\x14\n\x10TEXT_FORMAT_SSML\x10\x03*R\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x18\n\x14PRIORITY_INTERACTIVE\x10\x01\x12\x12\n\x0ePRIORITY_BATCH\x10\x02*\xd2\x02\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\r\n\tBAD_FIELD\x10\x01\x12\x16\n\x12UNSUPPORTED_OPTION\x10\x02\x12\x0c\n\x08\x42\x41\x44_SSML\x10\x03\x12\x0e\n\nOVER_LIMIT\x10\x04\x12\x0b\n\x07\x42\x41\x44_KEY\x10\x05\x12\x13\n\x0fVOICE_FORBIDDEN\x10\x06\x12\x14\n\x10ORIGIN_FORBIDDEN\x10\x07\x12\x11\n\rUNKNOWN_VOICE\x10\x08\x12\x11\n\rUNKNOWN_ROUTE\x10\t\x12\x10\n\x0cWRONG_METHOD\x10\n\x12\x08\n\x04IDLE\x10\x0b\x12\x12\n\x0eINDEX_REPEATED\x10\x0c\x12\x11\n\rINDEX_MISSING\x10\r\x12\x0e\n\nOVERLOADED\x10\x0e\x12\x0e\n\nOVER_QUOTA\x10\x0f\x12\x10\n\x0c\x45NGINE_FAULT\x10\x10\x12\r\n\tNOT_READY\x10\x11\x32\xd2\x02\n\x13TextToSpeechService\x12G\n\nSynthesize\x12\x1b.onset.v1.SynthesizeRequest\x1a\x1c.onset.v1.SynthesizeResponse\x12]\n\x10StreamSynthesize\x12!.onset.v1.StreamSynthesizeRequest\x1a\".onset.v1.StreamSynthesizeResponse(\x01\x30\x01\x12G\n\nListVoices\x12\x1b.onset.v1.ListVoicesRequest\x1a\x1c.onset.v1.ListVoicesResponse\x12J\n\x0b\x43reateToken\x12\x1c.onset.v1.CreateTokenRequest\x1a\x1d.onset.v1.CreateTokenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'onset.v1.tts_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_AUDIOENCODING']._serialized_start=2264
-  _globals['_AUDIOENCODING']._serialized_end=2518
-  _globals['_TEXTFORMAT']._serialized_start=2520
-  _globals['_TEXTFORMAT']._serialized_end=2634
-  _globals['_PRIORITY']._serialized_start=2636
-  _globals['_PRIORITY']._serialized_end=2718
-  _globals['_ERRORREASON']._serialized_start=2721
-  _globals['_ERRORREASON']._serialized_end=3059
+  _globals['_AUDIOENCODING']._serialized_start=2426
+  _globals['_AUDIOENCODING']._serialized_end=2680
+  _globals['_TEXTFORMAT']._serialized_start=2682
+  _globals['_TEXTFORMAT']._serialized_end=2796
+  _globals['_PRIORITY']._serialized_start=2798
+  _globals['_PRIORITY']._serialized_end=2880
+  _globals['_ERRORREASON']._serialized_start=2883
+  _globals['_ERRORREASON']._serialized_end=3221
   _globals['_SYNTHESIZEREQUEST']._serialized_start=32
   _globals['_SYNTHESIZEREQUEST']._serialized_end=108
   _globals['_SYNTHESIZERESPONSE']._serialized_start=111
@@ -50,33 +50,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STREAMSYNTHESIZERESPONSE']._serialized_start=458
   _globals['_STREAMSYNTHESIZERESPONSE']._serialized_end=690
   _globals['_SYNTHESISCONFIG']._serialized_start=693
-  _globals['_SYNTHESISCONFIG']._serialized_end=1249
-  _globals['_ORDERING']._serialized_start=1251
-  _globals['_ORDERING']._serialized_end=1289
-  _globals['_PRONUNCIATION']._serialized_start=1291
-  _globals['_PRONUNCIATION']._serialized_end=1367
-  _globals['_TURNINFO']._serialized_start=1369
-  _globals['_TURNINFO']._serialized_end=1479
-  _globals['_AUDIOCHUNK']._serialized_start=1481
-  _globals['_AUDIOCHUNK']._serialized_end=1523
-  _globals['_FLUSHED']._serialized_start=1525
-  _globals['_FLUSHED']._serialized_end=1570
-  _globals['_SEGMENT']._serialized_start=1573
-  _globals['_SEGMENT']._serialized_end=1750
-  _globals['_WORD']._serialized_start=1752
-  _globals['_WORD']._serialized_end=1844
-  _globals['_TURNSUMMARY']._serialized_start=1846
-  _globals['_TURNSUMMARY']._serialized_end=1921
-  _globals['_LISTVOICESREQUEST']._serialized_start=1923
-  _globals['_LISTVOICESREQUEST']._serialized_end=1942
-  _globals['_LISTVOICESRESPONSE']._serialized_start=1944
-  _globals['_LISTVOICESRESPONSE']._serialized_end=1997
-  _globals['_CREATETOKENREQUEST']._serialized_start=1999
-  _globals['_CREATETOKENREQUEST']._serialized_end=2039
-  _globals['_CREATETOKENRESPONSE']._serialized_start=2041
-  _globals['_CREATETOKENRESPONSE']._serialized_end=2097
-  _globals['_VOICE']._serialized_start=2100
-  _globals['_VOICE']._serialized_end=2261
-  _globals['_TEXTTOSPEECHSERVICE']._serialized_start=3062
-  _globals['_TEXTTOSPEECHSERVICE']._serialized_end=3400
+  _globals['_SYNTHESISCONFIG']._serialized_end=1267
+  _globals['_ORDERING']._serialized_start=1269
+  _globals['_ORDERING']._serialized_end=1307
+  _globals['_PRONUNCIATION']._serialized_start=1309
+  _globals['_PRONUNCIATION']._serialized_end=1405
+  _globals['_TURNINFO']._serialized_start=1407
+  _globals['_TURNINFO']._serialized_end=1517
+  _globals['_AUDIOCHUNK']._serialized_start=1519
+  _globals['_AUDIOCHUNK']._serialized_end=1561
+  _globals['_FLUSHED']._serialized_start=1563
+  _globals['_FLUSHED']._serialized_end=1608
+  _globals['_SEGMENT']._serialized_start=1611
+  _globals['_SEGMENT']._serialized_end=1788
+  _globals['_WORD']._serialized_start=1791
+  _globals['_WORD']._serialized_end=1920
+  _globals['_PHONEME']._serialized_start=1922
+  _globals['_PHONEME']._serialized_end=1978
+  _globals['_TURNSUMMARY']._serialized_start=1980
+  _globals['_TURNSUMMARY']._serialized_end=2055
+  _globals['_LISTVOICESREQUEST']._serialized_start=2057
+  _globals['_LISTVOICESREQUEST']._serialized_end=2076
+  _globals['_LISTVOICESRESPONSE']._serialized_start=2078
+  _globals['_LISTVOICESRESPONSE']._serialized_end=2131
+  _globals['_CREATETOKENREQUEST']._serialized_start=2133
+  _globals['_CREATETOKENREQUEST']._serialized_end=2173
+  _globals['_CREATETOKENRESPONSE']._serialized_start=2175
+  _globals['_CREATETOKENRESPONSE']._serialized_end=2231
+  _globals['_VOICE']._serialized_start=2234
+  _globals['_VOICE']._serialized_end=2423
+  _globals['_TEXTTOSPEECHSERVICE']._serialized_start=3224
+  _globals['_TEXTTOSPEECHSERVICE']._serialized_end=3562
 # @@protoc_insertion_point(module_scope)

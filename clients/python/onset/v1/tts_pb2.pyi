@@ -370,6 +370,7 @@ class SynthesisConfig(google.protobuf.message.Message):
     SENTENCE_PAUSE_MS_FIELD_NUMBER: builtins.int
     PRONUNCIATIONS_FIELD_NUMBER: builtins.int
     START_DELAY_MS_FIELD_NUMBER: builtins.int
+    PHONEMES_FIELD_NUMBER: builtins.int
     voice: builtins.str
     """A name from ListVoices, or NAME#VARIANT. Empty: the server's default."""
     language: builtins.str
@@ -407,6 +408,8 @@ class SynthesisConfig(google.protobuf.message.Message):
     """Playback will not begin for this long, as when other speech is still
     playing. The turn is then less urgent.
     """
+    phonemes: builtins.bool
+    """Give each word's phonemes, as for lip-sync. Needs has_phoneme_timing."""
     @property
     def ordering(self) -> global___Ordering: ...
     @property
@@ -430,9 +433,10 @@ class SynthesisConfig(google.protobuf.message.Message):
         sentence_pause_ms: builtins.int | None = ...,
         pronunciations: collections.abc.Iterable[global___Pronunciation] | None = ...,
         start_delay_ms: builtins.int = ...,
+        phonemes: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "idle_flush_ms", b"idle_flush_ms", "ordering", b"ordering", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "steps", b"steps", "variation", b"variation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "encoding", b"encoding", "idle_flush_ms", b"idle_flush_ms", "language", b"language", "max_lead_ms", b"max_lead_ms", "ordering", b"ordering", "priority", b"priority", "pronunciations", b"pronunciations", "sample_rate_hz", b"sample_rate_hz", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "start_delay_ms", b"start_delay_ms", "steps", b"steps", "text_format", b"text_format", "variation", b"variation", "voice", b"voice"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "encoding", b"encoding", "idle_flush_ms", b"idle_flush_ms", "language", b"language", "max_lead_ms", b"max_lead_ms", "ordering", b"ordering", "phonemes", b"phonemes", "priority", b"priority", "pronunciations", b"pronunciations", "sample_rate_hz", b"sample_rate_hz", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "start_delay_ms", b"start_delay_ms", "steps", b"steps", "text_format", b"text_format", "variation", b"variation", "voice", b"voice"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_idle_flush_ms", b"_idle_flush_ms"]) -> typing.Literal["idle_flush_ms"] | None: ...
     @typing.overload
@@ -478,26 +482,30 @@ global___Ordering = Ordering
 
 @typing.final
 class Pronunciation(google.protobuf.message.Message):
-    """How to say a word or phrase, matched whole and without regard to case."""
+    """How to say a word or phrase, matched whole. It beats the operator's list."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     WRITTEN_FIELD_NUMBER: builtins.int
     SPOKEN_FIELD_NUMBER: builtins.int
     IPA_FIELD_NUMBER: builtins.int
+    MATCH_CASE_FIELD_NUMBER: builtins.int
     written: builtins.str
     spoken: builtins.str
     """Other words to say instead."""
     ipa: builtins.str
+    match_case: builtins.bool
+    """Match only in this case, so that "US" leaves "us" alone."""
     def __init__(
         self,
         *,
         written: builtins.str = ...,
         spoken: builtins.str = ...,
         ipa: builtins.str = ...,
+        match_case: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["ipa", b"ipa", "reading", b"reading", "spoken", b"spoken"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ipa", b"ipa", "reading", b"reading", "spoken", b"spoken", "written", b"written"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ipa", b"ipa", "match_case", b"match_case", "reading", b"reading", "spoken", b"spoken", "written", b"written"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["reading", b"reading"]) -> typing.Literal["spoken", "ipa"] | None: ...
 
 global___Pronunciation = Pronunciation
@@ -631,11 +639,16 @@ class Word(google.protobuf.message.Message):
     TEXT_END_FIELD_NUMBER: builtins.int
     START_MS_FIELD_NUMBER: builtins.int
     END_MS_FIELD_NUMBER: builtins.int
+    PHONEMES_FIELD_NUMBER: builtins.int
     text: builtins.str
     text_start: builtins.int
     text_end: builtins.int
     start_ms: builtins.int
     end_ms: builtins.int
+    @property
+    def phonemes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Phoneme]:
+        """In order, and within the word's times. Empty unless the config asks for them."""
+
     def __init__(
         self,
         *,
@@ -644,10 +657,37 @@ class Word(google.protobuf.message.Message):
         text_end: builtins.int = ...,
         start_ms: builtins.int = ...,
         end_ms: builtins.int = ...,
+        phonemes: collections.abc.Iterable[global___Phoneme] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["end_ms", b"end_ms", "start_ms", b"start_ms", "text", b"text", "text_end", b"text_end", "text_start", b"text_start"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["end_ms", b"end_ms", "phonemes", b"phonemes", "start_ms", b"start_ms", "text", b"text", "text_end", b"text_end", "text_start", b"text_start"]) -> None: ...
 
 global___Word = Word
+
+@typing.final
+class Phoneme(google.protobuf.message.Message):
+    """One sound of a word, as the voice was given it."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    IPA_FIELD_NUMBER: builtins.int
+    START_MS_FIELD_NUMBER: builtins.int
+    END_MS_FIELD_NUMBER: builtins.int
+    ipa: builtins.str
+    """With its stress and length marks, as in "ˈiː". It may be a diphthong or an
+    affricate, as in "aɪ" or "tʃ".
+    """
+    start_ms: builtins.int
+    end_ms: builtins.int
+    def __init__(
+        self,
+        *,
+        ipa: builtins.str = ...,
+        start_ms: builtins.int = ...,
+        end_ms: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["end_ms", b"end_ms", "ipa", b"ipa", "start_ms", b"start_ms"]) -> None: ...
+
+global___Phoneme = Phoneme
 
 @typing.final
 class TurnSummary(google.protobuf.message.Message):
@@ -745,6 +785,7 @@ class Voice(google.protobuf.message.Message):
     HAS_WORD_TIMING_FIELD_NUMBER: builtins.int
     TAKES_IPA_FIELD_NUMBER: builtins.int
     MAX_STEPS_FIELD_NUMBER: builtins.int
+    HAS_PHONEME_TIMING_FIELD_NUMBER: builtins.int
     name: builtins.str
     sample_rate_hz: builtins.int
     engine: builtins.str
@@ -752,6 +793,7 @@ class Voice(google.protobuf.message.Message):
     takes_ipa: builtins.bool
     max_steps: builtins.int
     """Zero for a voice without steps."""
+    has_phoneme_timing: builtins.bool
     @property
     def variants(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Speakers or styles, chosen as NAME#VARIANT."""
@@ -771,7 +813,8 @@ class Voice(google.protobuf.message.Message):
         has_word_timing: builtins.bool = ...,
         takes_ipa: builtins.bool = ...,
         max_steps: builtins.int = ...,
+        has_phoneme_timing: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "sample_rate_hz", b"sample_rate_hz", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_phoneme_timing", b"has_phoneme_timing", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "sample_rate_hz", b"sample_rate_hz", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
 
 global___Voice = Voice

@@ -20,6 +20,7 @@ class MmsTokenizer:
     takes_ipa = False
 
     def __init__(self, config: TextConfig) -> None:
+        self.reads_phonemes = config.reads_phonemes
         self._ids = config.vocabulary
         self._blank = [BLANK] if config.adds_blanks else []
         self._transcriber: Transcriber = (
@@ -40,7 +41,14 @@ class MmsTokenizer:
             ids=np.array(ids if any(map(str.isalpha, symbols)) else [], np.int64),
             spans=[(places[start], places[end]) for start, end in transcript.spans],
             word_starts=[places[at + 1] for at, symbol in enumerate(symbols) if symbol == " "],
+            symbols=transcript.symbols,
+            symbol_spans=transcript.spans,
+            # A sound starts in the blank before its own id.
+            places=[place - len(self._blank) for place in places],
         )
+
+    def has_phonemes_of(self, ipa: str) -> bool:
+        return False
 
     def sample_input(self) -> SynthesisInput:
         """A few seconds of numbers or, if the voice has no words for them, of its letters."""

@@ -31,7 +31,7 @@ class PiperTokenizer:
             if config.espeak_voice
             else LetterTranscriber()
         )
-        self.takes_ipa = self._transcriber.takes_ipa
+        self.takes_ipa = self.reads_phonemes = self._transcriber.takes_ipa
         clusters = sorted(config.vowel_clusters, key=len, reverse=True)
         self._phoneme = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
 
@@ -53,7 +53,14 @@ class PiperTokenizer:
             ids=np.array([*ids, *self._end] if has_sound else [], np.int64),
             spans=[(places[start], places[end]) for start, end in transcript.spans],
             word_starts=[places[space.end()] for space in re.finditer(" ", transcript.symbols)],
+            symbols=transcript.symbols,
+            symbol_spans=transcript.spans,
+            # A sound starts in the blank before its own id.
+            places=[place - len(self._blank) for place in places],
         )
+
+    def has_phonemes_of(self, ipa: str) -> bool:
+        return not self._lacking(normalize_ipa(ipa))
 
     def _ids_of(self, phoneme: str) -> list[int]:
         """Nothing, for a phoneme that the voice lacks. Most that read letters lack capitals."""
