@@ -31,6 +31,31 @@ func main() {
 	os.Stdout.Write(data)
 }
 """
+PRINT_PHONEMES = """package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"google.golang.org/grpc"
+
+	"onset"
+)
+
+func main() {
+	conn, _ := grpc.Dial(os.Args[1], grpc.WithInsecure())
+	config, text := &onset.Config{Phonemes: true}, onset.Text("Boy.")
+	onset.Speak(context.Background(), conn, config, text, func(event *onset.Event) error {
+		for _, word := range event.GetSegment().GetWords() {
+			for _, each := range word.Phonemes {
+				fmt.Println(each.Ipa, each.StartMs < each.EndMs)
+			}
+		}
+		return nil
+	})
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +120,8 @@ def test_the_stubs_match_the_contract(build):
         method.ClearField("options")
     python = FileDescriptorProto.FromString(tts_pb2.DESCRIPTOR.serialized_pb)
     assert go == python, "run `go generate` in clients/go"
+
+
+def test_words_have_phonemes_on_request(build, server):
+    output = subprocess.check_output([build("phonemes", PRINT_PHONEMES), server.grpc], text=True)
+    assert output.splitlines() == ["b true", "ˈɔɪ true"]
