@@ -160,7 +160,7 @@ def test_nothing_to_say_is_a_moment_of_silence(spoken_words):
     assert len(take.audio) == 1600
 
 
-@pytest.mark.parametrize("text", ["語" * 150, "語 " * 150], ids=["one word", "many"])
+@pytest.mark.parametrize("text", ["7777,_" * 70, "7777, " * 70], ids=["one word", "many"])
 def test_a_flood_of_phonemes_is_encoded_in_bounded_parts(text):
     take = speak(voice_named("x_low"), text, speed=4, seed=0)
     parts = [work_item.size for work_item in take.work_items if work_item.kind == "encode"]
