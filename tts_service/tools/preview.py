@@ -91,8 +91,8 @@ class Preview:
 
 
 def default_config(language: str, text_format: TextFormat, phonemes: bool) -> pb.SynthesisConfig:
-    name = f"TEXT_FORMAT_{text_format.name}"
-    return pb.SynthesisConfig(language=language, text_format=name, phonemes=phonemes)
+    value = pb.TextFormat.Value(f"TEXT_FORMAT_{text_format.name}")
+    return pb.SynthesisConfig(language=language, text_format=value, phonemes=phonemes)
 
 
 @lru_cache(maxsize=16)

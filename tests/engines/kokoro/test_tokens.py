@@ -65,7 +65,7 @@ def test_words_are_spelled_as_kokoro_was_trained(letter, word, symbols):
 
 @pytest.mark.parametrize(("letter", "own"), [("a", "OæTᵻ"), ("b", "Qaɒː")])
 def test_english_stays_within_the_symbols_that_it_was_trained_on(letter, own):
-    text = Path(__file__).parents[3].joinpath("docs/architecture.md").read_text()
+    text = Path(__file__).parents[3].joinpath("LICENSE").read_text()
     whole, _ = spelled(letter, spoken_words_of(" ".join(filter(str.isalpha, text.split()))))
     assert set(whole) <= set("AIWYbdfhijklmnpstuvwzðŋɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊɐ " + own)
 

@@ -52,7 +52,7 @@ def test_each_kind_of_voice_matches_the_default_runtime(name):
 
 
 def test_a_text_in_several_parts_shares_passes_with_a_short_one():
-    inputs = [input_of(text, speed=4, seed=0) for text in ("Yes!", "語 " * 40)]
+    inputs = [input_of(text, speed=4, seed=0) for text in ("Yes!", "internationalization " * 25)]
     job = batched("x_low").start(inputs[1])
     batched("x_low").advance([job])
     assert job.upcoming()[0].kind == "encode"
