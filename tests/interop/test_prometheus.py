@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+from functools import partial
+from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -45,14 +47,21 @@ def test_every_query_has_an_answer(tmp_path):
             running("prometheus", f"--web.listen-address={address}", *flags),
             onset.Client(server.grpc) as client,
         ):
-            # A rate needs a scrape before the count rises, and one after.
-            for turns in (4, 8):
+            rounds = count(1)
+
+            def has_answer(query):
+                """Speaks until it has: a rate needs a rise between two scrapes of its series."""
+                if any(each["value"][1] != "NaN" for each in ask(query)):
+                    return True
+                text = f"This is round {next(rounds)}. It has two sentences."  # Not yet cached.
                 for voice in 2 * [DEFAULT_VOICE, "stepped"]:
-                    client.synthesize(f"This is round {turns}. It has two sentences.", voice=voice)
-                eventually(lambda turns=turns: ask(f"sum(onset_turns_total) == {turns}"))
+                    client.synthesize(text, voice=voice)
+                return False
 
             for query in QUERIES:
-                assert any(each["value"][1] != "NaN" for each in ask(query)), query
+                eventually(partial(has_answer, query))
+            turns = 4 * (next(rounds) - 1)
+            eventually(lambda: ask(f"sum(onset_turns_total) == {turns}"))
             scraped = {each["metric"]["__name__"] for each in ask('{__name__=~"onset_.*"}')}
 
     assert metrics_in(" ".join(rule["expr"] for rule in RULES)) <= scraped
@@ -66,9 +75,9 @@ def test_the_alerts_fire_when_they_should(tmp_path):
         return [
             {
                 "series": f'onset_first_audio_seconds_bucket{{voice="{voice}",le="{bound}"}}',
-                "values": f"0+{count}x20",
+                "values": f"0+{turns}x20",
             }
-            for bound, count in (("0.2", fast), ("1", 100), ("+Inf", 100))
+            for bound, turns in (("0.2", fast), ("1", 100), ("+Inf", 100))
         ]
 
     series = [
