@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.cldr.language import Language, shared_rule, spread
@@ -21,10 +21,11 @@ from tts_service.text.tokens import Token
 
 _ABBREVIATION = r"[^\W\d].{0,11}"
 _MOST_PARTS = 3
-_has_number = re.compile(r"[A-Z]*-?\d").match
+_is_numbered = re.compile(r"[A-Z]*-?\d|[IVX]{2,6}$").match
 _DOTTED_UNIT = r"[A-Z][a-z]{2,3}|min|seg|sec|ml[nd]|gr|hr?s|pers|uds?"
 """Units and scales that are written with a period. After "km." a sentence ends."""
 _is_day_and_month = re.compile(r"(?:.*[-–])?\d\d?\.\d\d?|[IVX]{2,6}").fullmatch
+_is_suffixed_ordinal = re.compile(r"(?:[IVX]+|\d+)(?:er?|ème|ᵉ)").fullmatch
 _is_ordinal = re.compile(r"(?:\d+\.[-–/])?(?:\d{1,3}|\d000)").fullmatch
 
 
@@ -39,7 +40,7 @@ def plain_word(language: Language, match: Match, token: LinkedToken) -> RuleResu
 @shared_rule(_ABBREVIATION, Period.ABBREVIATION)
 def leading(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     table, following = language.table, token.after
-    if _has_number(following.text) and (said := _expand(table.before_number, token)):
+    if _is_numbered(following.text) and (said := _expand(table.before_number, token)):
         return said
     if not (said := _expand(table.leading, token)):
         return None
@@ -47,7 +48,8 @@ def leading(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     if len(token.text) == len(said) == 1:
         # One letter is a title in "M. Dupont", and an initial in "Jean M. Dupont".
         is_initial = token.previous.text.istitle() and not token.before.before.is_edge
-        if is_initial or not (is_before_name or following.lower == table.and_):
+        is_linked = following.lower in table.function_words and following.after.text[:1].isupper()
+        if is_initial or not (is_before_name or is_linked):
             return None
     title, _, alone = said[0].partition("/")
     title, _, womans = title.partition("|")
@@ -61,7 +63,10 @@ def trailing(language: Language, match: Match, token: LinkedToken) -> RuleResult
     scale = language.scales.get(token.text)
     if scale and token.trail == "." and len(token.text) > 2 and not scale.is_spelled(token.text):
         return scale.singular if token.previous.lower in language.ones else scale.plural
-    return _expand(language.table.trailing, token)
+    if _is_suffixed_ordinal(token.previous.text) and token.text in language.table.after_ordinal:
+        return language.table.after_ordinal[token.text]
+    said = _expand(language.table.trailing, token)
+    return said and _in_number(said, token)
 
 
 @shared_rule(r"([\w-]+[sS])tr", Period.EITHER)
@@ -70,9 +75,22 @@ def street(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     return match[1] + suffix[1:] if suffix and token.trail.startswith(".") else None
 
 
+@shared_rule(r"(Ste?)(-\w.*)")
+def saint(language: Language, match: Match, token: LinkedToken) -> RuleResult:
+    """Reads "St-Michel"."""
+    title = look_up(language.table.leading, match[1])
+    return title and title + match[2]
+
+
 @shared_rule(r"[^\w\s]")
 def symbol(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     return language.table.symbols.get(token.text)
+
+
+def _in_number(said: tuple[str, ...], token: LinkedToken) -> tuple[str, ...]:
+    """Picks the singular or plural of an expansion that has both."""
+    is_plural = re.fullmatch(r"(?!1$|1/|[01],)\d.*", token.previous.text)
+    return re.sub(r"(\w+)/(\w+)", r"\2" if is_plural else r"\1", said[0]), *said[1:]
 
 
 def _expand(glossary: Mapping[str, str], token: LinkedToken) -> tuple[str, ...] | None:
@@ -83,10 +101,15 @@ def _expand(glossary: Mapping[str, str], token: LinkedToken) -> tuple[str, ...] 
         has_period = part.trail.startswith(".") or part.text.endswith(".")
         if said := look_up(glossary, written.rstrip("."), has_period=has_period):
             found = spread(said, count)
-        if part.trail != ".":
+        if not _goes_on(part.text, part.trail):
             break
         written += "."
     return found
+
+
+def _goes_on(part: str, trail: str) -> bool:
+    """Whether a spaced abbreviation may go on after this part, as in "z. B." and "c. à s."."""
+    return trail == "." or (part == "à" and not trail)
 
 
 def look_up(glossary: Mapping[str, str], written: str, *, has_period: bool = True) -> str | None:
@@ -95,6 +118,10 @@ def look_up(glossary: Mapping[str, str], written: str, *, has_period: bool = Tru
         if said := glossary.get(form) or (glossary.get(f"{form}.") if has_period else None):
             return said
     return None
+
+
+def _is_capitalized_and_no_numeral(token: Token) -> bool:
+    return is_capitalized_word(token) and not _is_numbered(token.core)
 
 
 @dataclass(frozen=True)
@@ -138,14 +165,14 @@ class Boundaries(BoundaryRules):
         language, table = self.language, self.language.table
         before = earlier[-1].core if earlier else ""
         forms = [written]
-        if earlier and earlier[-1].trail == ".":
-            forms.insert(0, f"{before}.{written}")
+        for part in takewhile(lambda part: _goes_on(part.core, part.trail), reversed(earlier)):
+            forms.insert(0, f"{part.core}.{forms[0]}")
         for form in forms:
             if len(form) > 1 and look_up(table.leading, form):
                 is_unit = before[-1:].isdecimal() and form in language.units
                 return self._ends_after_abbreviation if is_unit else False
             if look_up(table.trailing, form) or form.lower() in ("a.m", "p.m"):
-                return is_capitalized_word
+                return _is_capitalized_and_no_numeral
         if table.ordinals_take_period and _is_ordinal(written):
             is_expected = not earlier or before.lower() in (*table.articles, table.to)
             return partial(self._ends_after_number, is_expected)
@@ -154,8 +181,12 @@ class Boundaries(BoundaryRules):
         if len(written) == 1 and written in language.units and before[-1:].isdecimal():
             return starts_afresh
         last = re.split(r"[-–/\d]", written)[-1]
-        if look_up(table.before_number, written) and written not in language.units:
-            return lambda following: following.core[0].isupper() and following.core.isalpha()
+        if look_up(table.before_number, written) and not (
+            written in language.units and before[-1:].isdecimal()
+        ):
+            return lambda following: (
+                _is_capitalized_and_no_numeral(following) and following.core.isalpha()
+            )
         if self._is_short_form(last):
             return self._ends_after_abbreviation
         return super().after_period(earlier, written)

@@ -40,7 +40,9 @@ def phone(language: Language, match: Match, token: LinkedToken) -> RuleResult:
         return None
     is_announced = _is_announced(language, token) and not noun_after(language, tokens[-1].next)
     is_dialled = text.startswith(("+", "0")) or (token.trail == ")" and len(token.text) < 6)
-    is_grouped = _is_hyphenated(text) or re.match(r"\d{4} \d{4} \d{2}", text)
+    is_grouped = _is_hyphenated(text) or re.match(r"\d{4} \d{4} \d{2}|\d{3} \d{3} \d{4}$", text)
+    # An amount this long would have its thousands marked.
+    is_grouped = is_grouped or re.fullmatch(r"\d{8,}(?<!000)", text)
     if not (is_dialled or is_grouped or (is_announced and not _is_thousands(text))):
         return None
     shares = [dictate(language, each.text) for each in tokens]
@@ -77,7 +79,8 @@ def code(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     if is_postcode and language.table.dictates_pairs:
         return language.padded(text)
     is_code = text.startswith("0") or is_postcode or (is_announced and len(text) > 3)
-    return language.digits(text) if is_code or len(text) > MOST_DIGITS else None
+    is_code |= len(text) > MOST_DIGITS
+    return ", ".join(map(language.digits, _in_threes(text))) if is_code else None
 
 
 @shared_rule(r"(v)?(\d{1,4}(?:\.\d{1,4})+)")
@@ -134,8 +137,15 @@ def dictate(language: Language, text: str) -> str:
         elif language.table.dictates_pairs and len(group) == 3:
             said.append(language.padded(group))
         else:
-            said.append(language.digits(group))
+            said += map(language.digits, _in_threes(group))
     return ", ".join(said)
+
+
+def _in_threes(digits: str) -> list[str]:
+    """A long run of digits in groups that a listener can write down. The last may have four."""
+    if len(digits) < 6:
+        return [digits]
+    return re.findall(r"\d{4}" if len(digits) % 4 == 0 else r"\d{4}$|\d{2,3}", digits)
 
 
 def spell_address(language: Language, text: str) -> str:

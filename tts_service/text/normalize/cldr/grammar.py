@@ -54,7 +54,9 @@ def counted_gender(language: Language, token: LinkedToken, value: int) -> Gender
     noun = noun_after(language, following)
     if noun and (value == 1 or noun.lower.endswith(table.plural_ending)):
         return language.gender(noun.text)
-    return Gender.FEMININE if token.previous.lower in table.hour_articles and value < 25 else None
+    is_hour = token.previous.lower in table.hour_articles
+    is_hour |= token.next.lower in table.function_words and token.next.next.lower in table.day_parts
+    return Gender.FEMININE if is_hour and value < 25 else None
 
 
 def ranked_gender(language: Language, token: LinkedToken) -> Gender:

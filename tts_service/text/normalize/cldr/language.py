@@ -50,6 +50,7 @@ class Language:
         self._genders = [(gender, re.compile(nouns)) for gender, nouns in table.genders.items()]
         self.is_code_cue = re.compile(table.code_cues).fullmatch
         self.is_ordinal_noun = re.compile(table.ordinal_nouns or "(?!)").fullmatch
+        self.is_suffix = re.compile(table.suffixes or "(?!)").fullmatch
         self._digits = [self.cardinal(digit) for digit in range(10)]
         genders = (Gender.MASCULINE, Gender.FEMININE)
         self.ones = {self.count(1, LinkedToken(""), gender) for gender in genders}

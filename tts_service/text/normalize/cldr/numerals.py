@@ -26,7 +26,9 @@ _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000
 _WHOLE = r"[1-9]\d{0,2}(?:[.']\d{3}){1,3}|\d{1,10}"
 _FRACTION = rf"(\d{{1,6}})[/⁄]({_WHOLE})"
 _VULGAR = "[¼-¾⅐-⅞]"
-_is_weather = re.compile(r"temp[eé]rat|m[aá](?:x|ss)im|m[ií]nim|(?:hace|hará|faz|fará|fait)$").match
+_is_weather = re.compile(
+    r"temp[eé]rat|m[aá](?:x|ss)im|m[ií]nim|(?:máx|mín|hace|hará|faz|fará|fait)$"
+).match
 _BETWEEN = words("zwischen entre tra fra tussen")
 
 
@@ -171,19 +173,32 @@ def dash(language: Language, match: Match, token: LinkedToken) -> RuleResult:
         return ""
     if "=" in token.ahead(4):
         return table.minus
-    return table.and_ if _BETWEEN.intersection(token.behind(3)) else table.to
+    if _BETWEEN.intersection(token.behind(3)):
+        return table.and_
+    return table.inflect_to(token) if table.inflect_to else table.to
 
 
-@shared_rule(rf"({NUMBER})([x×])(\d.*)?")
+@shared_rule(rf"({NUMBER})([x×])(\d.*|/\D.*)?")
 def product(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     """Reads "3x" and "20x30"."""
     if match[3]:
-        return Split((match[1], "×", match[3]))
+        is_rate = match[3].startswith("/")
+        return Split((match[1] + "x", match[3]) if is_rate else (match[1], "×", match[3]))
     if not (match[1].isdecimal() and len(match[1]) < 7):
         return None
     value, times = int(match[1]), language.noun(language.table.times)
     number = language.count(value, LinkedToken(match[1]), times.gender)
     return join(number, times.singular if value == 1 else times.plural)
+
+
+@shared_rule(rf"({NUMBER})(%)?-?([^\W\d]{{2,}})")
+def with_suffix(language: Language, match: Match, token: LinkedToken) -> RuleResult:
+    """Reads "3-fach" and "20%ige" as one word."""
+    amount = quantities.Amount.parse(match[1], groups_with_comma=False)
+    if not (amount and language.is_suffix(match[3])):
+        return None
+    number = quantities.say(language, amount, LinkedToken(""), Gender.NEUTER)
+    return number + (language.units["%"].singular.lower() if match[2] else "") + match[3]
 
 
 @shared_rule("x")

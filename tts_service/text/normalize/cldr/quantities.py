@@ -117,7 +117,19 @@ def glued_unit(language: Language, match: Match, token: LinkedToken) -> RuleResu
     return None
 
 
-@shared_rule(r"[^\d/].{0,6}(?:/.+)?|/(?:[^\W\d]\w*)?", Period.EITHER)
+@shared_rule(r"([12])(m)(\d\d)")
+def height(language: Language, match: Match, token: LinkedToken) -> RuleResult:
+    """Splits "1m80"."""
+    return Split(match.groups())
+
+
+@shared_rule(r"([^\W\d]{3,})/([^\W\d]+)")
+def noun_per(language: Language, match: Match, token: LinkedToken) -> RuleResult:
+    """Reads "2 veces/día"."""
+    return join(match[1], rate(language, token)) if starts_with_digit(token.previous) else None
+
+
+@shared_rule(r"[^\d/].{0,6}(?:/.+)?|/(?:[^\W\d]\w*)?|[°º]", Period.EITHER)
 def lone_unit(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     """Reads a unit after a number in words, or after none: "zehn km", "pro kg"."""
     if token.text.startswith("/"):
@@ -137,6 +149,7 @@ def lone_unit(language: Language, match: Match, token: LinkedToken) -> RuleResul
         return None
     before = token.previous.lower
     is_one = before == language.table.per or before in language.ones
+    is_one |= starts_with_digit(token.next) and not unit.is_currency  # The place "km 32".
     return join(unit.singular if is_one else unit.plural, rate(language, token))
 
 

@@ -65,6 +65,8 @@ class LanguageTable:
     # Words between numbers.
     and_: str
     to: str
+    inflect_to: Callable[[LinkedToken], str] | None = None
+    """The word for a range's dash, where it is not always `to`."""
     against: str
     """As in a score of 2:1."""
     out_of: str
@@ -119,7 +121,9 @@ class LanguageTable:
     """Those that never end a sentence. After "/" comes the form to use if no name follows, and
     after "|" the form for a woman's name."""
     trailing: Mapping[str, str]
+    """After "/" comes the first word's plural."""
     before_number: Mapping[str, str]
+    after_ordinal: Mapping[str, str] = field(default_factory=dict)
     street_suffix: str = ""
     """What "str." stands for at the end of a word."""
 
@@ -133,10 +137,14 @@ class LanguageTable:
     """Words after which a number is likely to be an ordinal."""
     hour_articles: frozenset[str] = frozenset()
     """Words after which a number is a feminine hour: "a la 1"."""
+    day_parts: frozenset[str] = frozenset()
+    """Words that make a feminine hour of the number two before them: "2 da tarde"."""
     function_words: frozenset[str]
     """Words that often follow a number and are not what it counts."""
     modifiers: frozenset[str] = frozenset()
     """Words that may stand between a number and its noun without showing its gender."""
+    suffixes: str = ""
+    """A pattern for the endings that make one word with a number: "3-fach", "20%ig"."""
     ordinal_nouns: str = ""
     """A pattern for the nouns that make an ordinal of the number or numeral before them."""
     sentence_openers: frozenset[str]

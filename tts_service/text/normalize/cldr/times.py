@@ -4,14 +4,16 @@ import re
 
 from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.cldr.grammar import DASHES, noun_after, unit_at
-from tts_service.text.normalize.cldr.language import Language, join, shared_rule, spread
+from tts_service.text.normalize.cldr.language import Language, Noun, join, shared_rule, spread
 from tts_service.text.normalize.cldr.table import Gender
 from tts_service.text.normalize.rules import Match, Period, RuleResult, Split
 from tts_service.text.wordlists import words
 
 _HOUR = r"([01]?\d|2[0-4])"
 _SIXTY = r"([0-5]\d)"
-_HOUR_SYMBOLS = words("h hs hrs hr")
+_HOUR_SYMBOLS = words("h hs hrs hr u")
+_EARLIEST_HOUR = 6
+"""Below this, a bare "1:30 h" is more likely a duration than a time of day."""
 _is_clock = re.compile(rf"{_HOUR}(?:[.:h]{_SIXTY})?h?").fullmatch
 
 
@@ -23,6 +25,8 @@ def clock(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     is_spaced = following.text == "h" and not mark and re.fullmatch(_SIXTY, following.next.text)
     if is_spaced and not unit_at(language, following.next.next):
         return spread(join(_hours(language, hour), _minutes(language, int(following.next.text))), 3)
+    if mark == ":" and not seconds and (smaller := _next_smaller_unit(language, token, hour)):
+        return _duration(language, hour, int(minutes), smaller)
     has_word = _is_clock_word(language, following)
     period = _day_period(language, following.next if has_word else following, hour)
     is_announced = token.previous.lower in table.time_cues
@@ -46,6 +50,33 @@ def clock(language: Language, match: Match, token: LinkedToken) -> RuleResult:
 @shared_rule(r"(\d\d?(?:[:.]\d\d)?)([ap]\.?m|Uhr|uur|hrs?|hs)")
 def glued_clock(language: Language, match: Match, token: LinkedToken) -> RuleResult:
     return Split(match.groups())
+
+
+def _next_smaller_unit(language: Language, token: LinkedToken, first: int) -> Noun | None:
+    """Minutes for the duration "1:30 h" and seconds for "2:30 min". None for a time of day."""
+    units, following = language.units, token.next
+    unit = unit_at(language, following)
+    if unit == units["min"] or units["min"].is_spelled(following.text):
+        return units["s"]
+    if not (unit == units["h"] or units["h"].is_spelled(following.text)):
+        return None
+    if language.table.clock_word.lower() == following.lower:
+        return None
+    is_named_otherwise = language.table.clock_word and following.lower not in _HOUR_SYMBOLS
+    is_cued = not {*language.table.time_cues, *DASHES}.isdisjoint(token.behind(1))
+    is_short = first < _EARLIEST_HOUR and not token.text.startswith("0") and not is_cued
+    return units["min"] if is_named_otherwise or is_short else None
+
+
+def _duration(language: Language, first: int, second: int, smaller: Noun) -> tuple[str, str]:
+    larger = language.units["h" if smaller == language.units["min"] else "min"]
+    rest = join(language.table.minutes_link, _counted(language, second, smaller)) if second else ""
+    return _counted(language, first, larger), rest
+
+
+def _counted(language: Language, value: int, unit: Noun) -> str:
+    number = language.count(value, LinkedToken(""), unit.gender)
+    return language.linked(number, unit.singular if value == 1 else unit.plural)
 
 
 def _is_clock_word(language: Language, token: LinkedToken) -> bool:
@@ -112,9 +143,7 @@ def _minutes(language: Language, minutes: int) -> str:
 
 def _with_seconds(language: Language, hour: int, minutes: int, seconds: int) -> str:
     def counted(value: int, symbol: str) -> str:
-        unit = language.units[symbol]
-        number = language.count(value, LinkedToken(""), unit.gender)
-        return join(number, unit.singular if value == 1 else unit.plural)
+        return _counted(language, value, language.units[symbol])
 
     table = language.table
     hours = _hours(language, hour) if table.clock_word else counted(hour, "h")

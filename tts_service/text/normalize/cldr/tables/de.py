@@ -8,6 +8,7 @@ from tts_service.text.wordlists import glossary, words
 
 _DATIVE = words("ab an aus bei binnen in mit nach seit unter von vor zu zwischen")
 _ACCUSATIVE = words("auf bis durch für gegen ohne um über")
+_GENITIVE = words("innerhalb während wegen trotz")
 _TRANSITIVE = words("""
     habe hast hat haben habt hatte hatten gibt dauert dauern dauerte kostet kosten kostete brauche
     brauchst braucht brauchen benötigen benötigst nimm nehmen gib geben füge fügen warte warten
@@ -33,6 +34,10 @@ def _one(number: str, token: LinkedToken, gender: Gender) -> str:
     if number != "eins" or token.next.lower in _LINKS:
         return number.removesuffix("s") if number.endswith("eins") else number
     before = next((word for word in token.behind(3) if word not in _HEDGES), "")
+    if before == "und" and token.before.before.before.text.isdecimal():
+        before = token.behind(4)[3]  # "Nach 2 Wochen und 1 Tag".
+    if before in _GENITIVE:
+        return "einer" if gender is Gender.FEMININE else "eines"
     if before in _DATIVE:
         return "einer" if gender is Gender.FEMININE else "einem"
     adjective = token.next.text if token.next.text.islower() and len(token.next.text) > 3 else ""
@@ -123,6 +128,7 @@ _GERMANY = LanguageTable(
         Std Stdn = Stunde/Stunden, Min = Minute/Minuten, Sek sek = Sekunde/Sekunden,
         t = Tonne/Tonnen, qm = Quadratmeter, TL = Teelöffel, EL = Esslöffel, Stk St = Stück,
         Pck Pkg = Packung/Packungen, Pers = Person/Personen, ct Ct = Cent, dB = Dezibel,
+        Zi = Zimmer, PS = P S, Msp = Messerspitze/Messerspitzen,
         mAh = Milliamperestunde/Milliamperestunden, Mbps = Megabit pro Sekunde
     """),
     currencies=glossary("""
@@ -157,7 +163,9 @@ _GERMANY = LanguageTable(
         Dr. = Doktor, Prof. = Professor, Hr. = Herr, Hrn. = Herrn, Fr. = Frau, St. = Sankt,
         Dipl.-Ing. = Diplomingenieur, Fa. = Firma, Fam. = Familie, Mr. = Mister, Mrs. = Misses,
         Ms. = Miss, vs. = versus, mtl. = monatlich, tägl. = täglich, vsl. = voraussichtlich,
-        Abt. = Abteilung
+        Abt. = Abteilung, i.H.v. = in Höhe von, z.Hd. = zu Händen, gg. = gegen, wg. = wegen,
+        med. = med, i.A. = im Auftrag, o.g. = oben genannte, insb. insbes. = insbesondere,
+        bes. = besonders, voraussichtl. = voraussichtlich, ehem. = ehemalige, urspr. = ursprünglich
     """),
     trailing=glossary("""
         usw. = und so weiter, etc. = et cetera, u.v.m. uvm. = und vieles mehr, Nr. = Nummer,
@@ -166,7 +174,8 @@ _GERMANY = LanguageTable(
         MwSt Mwst = Mehrwertsteuer, USt. = Umsatzsteuer, Tel. = Telefon, Hbf = Hauptbahnhof,
         Bhf. = Bahnhof, OG = Obergeschoss, UG. = Untergeschoss, Jh. Jhd. = Jahrhundert,
         PLZ = Postleitzahl, KW = Kalenderwoche, p.a. = pro Jahr,
-        p.P. = pro Person, e.V. = E V, Pl. = Platz
+        p.P. = pro Person, u.a.m. = und anderes mehr,
+        MfG = mit freundlichen Grüßen, e.V. = E V, Pl. = Platz
     """),
     before_number=glossary("""
         S. = Seite, Abs. = Absatz, Art. = Artikel, Kap. = Kapitel, Bd. = Band, Abb. = Abbildung,
@@ -192,6 +201,7 @@ _GERMANY = LanguageTable(
         bis und oder von der die das den dem des einen eine einer aber oben unten gegen wegen unter
         über hinter neben zwischen oder ohne bitte heute morgen werden wurde wurden waren haben
     """),
+    suffixes=r"(?:ig|fach|mal(?:ig)?|[a-zäöü]+ig)(?:e[mnrs]?)?|stel",
     ordinal_nouns=r".*(?:geburtstag|jahrhundert|stock|etage|geschoss|klasse|platz|liga|weltkrieg"
     r"|advent|quartal|halbzeit|semester|jahrestag|jubiläum|auflage|spieltag|runde"
     r"|versuch)|mal|og|jh",

@@ -12,11 +12,14 @@ _FUNCTION_WORDS = words("""
     las lo le un una más menos entre sobre hasta desde como si no ni su sus mi tu ya pero cada
     antes después tras mientras pues entonces sale llega tiene va hoy bajo aquí
 """)
+_STRESSED_A = words("agua águila ala alma ancla área arma aula ave hacha hada")
 
 
-def _feminine_hundreds(number: str, token: LinkedToken, gender: Gender) -> str:
-    """CLDR leaves the hundreds of "doscientas mil personas" masculine."""
+def _feminine(number: str, token: LinkedToken, gender: Gender) -> str:
+    """Gives "un aula", and "doscientas mil personas", whose hundreds CLDR leaves masculine."""
     is_feminine = gender is Gender.FEMININE
+    if number == "una" and token.next.lower in _STRESSED_A:
+        return "un"
     return re.sub(r"ientos(?!.*ll[oó]n)", "ientas", number) if is_feminine else number
 
 
@@ -47,7 +50,7 @@ _SPANISH = LanguageTable(
         ("octingésim", "octingentésim"),
         (r"^un (?=millonésim)|(?<=\w) (?=mil(?:lon)?ésim)", ""),
     ],
-    inflect_cardinal=_feminine_hundreds,
+    inflect_cardinal=_feminine,
     inflect_ordinal=_shortened,
     ordinal_suffixes=dict.fromkeys(words("o ° er ro do to mo vo no os"), Gender.MASCULINE)
     | dict.fromkeys(words("a ra era da ta ma va na as"), Gender.FEMININE),
@@ -99,7 +102,7 @@ _SPANISH = LanguageTable(
     time_cues=words("la las"),
     date_cues=words("el del al día fecha hasta desde"),
     code_cues=r"código|pin|clave|teléfono|tel|tfno|móvil|celular|whatsapp|ll[aá]m\w+|marque|marca"
-    r"|pedido|referencia|cuenta|tarjeta|postal|cp|dni|iban|seguimiento|localizador",
+    r"|pedido|referencia|cuenta|tarjeta|postal|cp|dni|iban|seguimiento|localizador|contacto",
     labels=words("""
         número núm nº n.º n° línea andén vía puerta sala habitación página pág capítulo tomo siglo
         siglos versión canal nivel paso opción piso planta asiento fila terminal artículo parte
@@ -124,20 +127,25 @@ _SPANISH = LanguageTable(
         tel. tfno. tlf. = teléfono, dpto. depto. = departamento, izq. izda. = izquierda,
         dcha. = derecha, nº n.º n° núm. nro. = número, pág. = página, págs. = páginas,
         máx. = máximo, mín. = mínimo, cía. = compañía, s/n = sin número, dto. = descuento,
-        C.P. = código postal
+        C.P. = código postal, incl. = incluido, S.A. = S A, S.L. = S L, admón. = administración,
+        atte. = atentamente, Col. = colonia, esq. = esquina, pto. = punto, cta. = cuenta
     """),
     before_number=glossary("""
         No. = número, p. = página, pp. = páginas, art. = artículo, cap. = capítulo,
-        vol. = volumen, ext. = extensión, hab. = habitación, apto. = apartamento, ref. = referencia
+        vol. = volumen, ext. = extensión, hab. = habitación, apto. = apartamento, ref. = referencia,
+        s. = siglo
     """),
     genders={
         Gender.MASCULINE: r"(?:día|mapa|planeta|sofá|avión|camión|avione|camione|.*(?:grama|blema)"
-        r"|sistema|tema|idioma|clima|síntoma|turista|pijama|giga|mega)s?",
+        r"|sistema|tema|idioma|clima|síntoma|turista|pijama|giga|mega"
+        r"|dálmata|pirata|poeta|cometa|astronauta|atleta|poema|esquema|dilema|diploma|tranvía)s?",
         Gender.FEMININE: r".*(?:a|[cs]ión|[cs]ione|[dt]ad|[dt]ade|tud|tude|umbre)s?"
         r"|(?:vez|vece|noche"
         r"|tarde|calle|clase|parte|llave|fuente|frase|serie|mano|foto|moto|mujer|mujere|imagen|luz"
         r"|imágene|luce|flor|flore|red|rede|ley|leye|reunión|reunione|opinión|opinione|región|nube"
-        r"|regione|base|fase|torre|nave|especie|suite|sede|orden|órdene|sucursal|sucursale)s?",
+        r"|regione|base|fase|torre|nave|especie|suite|sede|orden|órdene|sucursal|sucursale"
+        r"|señal|señale|piel|sal|crisis|dosis|tesis|voz|voce|cruz|cruce|nuez|nuece|pared|parede"
+        r"|carne|leche|madre|muerte|gente|web|app|tablet|radio|bici|variable|clave|ave)s?",
     },
     plural_ending="s",
     articles=words("el la del al su mi tu un una"),

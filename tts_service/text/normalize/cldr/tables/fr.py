@@ -79,17 +79,20 @@ _FRANCE = LanguageTable(
         Mlle Mˡˡᵉ = mademoiselle, Mlles Mˡˡᵉˢ = mesdemoiselles, Dr Dʳ = docteur,
         Drs Dʳˢ = docteurs, Dre Dʳᵉ = docteure, Pr = professeur, Mgr = monseigneur, St = saint,
         Ste = sainte, av. = avenue, bd boul. bld = boulevard, pl. = place, rte = route,
-        c.-à-d. c-à-d càd = c'est-à-dire, p.ex. = par exemple, cf. = confer, vs = versus
+        c.-à-d. c-à-d càd = c'est-à-dire, p.ex. = par exemple, cf. = confer, vs = versus,
+        imp. = impasse, fg = faubourg
     """),
     trailing=glossary("""
         etc. = et cetera, env. = environ, ex. = exemple, n° nº = numéro, tél. = téléphone,
         rdv RDV = rendez-vous, svp SVP s.v.p. = s'il vous plaît, stp STP = s'il te plaît,
         av.J.-C. = avant Jésus-Christ, apr.J.-C. = après Jésus-Christ, appt apt. = appartement,
-        bât. = bâtiment, réf. = référence, max. = maximum, Cie = compagnie
+        bât. = bâtiment, réf. = référence, max. = maximum, Cie = compagnie,
+        c.à.s. càs = cuillère/cuillères à soupe, c.à.c. càc = cuillère/cuillères à café
     """),
     before_number=glossary("""
         p. = page, pp. = pages, art. = article, chap. = chapitre, vol. = volume, no. = numéro
     """),
+    after_ordinal=glossary("s = siècle, arr = arrondissement, ét = étage, éd = édition"),
     genders={
         Gender.MASCULINE: r"(?!(?:page|image|plage|cage|crème|paire|affaire|histoire|victoire)s?$)"
         r"(?:.*(?:age|ège|isme|ème|mètre|gramme|aire|oire|phone|scope)|litre|livre"
@@ -99,7 +102,9 @@ _FRANCE = LanguageTable(
         r"|.*litre|cube|disque|meuble|rôle|signe|code|type|acte|monde|pouce|centime|programme|été"
         r"|côté|comité|invité|député|pâté|.*octet|bagage|domaine|timbre|légume|mille|dialogue)s?",
         Gender.FEMININE: r"(?:.*(?:e|ion|té|aison)|nuit|fois|main|fleur|eau|clé|clef|photo|vidéo"
-        r"|part|dent|sœur|pizza|moto|auto|chanson|boisson|leçon|erreur|couleur|valeur|voix|noix)s?",
+        r"|part|dent|sœur|pizza|moto|auto|chanson|boisson|leçon|erreur|couleur|valeur|voix|noix"
+        r"|souris|peur|odeur|douleur|chaleur|longueur|fin|mer|cour|loi|forêt|peau|radio|appli|promo"
+        r"|c)s?",
     },
     plural_ending="s",
     articles=words("le la du au"),
@@ -108,7 +113,7 @@ _FRANCE = LanguageTable(
         le la les un une plus moins entre contre comme si mais puis vers chaque arrive reste
     """),
     modifiers=words("autre autres même jeune simple"),
-    ordinal_nouns="siècles?|arrondissement|république|millénaire",
+    ordinal_nouns="s|siècles?|arrondissement|république|millénaire",
     sentence_openers=words("""
         le la les l un une des je j tu il elle on nous vous ils elles ce c cela ça cette en dans
         pour avec si mais et puis ensuite votre vos mon ma merci voici quel quelle est-ce à

@@ -17,6 +17,20 @@ def _one(number: str, token: LinkedToken, gender: Gender) -> str:
     return "uno" if re.match(r"s[^aeiou]|z|gn|ps|x|y", following) else "un"
 
 
+def _half(one: str, token: LinkedToken, gender: Gender) -> str:
+    if gender is not Gender.FEMININE:
+        return "mezzo"
+    return "mezz" if token.next.lower in ("ora", "h") else "mezza"
+
+
+def _to(dash: LinkedToken) -> str:
+    """Echoes the "dalle" or "dal" that opens a range. "In 2-3 giorni" is "in due, tre giorni"."""
+    opening = dash.before.before.lower
+    if opening in ("da", "dal", "dalle", "dai"):
+        return opening.removeprefix("d")
+    return "alle" if re.search(r"[:.]\d\d$", dash.after.text) else ""
+
+
 ITALIAN = LanguageTable(
     locale="it",
     respellings=[(r"(?<=\w)tre\b", "tré")],
@@ -30,18 +44,23 @@ ITALIAN = LanguageTable(
     denominator=lambda value, cardinal, ordinal: (
         "mezzo/mezzi" if value == 2 else f"{ordinal}/{ordinal[:-1]}i"
     ),
-    half=lambda one, token, gender: "mezza" if gender is Gender.FEMININE else "mezzo",
+    half=_half,
     and_a_half=lambda whole, token, gender: (
         f"{whole} e {'mezza' if gender is Gender.FEMININE else 'mezzo'}"
     ),
     and_="e",
-    to="",  # "In 2-3 giorni" is said "in due, tre giorni".
+    to="a",
+    inflect_to=_to,
     against="a",
     out_of="su",
     per="al",
     times="volta/volte",
     of="di",
-    elisions=[("^al (?=[aeiou])", "all'"), ("^al (?=settimana|notte|persona)", "a ")],
+    elisions=[
+        ("^al (?=[aeiou])", "all'"),
+        ("^al (?=settimana|notte|persona)", "a "),
+        ("^una o", "un'o"),
+    ],
     marks=glossary("""
         . = punto, @ = chiocciola, / = slash, - = trattino, _ = trattino basso, : = due punti,
         ? = punto interrogativo, ! = punto esclamativo, # = cancelletto, * = asterisco
@@ -83,12 +102,12 @@ ITALIAN = LanguageTable(
         geom. = geometra, rag. = ragionier/ragioniere, on. = onorevole, egr. = egregio,
         gent.mo = gentilissimo, gent.ma = gentilissima, spett.le = spettabile, p.za p.zza = piazza,
         v.le = viale, c.so = corso, p.es. = per esempio, es. = esempio, cfr. = confronta,
-        S. = san|santa
+        S. = san|santa, V. = via, p.le = piazzale, l.go = largo
     """),
     trailing=glossary("""
         ecc. etc. = eccetera, ca. = circa, tel. = telefono, cell. = cellulare, pag. = pagina,
         pagg. = pagine, n° nr. num. = numero, a.C. = avanti Cristo, d.C. = dopo Cristo,
-        max. = massimo
+        max. = massimo, S.p.A. = S P A, S.r.l. = S R L
     """),
     before_number=glossary("""
         n. = numero, p. = pagina, pp. = pagine, art. = articolo, cap. = capitolo, vol. = volume,

@@ -48,7 +48,7 @@ DUTCH = LanguageTable(
     last_ordinal_day=0,
     clock_word="uur",
     time_cues=words("om vanaf rond tot van tussen"),
-    date_cues=words("op vanaf tot per sinds"),
+    date_cues=words("op vanaf tot per sinds t/m voor"),
     year_cues=words("in sinds jaar uit anno bouwjaar"),
     code_cues=r".*(?:nummer|code)|pin|tel|telefoon|mobiel|bel|bellen|whatsapp|bestelling|iban|bsn",
     labels=words("""
@@ -68,13 +68,19 @@ DUTCH = LanguageTable(
         t.a.v. = ter attentie van, t.o.v. = ten opzichte van, m.b.v. = met behulp van,
         d.m.v. = door middel van, n.a.v. = naar aanleiding van, m.u.v. = met uitzondering van,
         t/m t.e.m. = tot en met, incl. = inclusief, excl. = exclusief, evt. = eventueel,
-        zgn. = zogenaamde, resp. = respectievelijk, vs. = versus, m.a.w. = met andere woorden
+        zgn. = zogenaamde, resp. = respectievelijk, vs. = versus, m.a.w. = met andere woorden,
+        d.d. = de dato, m.i.v. = met ingang van, o.b.v. = op basis van, v.a. = vanaf,
+        i.o.m. = in overleg met, nl. = namelijk, vnl. = voornamelijk, gem. = gemiddeld,
+        t.b.v. = ten behoeve van, t.w.v. = ter waarde van, o.v.v. = onder vermelding van,
+        i.s.m. = in samenwerking met, a.d.h.v. = aan de hand van, z.g.a.n. = zo goed als nieuw,
+        fam. = familie, m.n. = met name, o.m. = onder meer, i.g.v. = in geval van
     """),
     trailing=glossary("""
         enz. = enzovoort, etc. = et cetera, e.d. = en dergelijke, a.u.b. aub = alstublieft,
         z.s.m. zsm = zo spoedig mogelijk, nr. = nummer, blz. = bladzijde, pag. = pagina,
         p.p. = per persoon, p/m p.m. = per maand, v.Chr. = voor Christus, n.Chr. = na Christus,
-        jl. = jongstleden, a.s. = aanstaande, n.v.t. = niet van toepassing, afd. = afdeling
+        jl. = jongstleden, a.s. = aanstaande, n.v.t. = niet van toepassing, afd. = afdeling,
+        t.z.t. = te zijner tijd, e.a. = en andere, m.v.g. mvg = met vriendelijke groet
     """),
     before_number=glossary("""
         tel. = telefoon, max. = maximaal, min. = minimaal, art. = artikel, p. = pagina, nr = nummer
@@ -82,6 +88,7 @@ DUTCH = LanguageTable(
     street_suffix="straat",
     genders={Gender.NEUTER: r".*(?:je|uur|jaar|glas|pak|blik|brood|pond|ons|procent|punt)|ei"},
     articles=words("de het"),
+    suffixes=r"[a-z]+ige?n?|daagse?|voudig|tal",
     function_words=words("""
         u en of tot van in op aan met voor na bij uit om de het een is was zijn werd werden heeft
         had die dat naar door per te maar als

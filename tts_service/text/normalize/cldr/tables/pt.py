@@ -47,7 +47,7 @@ _BRAZIL = LanguageTable(
     """),
     units=glossary("""
         hs hr hrs = hora/horas, seg = segundo/segundos, t = tonelada/toneladas,
-        kg Kg = quilo/quilos, un = unidade/unidades, dB = decibel/decibéis,
+        kg Kg = quilo/quilos, ° º = grau/graus, un = unidade/unidades, dB = decibel/decibéis,
         Mbps = megabit por segundo/megabits por segundo
     """),
     currencies=glossary("""
@@ -91,16 +91,19 @@ _BRAZIL = LanguageTable(
     """),
     genders={
         Gender.MASCULINE: r"(?:dia|mapa|planeta|sofá|.*grama|problema|sistema|tema|idioma|clima"
-        r"|sintoma|turista|cinema|motorista|giga|mega|coração|coraçõe|personagen)s?",
+        r"|sintoma|turista|cinema|motorista|giga|mega|coração|coraçõe|personagen"
+        r"|dálmata|pirata|poeta|cometa|astronauta|atleta|poema|esquema|dilema|diploma|telefonema)s?",
         Gender.FEMININE: r".*(?:a|ã|[çs]ão|[çs]õe|dade|gem|gen|tude)s?|(?:vez|veze|noite"
         r"|tarde|parte"
         r"|chave|fonte|frase|série|mão|foto|moto|mulher|mulhere|luz|luze|flor|flore|rede|lei|cor"
         r"|core|colher|colhere|reunião|reuniõe|opinião|opiniõe|região|regiõe|questão|questõe|base"
-        r"|fase|torre|ponte|árvore|equipe|classe|dose|suíte|mãe|ordem|orden|nuvem|nuven|chance)s?",
+        r"|fase|torre|ponte|árvore|equipe|classe|dose|suíte|mãe|ordem|orden|nuvem|nuven|chance"
+        r"|voz|voze|análise|parede|crise|carne|dor|dore|filial|filiai|capital|capitai|ave|febre)s?",
     },
     plural_ending="s",
     articles=words("o no do ao na da seu sua meu minha um uma"),
     hour_articles=words("às das à pelas"),
+    day_parts=words("manhã tarde noite madrugada meia"),
     function_words=words("""
         a à às ao aos de do da dos das em no na nos nas e ou por para com sem que se é são era foi
         está estão há o os as um uma mais menos entre sobre até desde como não mas cada antes depois
