@@ -48,6 +48,11 @@ _EVERYDAY_NOUNS = words("""
     document duplicate estimate excuse export graduate house impact import increase insert insult
     invite object permit present project protest record refund resume subject supplement suspect
 """)
+_FILLERS = {"VERB": sorted(_EVERYDAY_VERBS), "NOUN": sorted(_EVERYDAY_NOUNS)}
+_FILLERS |= {
+    f"{name}S": [f"{word}s" for word in fillers if f"{word}s" in heteronyms.SOUNDS]
+    for name, fillers in _FILLERS.items()
+}
 _WORDS_PER_FRAME = 6
 _SMALLEST_WEIGHT = 0.2
 """Smaller weights are dropped, which keeps the file small."""
@@ -86,10 +91,10 @@ def everyday_examples() -> Iterator[Example]:
         if not line or line.startswith("#"):
             continue
         name, sound, sentences = line.split(" ", 2)
-        fillers = {"VERB": _EVERYDAY_VERBS, "NOUN": _EVERYDAY_NOUNS}.get(name)
+        fillers = _FILLERS.get(name)
         for sentence in sentences.split(" | "):
             start = sentence.index("_")
-            for word in rng.sample(sorted(fillers), _WORDS_PER_FRAME) if fillers else [name]:
+            for word in rng.sample(fillers, _WORDS_PER_FRAME) if fillers else [name]:
                 text = sentence.replace("_", word if start else word.capitalize())
                 yield Example(text, start, start + len(word), int(sound), 1 if fillers else 3)
 

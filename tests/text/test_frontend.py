@@ -1,7 +1,18 @@
 import pytest
 
-from tests.text.driving import drain, frontend_with, read, speech, texts, words
-from tts_service.text.types import FlushPoint, TextFormat
+from tests.text.driving import (
+    check_segments,
+    drain,
+    frontend_with,
+    open_frontend,
+    read,
+    speech,
+    texts,
+    words,
+)
+from tts_service.engines.common.phonemes.espeak import phonemize
+from tts_service.text.types import FlushPoint, Pronunciation, TextFormat
+from tts_service.text.verbalizer import verbalize
 
 
 def test_flush_ends_the_word_and_follows_its_speech():
@@ -75,6 +86,46 @@ def test_a_long_silent_stretch_can_be_passed_in_small_pieces():
     frontend = frontend_with("* " * 5000 + "Here. ")
     assert sum(1 for _ in iter(frontend.prepare, False)) > 50
     assert speech(drain(frontend)) == "Here."
+
+
+FIGURES = "$1,234.56 " * 20
+
+
+@pytest.mark.parametrize(
+    ("text", "text_format"),
+    [
+        ("a " * 40, TextFormat.WRITTEN),
+        ("a-" * 39 + "a", TextFormat.WRITTEN),
+        (f'<sub alias="{FIGURES}">a</sub> ' * 40, TextFormat.SSML),
+    ],
+    ids=["words", "parts", "subs"],
+)
+def test_one_step_normalizes_few_long_respellings(text, text_format, monkeypatch):
+    counts = []
+
+    def counting(clause, *rest):
+        counts[-1] += len(clause.context + clause.tokens)
+        return verbalize(clause, *rest)
+
+    monkeypatch.setattr("tts_service.text.frontend.verbalize", counting)
+    frontend = open_frontend(text_format, pronunciations=[Pronunciation("a", spoken=FIGURES)])
+    frontend.write(text)
+    frontend.end()
+    segments = []
+    while len(segments) < 40:
+        counts.append(0)
+        if not frontend.prepare():
+            segments.append(frontend.read())
+    check_segments(segments, text)
+    assert frontend.read() is None
+    assert max(counts) <= 3
+
+
+@pytest.mark.parametrize("language", ["en-us", "fi", "ru"])
+def test_espeak_says_every_digit_that_is_left_to_it(language):
+    segments = read("123456789 " * 28, TextFormat.VERBATIM, language)
+    said = " ".join(phonemize(language, [segment.spoken_text for segment in segments]))
+    assert len(said.split()) == 28 * len(phonemize(language, ["123456789"])[0].split())
 
 
 def test_words_are_as_written():

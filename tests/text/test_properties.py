@@ -1,11 +1,12 @@
 from xml.sax.saxutils import escape
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.text.driving import check_segments, drain, open_frontend, read, split_randomly, words
 from tts_service.errors import Reason, TurnError
+from tts_service.text.markup.chat import mask_headless_reasoning
 from tts_service.text.types import FlushPoint, Pronunciation, TextFormat, TextSegment
 
 thorough = settings(max_examples=200)
@@ -68,6 +69,7 @@ languages = st.sampled_from(["en-US", "en-GB", "de", "ja"])
 @given(turns, languages, st.randoms(use_true_random=True))
 def test_any_tokenization_and_hurry_say_the_same_words(turn, language, random):
     text, text_format = turn
+    assume(mask_headless_reasoning(text) == text)
     whole = read(text, text_format, language, PRONUNCIATIONS)
     check_segments(whole, text)
 

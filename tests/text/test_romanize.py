@@ -14,6 +14,7 @@ from tts_service.text.types import Pronunciation, TextFormat
         ("Buy a シャツ in とうきょう.", "Buy a shatsu in tokyo."),
         ("It says 出口.", "It says."),
         ("Visit 東京Tower in Việt Nam.", "Visit Tower in Viet Nam."),
+        ("It says:\nПривет.\n你好。", "It says: privet."),
         ("The α version of the café.", "The α version of the café."),
     ],
 )

@@ -7,7 +7,8 @@ The language comes in through one `Normalizer`, which has the splitter's boundar
 verbalizer's words and SSML's `say-as`.
 
 Writing only queues the text. Reading moves it through the stages a slice at a time, until the
-next segment is ready.
+next segment is ready. A slice may hold many clauses if its words have long pronunciations, so
+clauses wait in a backlog, and each step verbalizes only a few.
 """
 
 from collections import deque
@@ -17,14 +18,16 @@ from enum import Enum, auto
 from tts_service.text.characters import mask_controls, mask_pictures
 from tts_service.text.language import primary_subtag
 from tts_service.text.lexicon import NO_PRONUNCIATIONS, Lexicon, PronunciationIndex
+from tts_service.text.markup.chat import mask_headless_reasoning
 from tts_service.text.markup.masker import Masker
 from tts_service.text.markup.ssml import SsmlEvent, SsmlParser
 from tts_service.text.normalize.generic import GenericNormalizer
 from tts_service.text.normalize.registry import normalizer_for
+from tts_service.text.romanize import has_latin
 from tts_service.text.segment.assembler import SegmentAssembler
 from tts_service.text.segment.scanner import Scanner
 from tts_service.text.segment.splitter import Splitter
-from tts_service.text.tokens import Boundary, Clause, Prosody, Token
+from tts_service.text.tokens import LONGEST_WRITTEN, AlignedWord, Boundary, Clause, Prosody, Token
 from tts_service.text.types import (
     Ending,
     FlushPoint,
@@ -73,10 +76,13 @@ class TextFrontend:
         # Verbatim text is split by its language's rules, but its words are left as written.
         self._normalizer = normalizer if self._rewrites else GenericNormalizer(language)
         is_english = self._rewrites and primary_subtag(language) == "en"
-        self._in_latin = is_english and not reads_any_script
+        self._reads_only_latin = is_english and not reads_any_script
+        self._opened_in_latin: bool | None = None
         self._assembler = SegmentAssembler()
         self._unparsed: deque[str | FlushPoint | _Signal] = deque()
         self._inbox: deque[SsmlEvent | FlushPoint | _Signal] = deque()
+        self._backlog: deque[Clause | Token | Boundary | FlushPoint] = deque()
+        """What waits for the assembler. Between steps, it is empty or starts with a clause."""
         self._text = ""
         self._offset = 0
         """Where `_text` starts in the turn's text. All before it has been read."""
@@ -87,7 +93,10 @@ class TextFrontend:
         return len(self._text)
 
     def write(self, text: str) -> None:
+        is_first = not (self._offset or self._text)
         self._text += text
+        if is_first and self._masker:
+            text = mask_headless_reasoning(text)
         self._submit(*_slices(text, _BLOCK))
 
     def flush(self) -> None:
@@ -108,8 +117,10 @@ class TextFrontend:
         """
         if self._unparsed:
             self._parse(self._unparsed.popleft())
-        elif self._inbox and not self._is_ready():
-            self._advance(self._inbox.popleft())
+        elif (self._backlog or self._inbox) and not self._is_ready():
+            if not self._backlog:
+                self._advance(self._inbox.popleft())
+            self._assemble()
         else:
             return False
         return True
@@ -121,8 +132,9 @@ class TextFrontend:
         """
         while self.prepare():
             pass
-        if hurry and not self._inbox:
+        if hurry and not (self._backlog or self._inbox):
             self._route(self._scanner.take_exclamation())
+            self._assemble()
         item = self._assembler.take(self._text, self._offset, hurry=hurry)
         self._forget_read_text()
         return item
@@ -144,7 +156,7 @@ class TextFrontend:
     def _is_ready(self) -> bool:
         # Until a word follows, a blank line or a break may still change a sentence's pause.
         return self._assembler.is_settled or (
-            self._assembler.is_closed and bool(self._splitter.held)
+            self._assembler.is_closed and bool(self._backlog or self._splitter.held)
         )
 
     def _advance(self, event: SsmlEvent | FlushPoint | _Signal) -> None:
@@ -156,7 +168,7 @@ class TextFrontend:
             case FlushPoint():
                 self._settle()
                 self._route([Boundary()])
-                self._assembler.flush(event)
+                self._backlog.append(event)
             case _Signal.END:
                 self._settle()
                 self._route([Boundary(Ending.SENTENCE, adds_stop=self._scanner.is_in_block)])
@@ -188,8 +200,7 @@ class TextFrontend:
         mid_word = bool(self._scanner.held)
         if not mid_word:
             self._split(self._lexicon.drain())
-        self._verbalize(self._splitter.release(mid_word=mid_word))
-        self._assembler.close(Boundary())
+        self._backlog += [*self._splitter.release(mid_word=mid_word), Boundary()]
 
     def _route(self, found: Iterable[Token | Boundary]) -> None:
         for item in found:
@@ -197,23 +208,40 @@ class TextFrontend:
                 self._split(self._lexicon.add(item))
             else:
                 self._split(self._lexicon.drain())
-                self._verbalize(self._splitter.close(item))
-                self._assembler.close(item)
+                self._backlog += [*self._splitter.close(item), item]
 
     def _split(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
-            if token.core or self._splitter.held:
-                self._verbalize(self._splitter.add(token))
-            else:
-                self._assembler.extend(token.outer_end)
+            is_stray_mark = not (token.core or self._splitter.held)
+            self._backlog += [token] if is_stray_mark else self._splitter.add(token)
 
-    def _verbalize(self, clauses: Iterable[Clause]) -> None:
-        for clause in clauses:
-            words = verbalize(clause, self._normalizer, self._text, self._offset, self._in_latin)
-            self._assembler.add(words, clause.ending)
+    def _assemble(self) -> None:
+        """Move the backlog to the assembler, until about one long clause has been verbalized."""
+        budget = LONGEST_WRITTEN
+        while self._backlog and (budget > 0 or not isinstance(self._backlog[0], Clause)):
+            match item := self._backlog.popleft():
+                case Clause():
+                    budget -= sum(token.weight for token in item.context + item.tokens)
+                    self._assembler.add(self._verbalize(item), item.ending)
+                case Token():
+                    self._assembler.extend(item.outer_end)
+                case Boundary():
+                    self._assembler.close(item)
+                case FlushPoint():
+                    self._assembler.flush(item)
+
+    def _verbalize(self, clause: Clause) -> list[AlignedWord]:
+        # A voice of unknown language counts as English, so a turn in one other script is kept.
+        is_mixed = any(has_latin(token.core) for token in clause.context + clause.tokens)
+        if self._opened_in_latin is None:
+            self._opened_in_latin = is_mixed
+        in_latin = self._reads_only_latin and (self._opened_in_latin or is_mixed)
+        return verbalize(clause, self._normalizer, self._text, self._offset, in_latin)
 
     def _forget_read_text(self) -> None:
-        held = self._splitter.held or self._lexicon.held
+        held: Sequence[Token] = self._splitter.held or self._lexicon.held
+        if self._backlog and isinstance(clause := self._backlog[0], Clause):
+            held = clause.tokens
         start = held[0].outer_start if held else self._scanner.offset
         if (queued := self._assembler.start) is not None:
             start = min(start, queued)

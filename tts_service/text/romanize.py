@@ -11,6 +11,7 @@ _SPELLS_ITS_SOUNDS = regex.compile(
 _OTHER_SCRIPT = regex.compile(r"(?V1)(?:[[\p{L}--\p{Latin}--\p{Common}]ーｰ]\p{M}*)+")
 _GREEK_SYMBOL = regex.compile(r"[Α-Ωα-ω]")
 _RARE_LATIN_WORD = regex.compile(r"\b\p{Latin}*[Đđřƀ-ɏḀ-ỿ]\p{Latin}*")
+has_latin = regex.compile(r"\p{Latin}").search
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _KANA_PAIR = regex.compile(r".[ゃゅょャュョァィゥェォ]")
 

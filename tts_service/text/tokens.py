@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from tts_service.text.characters import clean
+from tts_service.text.characters import clean, weight
 from tts_service.text.types import Ending, WrittenWord
 
 LONGEST_WRITTEN = 300
 """The most written text in one clause or segment, as `characters.weight` measures it."""
 LONGEST_SPOKEN = 400
-"""The most spoken characters in one segment."""
+"""The most spoken text in one segment, as `spoken_length` measures it."""
+_LETTERS_PER_DIGIT = 8
 
 _SOFT_PAUSE = regex.compile(r"\.\.|[-–—|()]")
 _MARK = regex.compile(r"[?!]|[,;:]|(?<!\.)\.(?!\.)")
@@ -35,6 +36,8 @@ class Substitute:
     """Whether `text` is said as it stands. If not, it is normalized like any other text."""
     own_mark: str = ""
     """Punctuation that is part of the written name, as in "Yahoo!"."""
+    role: str = ""
+    """Which sound of a heteronym SSML's `w` asks for, by Polly's name: "VB", "SENSE_1"."""
 
     @staticmethod
     def respelling(text: str) -> "Substitute":
@@ -60,6 +63,12 @@ class Token:
     outer_end: int
     substitute: Substitute | None = None
     prosody: Prosody = Prosody()
+
+    @property
+    def weight(self) -> int:
+        """Its length in a clause. A respelling counts, since that is what gets normalized."""
+        respelling = self.substitute.text if self.substitute else ""
+        return max(weight(self.core), len(respelling)) + len(self.trail) + 1
 
     def followed_by(self, mark: "Token") -> "Token":
         # The first few marks decide the pause, and a run of them can be endless.
@@ -116,6 +125,15 @@ def intonation_mark(trail: str, *, ends_sentence: bool) -> str:
     if ends_sentence:
         return "." if marks or _SOFT_PAUSE.search(trail) else ""
     return "," if _SOFT_PAUSE.search(trail) else ""
+
+
+def spoken_length(spoken: str) -> int:
+    """The length of spoken words, with any digits left for the voice counted as their names.
+
+    espeak silently drops the end of a clause that has too many.
+    """
+    digits = 0 if spoken.isalpha() else sum(map(str.isdecimal, spoken))
+    return len(spoken) + digits * (_LETTERS_PER_DIGIT - 1)
 
 
 def possessive_ipa(ipa: str) -> str:

@@ -14,6 +14,7 @@ from tts_service.text.tokens import (
     Token,
     intonation_mark,
     is_full_stop,
+    spoken_length,
 )
 from tts_service.text.types import SpokenWord, WrittenWord
 
@@ -21,7 +22,6 @@ _LONGEST_RUN = 50
 
 # Engines read brackets and bars as phonemes or control tokens.
 _UNSAFE = regex.compile(r"[\[\]{}()|\"]|<(?=\S)|(?<=\S)>")
-_has_latin = regex.compile(r"\p{Latin}").search
 _ENDLESS = regex.compile(rf"[\p{{Latin}}\d]{{{_LONGEST_RUN}}}(?=\S)")
 
 
@@ -31,11 +31,10 @@ def verbalize(
     """The clause's spoken words. `text` is the turn's text from `offset` on.
 
     A silent token gives no word: its punctuation goes to the word before it. With `in_latin`,
-    words in other scripts are transliterated or silent, unless the sentence has no others so far.
+    words in other scripts are transliterated or silent.
     """
     words: list[AlignedWord] = []
     forms = normalizer.normalize(clause.context + clause.tokens)[len(clause.context) :]
-    in_latin = in_latin and any(_has_latin(token.core) for token in clause.context + clause.tokens)
     last_of_sentence = clause.tokens[-1] if is_full_stop(clause.ending) else None
     for token, form in zip(clause.tokens, forms, strict=True):
         is_last = token is last_of_sentence
@@ -87,9 +86,10 @@ def _with_mark(aligned: AlignedWord, mark: str) -> AlignedWord:
 def _in_parts(aligned: AlignedWord) -> list[AlignedWord]:
     """The word, split if it is too long for one segment, as a hundred digits are."""
     word, spoken_word = aligned.word, aligned.word.spoken_word
-    if len(spoken_word.spoken) < LONGEST_SPOKEN or spoken_word.ipa:
+    length = spoken_length(spoken_word.spoken)
+    if length < LONGEST_SPOKEN or spoken_word.ipa:
         return [aligned]
-    lines = wrap(spoken_word.spoken, LONGEST_SPOKEN // 2)
+    lines = wrap(spoken_word.spoken, LONGEST_SPOKEN // 2 * len(spoken_word.spoken) // length)
     if len(lines) > len(word.text):
         return [aligned]
     parts = []

@@ -20,7 +20,7 @@ from tts_service.text.types import Ending
         ("| Name | Town |\n|---|:-:|\n| Ann | Rome |\n", "Name, Town. Ann, Rome."),
         ("|FBI|10 kg|$5|\n", "F B I, ten kilograms, five dollars."),
         ("Run:\n```python\nprint('a. b')\n```\nDone.", "Run: Done."),
-        ("Say:\n```\nhello there\n```", "Say: hello there."),
+        ("Say:\n```\nHello there\n```\nDone", "Say: Hello there. Done"),
         ('<p>One <a href="x y">two</a><br>Three</p><!-- no -->', "One two. Three."),
         ("It&#39;s &quot;good&quot;&nbsp;now &mdash; yes.", "It's good now, yes."),
         ("Thanks :) see you 👋🏽. Bye 👨‍👩‍👧 🇫🇷 ❤️!", "Thanks see you. Bye!"),

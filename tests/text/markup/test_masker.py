@@ -57,6 +57,20 @@ def test_a_pause(tag, pause_ms):
     assert [(s.spoken_text, s.pause_ms) for s in segments] == [("It is", pause_ms), ("four.", None)]
 
 
+@pytest.mark.parametrize(
+    ("text", "spoken"),
+    [
+        ("They want the time. Be brief.\n</think>\n\nIt is noon.", "It is noon."),
+        ("Hi. <think>Be brief.</think> It is noon.", "Hi. It is noon."),
+        ("It ends with </think> there.", "It ends with there."),
+    ],
+)
+def test_reasoning_with_no_opening_tag_is_silent_if_it_comes_whole(text, spoken):
+    segments = read(text)
+    check_segments(segments, text)
+    assert speech(segments) == spoken
+
+
 def test_a_turns_pauses_are_bounded():
     assert sum(segment.pause_ms for segment in read("[pause:9s]" * 100)) == 600_000
 

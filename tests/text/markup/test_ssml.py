@@ -87,6 +87,7 @@ def test_breaks_and_paragraphs():
     ("namespace", "attributes", "rate", "volume"),
     [
         ("", 'rate="0%" pitch="0%"', 1, 1),
+        ("", 'rate="150" volume="0%"', 1.5, 1),
         ("", 'rate="80%" volume="50%"', 0.8, 0.5),
         ("", 'rate="+0.5" volume="+20"', 1.5, 1.2),
         ("", 'rate="X-Slow" volume="-25.0"', 0.5, 0.75),

@@ -21,22 +21,28 @@ from tts_service.text.wordlists import words
 
 _TOKEN = (
     r"</?[|｜][\w▁|｜/:.-]{1,60}+>|<\w{1,30}+\|>|◁/?\w{1,20}+▷"
-    r"|\[(?-i:/[A-Z_]{2,30}|/?think|/thinking|THINK|INST|gMASK|(?:END_)?TOOL_[A-Z_]{1,20}"
-    r"|AVAILABLE_TOOLS|SYSTEM_PROMPT|END|EOS|PAD|SEP|CLS|end[ ]of[ ]text)\]"
+    r"|\[(?-i:/[A-Z_]{2,30}|/?think|/[a-z_]{4,30}|THINK|INST|gMASK|(?:END_)?TOOL_[A-Z_]{1,20}"
+    r"|AVAILABLE_TOOLS|SYSTEM_PROMPT|END|EOS|PAD|SEP|CLS|BLANK_AUDIO|end[ ]of[ ]text)\]"
+    r"|\[/?(?:reasoning|scratchpad|(?:tool|function)_(?:call|use|result|response)s?)\](?=[^(])"
 )
 _FINAL_CHANNEL = "<|channel|>final"
 _MARKER = rf"{regex.escape(_FINAL_CHANNEL)}|{_TOKEN}|</?[\w:-]{{1,50}}+ ?>"
 _SIDES = words("begin start end of id dsml")
 
 _SILENT = regex.compile(
-    r"""(?:ant|inner|internal|hidden|private|model|my)?
-        (?: think(?:ing)? | thoughts? | reasoning | reflections? | monologue | analysis | planning )
-        (?:process|content|block|steps?|trace)?
-      | deliberation | scratch(?:pad)? | chainthought | cot | internal
-      | system(?:prompt|reminder)
-      | (?:tool|function)s? (?:call|use|result|response|output|request|code|list)s? (?:section)?
-      | invoke | usemcptool | availabletools | searchresults? | observation | pythontag""",
+    r"""(?!no|final|closing) \w* (?: think | thought(?!ful) | reasoning | reflection | monologue
+                                 | scratch | deliberation | rationale | critique ) \w*
+      | (?:inner|internal|hidden|private) \w* | (?:analysis|plan|planning) (?:process|block|steps?)?
+      | cot | system(?:prompt|reminder)
+      | (?:tool|function)s? (?:call|use|result|response|input|output|request|code|list|name)s?
+        (?:section)?
+      | (?:web)?search(?:query|results?)? | invoke | usemcptool | availabletools | observation
+      | pythontag | codeinterpreter | execute(?:bash|ipython|python|command)""",
     regex.VERBOSE,
+)
+_REASONING_TAG = regex.compile(
+    r"""(?<![`"'“]|[\w,]\ )(?P<closing></(?:\w+:)?think(?:ing)?>)|[<\[]/?(?:\w+:)?think""",
+    regex.IGNORECASE,
 )
 _SILENT_AS_TOKEN = words("action tool tools python system")
 """Names that open a block only in a special token. In a tag, they may label ordinary words."""
@@ -69,10 +75,14 @@ _JSON_CALL = rf"""
 _PYTHON_CALL = r"\[[a-z][\w.]{2,64}+\((?:\w{1,40}+=|\)[\],](?=[^(]))"
 _NARRATED_CALL = r"""
     \[ (?: (?:calling|using|running)\ (?:tool|function)
-       | (?:tool|function)[\ _](?:call|use|result) )
+       | (?:tool|function)[\ _](?:call|use|result)
+       | (?:in(?:ner|ternal)\ )?(?:thinking|thoughts?|reasoning|monologue)(?=:) )
     [:\ ]
 """
-_TAGGED_JSON = rf'<(?:results?|output|call|action|arguments|tool)>{_GAP}\[?\{{{_GAP}"'
+_TAGGED_CALL = rf"""
+    <(?P<name>results?|output|call|action|arguments|tool|function)> {_GAP}
+    (?: \[?\{{{_GAP}" | [a-z][\w.]{{2,64}}+\( | [a-z]{{1,20}}+_ )
+"""
 _FOLDED_STEPS = rf"""
     <details (?: \ type="(?:reasoning|tool_calls|code_interpreter)"
                | (?:\ open)?>{_GAP}<summary>\W{{0,4}}(?:thinking|thought|reasoning) )
@@ -121,6 +131,12 @@ def open_block(marker: Marker, place: Place) -> Mask | None:
     return None if _is_mentioned(place.before) else Mask("\n", block=silent_block(marker))
 
 
+def mask_headless_reasoning(text: str) -> str:
+    """Blanks the start of a turn up to a `</think>` whose opening tag was in the model's prompt."""
+    first = _REASONING_TAG.search(text) if "</" in text else None
+    return text[first.end() :].rjust(len(text)) if first and first["closing"] else text
+
+
 def _stem(name: str) -> str:
     return name.removesuffix("ing").removesuffix("s")
 
@@ -152,7 +168,9 @@ CONSTRUCTS = [
     Construct("<", _FOLDED_STEPS, lambda match, place: _until("</details>")),
     Construct("[{", _JSON_CALL, _read_call),
     Construct("[", _NARRATED_CALL, _read_call),
-    Construct("<", _TAGGED_JSON, _read_call),
+    Construct("<", _TAGGED_CALL, lambda match, place: _until(rf"</{match['name']}>|\n\n")),
+    # Before a space, it is a stage direction, and nothing will close it.
+    Construct("[", r"\[(thinking|thoughts?)\](?=[\w\r\n])", _read_token, after=r"^\n"),
     # Later in a reply, a reason is one that the listener is to hear.
     Construct("<", "<reason>", lambda match, place: _until("</reason>"), after=r"^\n"),
     Construct("[", _PYTHON_CALL, _read_call),

@@ -35,6 +35,17 @@ _LABELLED = rf"""
 """
 _LINK = rf"\[[^\[\]\n]{{1,60}}+\](?:{LINK_TARGET}|\[\d{{1,3}}\])"
 _AUTHORS = r"(?-i:\p{Lu})[\p{L}'-]{1,30}+\ et\ al\.?,?\ \d{4}[^()\[\]\n]{0,120}+"
+_SURNAME = r"(?-i:\p{Lu}\p{Ll})[\p{L}'-]{0,30}+"
+_WORK = (
+    rf"{_SURNAME}(?:\ (?:&|and)\ {_SURNAME})?,\ (?:19|20)\d\d[a-c]?(?:,\ pp?\.\ [\d–-]{{1,9}}+)?"
+)
+_NO_AUTHOR = r"""
+    (?: january|february|march|april|may|june|july|august|september|october|november|december
+      | spring|summer|fall|autumn|winter ),
+"""
+_WORKS = rf"[(\[](?!{_NO_AUTHOR}){_WORK}(?:;\ {_WORK}){{0,5}}(?:\)|\](?=[^(]))"
+# HTML's "cite" may also hold a title that the sentence needs. With an index, it holds the claim.
+_TAGGED = r"<(?P<name>cite|sources?)>(?P<content>[^<\n]{1,200}+)</(?P=name)>"
 
 _introduces_value = ending(
     r"""\n | [:=+×]\ | \b(?-i:[b-z]) | \b(?:
@@ -46,11 +57,17 @@ _introduces_list = ending(r"\b(?:in|on|of|to|from|over|and|like|be|get|gives?|be
 
 def _read_numbers(match: Match, place: Place) -> Mask | None:
     """Numbers in brackets are a citation, unless the sentence needs them: "Press [1]"."""
-    if match["link"]:
+    found = match.groupdict()
+    if found.get("link"):
         return Mask()
     numbers = [int(number) for number in regex.findall(r"\d+", match[0])]
-    is_list = match["more"] and (_introduces_list(place.before) or not _may_be_sources(numbers))
+    is_list = found.get("more") and (_introduces_list(place.before) or not _may_be_sources(numbers))
     return None if is_list or _introduces_value(place.before) else Mask()
+
+
+def _read_tagged(match: Match, place: Place) -> Mask | None:
+    is_title = match["name"] == "cite" and not regex.search(r"\d|\.[a-z]", match["content"])
+    return None if is_title and not place.before.endswith(".") else Mask()
 
 
 def _may_be_sources(numbers: list[int]) -> bool:
@@ -65,8 +82,10 @@ CONSTRUCTS = [
     Construct("[", rf"\[(?:{_SOURCE})\]{_MAYBE_LINKED}", after=r"(?<!\b(?:the|an?|this|our))\W"),
     Construct("[", r"\[(?-i:[a-h])\]", after=r"\p{L}{4}|\p{L}[.,]"),
     Construct("【", r"【(?:[\d:,\ -]{1,20}+|[^【】†\n]{1,40}+†[^【】\n]{0,200}+)】"),
-    Construct("【", rf"【(?:{_SOURCE})[:\ ][^【】\n]{{1,80}}+】"),
-    Construct("[", r"\[(?-i:\p{Lu}\p{Ll}{1,20}+)(?:\ (?:&|and)\ \w{1,20}+)?,\ \d{4}\](?=[^(])"),
+    Construct("【", rf"【(?:(?:{_SOURCE})[:\ ]|turn\d)[^【】\n]{{1,80}}+】"),
+    Construct("([", _WORKS),
+    Construct("[", r"\[(?-i:[CDRS])\d\d?\](?=[^(])", _read_numbers),
+    Construct("<", _TAGGED, _read_tagged),
     Construct("(", rf"\({_LINK}(?:[,;]\ {_LINK}){{0,4}}\)"),
     Construct("([", rf"[(\[](?:{_AUTHORS}|sources?:[^()\[\]\n]{{1,120}}+)[)\]]"),
     Construct("<", rf"<sup>{_NUMBERS}</sup>", after=r"\p{L}{4}|\p{L}[.,;!?]"),

@@ -32,6 +32,8 @@ class Mask:
     event: Token | Boundary | Prosody | None = None
     block: Block | None = None
     """The silent block that the construct opens."""
+    is_fence: bool = False
+    """Whether it opens or closes a fence whose content is spoken."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,7 @@ class Place:
     offset: int
     before: str
     """The last few audible words, with each gap as one space or line feed. At first it is "\\n"."""
+    in_fence: bool
 
 
 Reader: TypeAlias = Callable[[Match, Place], Mask | Pause | Tag | Verdict | None]

@@ -48,6 +48,7 @@ class Masker:
         """Where the held text starts in the turn's text."""
         self._before = "\n"
         self._block: Block | None = None
+        self._in_fence = False
         self._events: list[SsmlEvent] = []
 
     def feed(self, more: str, *, final: bool = False) -> list[SsmlEvent]:
@@ -80,7 +81,7 @@ class Masker:
 
     def _read_construct(self, text: str, position: int, end: int) -> bool:
         """Mask the construct or lone character at `position`, or return False to wait for more."""
-        first, place = text[position], Place(self._offset, self._before)
+        first, place = text[position], Place(self._offset, self._before, self._in_fence)
         is_literal = first in "<[({*_~" and "`" in self._before and _is_in_code(self._before)
         for construct in () if is_literal else _BY_FIRST.get(first, ()):
             if not construct.may_follow(self._before):
@@ -98,6 +99,7 @@ class Masker:
                 self._events += [mask.event] if mask.event else []
                 self._emit(mask.text.ljust(len(match[0])))
                 self._block = mask.block
+                self._in_fence ^= mask.is_fence
                 return True
         self._emit_plain(mask_controls(first))
         return True

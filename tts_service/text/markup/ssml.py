@@ -177,6 +177,8 @@ def check_span(tag: StartTag) -> None:
     if not (attribute := _REQUIRED.get(tag.name)):
         return
     value = tag.attributes.get(attribute)
+    if tag.name == "phoneme" and not _is_ipa(tag):
+        return
     if value is None or (tag.name == "phoneme" and not clean_ipa(value)):
         raise ValueError(f"<{tag.name}> needs a value for {attribute}")
 
@@ -205,17 +207,21 @@ def _substitute(tag: StartTag, written: str, normalizer: Normalizer) -> Substitu
     if tag.name == "sub":
         return Substitute.respelling(attributes["alias"])
     if tag.name == "phoneme":
-        ipa = clean_ipa(attributes["ph"])
-        is_ipa = attributes.get("alphabet", "ipa").lower() == "ipa"
-        return Substitute(written or ipa, ipa, is_spoken_form=True) if is_ipa else None
+        ipa = clean_ipa(attributes["ph"]) if _is_ipa(tag) else ""
+        return Substitute(written or ipa, ipa, is_spoken_form=True) if ipa else None
     if not written:
         return None
     kind = "characters" if tag.name == "spell" else attributes.get("interpret-as")
     if kind in ("expletive", "bleep"):
         return Substitute("beep", is_spoken_form=True)
-    kind = kind or attributes.get("role", "")
-    spoken = normalizer.say_as(written, kind, attributes.get("format", ""))
-    return Substitute(spoken, is_spoken_form=True) if spoken else None
+    role = attributes.get("role", "")
+    if spoken := normalizer.say_as(written, kind or role, attributes.get("format", "")):
+        return Substitute(spoken, is_spoken_form=True)
+    return Substitute(written, role=role.rpartition(":")[2].upper()) if role else None
+
+
+def _is_ipa(phoneme: StartTag) -> bool:
+    return phoneme.attributes.get("alphabet", "ipa").lower() == "ipa"
 
 
 def _check_length(tag: StartTag) -> None:

@@ -55,6 +55,8 @@ def rate(value: str, outer: float, is_azure: bool) -> float:
         )
     # No speech has a rate of zero, so "0%" is written for "no change".
     factor = _factor(match) if float(match[2]) else 1.0
+    if not match[3] and factor >= 20:
+        factor /= 100  # A percentage without its sign.
     return min(max(outer * factor, _SLOWEST), _FASTEST)
 
 
@@ -69,6 +71,8 @@ def volume(value: str, outer: float, is_azure: bool) -> float:
             f"prosody volume {value[:40]!r} is not a change such as -6dB or +20%,"
             f" a level from 0 to 100, or one of {', '.join(_VOLUMES)}"
         )
+    if match[3] and not float(match[2]):
+        return outer
     factor = _factor(match) if match[3] else float(match[1] + match[2]) / 100 + bool(match[1])
     return min(max(outer * factor, 0.0), _LOUDEST)
 

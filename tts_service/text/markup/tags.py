@@ -50,6 +50,11 @@ _SPAN = rf"""
 """
 # Between sentences, <s> is SSML's sentence or a tokenizer's start of text.
 _STRUCK = r"<s>[^<\n.!?]{0,100}+(?:\.\d[^<\n.!?]{0,100}+)?</s>"
+# Other "script" and "style" elements hold a presenter's words.
+_PAGE_CODE = r"""
+    <script (?: \ (?:src|type|async|defer) | >\s{0,20}+(?:(?:var|let|const)\ )?[\w.]{1,40}+\ ?[(=] )
+  | <style (?:\ type="text/css")? > [^<>{}!?]{1,60}+\{
+"""
 _ENTITY = regex.compile(r"&(?:\#\d{1,7}+|\#x[\da-f]{1,6}+|[a-z][a-z\d]{1,9}+);", regex.IGNORECASE)
 
 _may_take_type = ending(r"\b(?-i:\p{Lu})\w+|\+")
@@ -157,6 +162,10 @@ def _start_tag(match: Match, place: Place) -> StartTag:
     return StartTag(name, attributes, place.offset, place.offset + len(match[0]))
 
 
+def _read_power(match: Match, place: Place) -> Mask:
+    return Mask(("²" if match[1] == "2" else "³").ljust(len(match[0]), REST))
+
+
 def _mask_entity(written: str) -> str:
     character = html.unescape(written)
     return mask_controls(character).ljust(len(written), REST) if len(character) == 1 else written
@@ -165,6 +174,8 @@ def _mask_entity(written: str) -> str:
 CONSTRUCTS = [
     Construct("<", _SPAN, Tag.SPAN),
     Construct("<", _STRUCK, Tag.STRUCK, after=r"[\w:,]\ "),
+    Construct("<", _PAGE_CODE, lambda match, place: Mask(block=Delimited("</script>|</style>"))),
+    Construct("<", "<sup>([23])</sup>", _read_power, after=r"\w"),
     Construct("<", _TAG, Tag.SINGLE),
     Construct("<", _ENDLESS_TAG, lambda match, place: Mask(block=Delimited(">"))),
     Construct("<", "<!--", lambda match, place: Mask(block=Delimited("-->"))),

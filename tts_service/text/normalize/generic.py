@@ -13,9 +13,13 @@ from tts_service.text.wordlists import words
 
 _ABBREVIATIONS = {
     "ar": ("د أ", ""),
+    "cs": ("např tj tzv resp", "atd apod č str tel"),
+    "da": ("f.eks bl.a dvs ca", "osv nr kl"),
+    "fi": ("esim ks", "jne yms klo"),
     "hi": ("डॉ प्रो श्री पं", "रु"),
     "pl": ("np ul tzw tj m.in mgr inż ok", "itd itp nr godz tys r"),
     "ru": ("ул им т.е т.к напр проф см", "г гг руб коп тыс млн стр др т.д т.п"),
+    "sv": ("t.ex bl.a dvs ca", "osv m.m nr kl"),
 }
 """Each language's leading and trailing abbreviations, as `BoundaryRules` defines them."""
 _ORDINALS_TAKE_PERIOD = words("cs da et fi hr hu is lv nb nn no pl sk sl sr tr")

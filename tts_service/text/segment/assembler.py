@@ -10,6 +10,7 @@ from tts_service.text.tokens import (
     AlignedWord,
     Boundary,
     is_full_stop,
+    spoken_length,
     stronger,
 )
 from tts_service.text.types import Ending, FlushPoint, TextSegment
@@ -112,9 +113,8 @@ def _fitting(words: list[AlignedWord]) -> int:
     written = spoken = -1
     for count, aligned in enumerate(words):
         written += weight(aligned.word.text) + 1
-        spoken += (
-            len(aligned.word.spoken_word.spoken) + len(aligned.word.spoken_word.punctuation) + 1
-        )
+        spoken_word = aligned.word.spoken_word
+        spoken += spoken_length(spoken_word.spoken) + len(spoken_word.punctuation) + 1
         if count and (written > LONGEST_WRITTEN or spoken > LONGEST_SPOKEN):
             return count
     return len(words)

@@ -104,7 +104,7 @@ class BoundaryRules:
         if abbreviation.endswith(".m") or abbreviation in self.calendar:
             return not (word in self.calendar or _TIME_ZONE.fullmatch(following.core))
         if abbreviation in ("no", "in", "etc"):
-            return True
+            return abbreviation != "no" or not any(map(str.isdecimal, word))  # "Serial no. A12"
         is_label = following.core.isupper() and word not in ("i", "a", "ok")
         return not (is_label or word in ("ltd", "inc", "apt", "ste", "suite"))
 

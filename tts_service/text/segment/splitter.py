@@ -46,7 +46,7 @@ class Splitter:
             self._item_number, self._in_item = _item_number(token), True
         self._starts_line = False
         self.held.append(token)
-        self._weight += _weight(token)
+        self._weight += token.weight
         while self._weight > LONGEST_WRITTEN and len(self.held) > 1:
             clauses.append(self._take_overlong())
         return clauses + self._take_if_ended(None)
@@ -136,9 +136,12 @@ class Splitter:
     def _take(self, count: int, ending: Ending, *, adds_stop: bool = False) -> Clause:
         clause = Clause(tuple(self.held[:count]), self._context, ending, adds_stop)
         del self.held[:count]
-        self._weight = sum(map(_weight, self.held))
+        self._weight = sum(token.weight for token in self.held)
         sentence = () if is_full_stop(ending) else self._context + clause.tokens
         self._context = sentence[-_CONTEXT_TOKENS:]
+        # The context is normalized again with the next clause.
+        while sum(token.weight for token in self._context[:-1]) > LONGEST_WRITTEN // 2:
+            self._context = self._context[1:]
         return clause
 
 
@@ -161,10 +164,6 @@ def _item_number(token: Token) -> int:
     if label in _ROMAN_ITEMS:
         return _ROMAN_ITEMS.index(label) + 1
     return ascii_lowercase.find(label) + 1 if len(label) == 1 else 0
-
-
-def _weight(token: Token) -> int:
-    return weight(token.core) + len(token.trail) + 1
 
 
 def _pause_after(token: Token) -> Ending:

@@ -91,6 +91,15 @@ def test_the_clients_own_reading_wins():
     assert said(ssml, text_format=TextFormat.SSML)[2] == "ɹiːd"
 
 
+@pytest.mark.parametrize(
+    ("role", "word", "sound"),
+    [("VB", "present", "pɹɪzˈɛnt"), ("NN", "objects", "ˈɑːbdʒɛkts"), ("SENSE_1", "bass", "bˈæs")],
+)
+def test_pollys_role_chooses_the_sound(role, word, sound):
+    ssml = f'Say <w role="amazon:{role}">{word}</w> now.'
+    assert sounds_alike(said(ssml, text_format=TextFormat.SSML)[1], sound)
+
+
 @pytest.mark.parametrize("options", [{"text_format": TextFormat.VERBATIM}, {"language": "de"}])
 def test_verbatim_text_and_other_languages_get_no_hints(options):
     assert not any(word.hint for word in spoken_words("Shh, Niamh read it.", **options))

@@ -47,6 +47,7 @@ _LAST_CONSONANTS = r"""
 _PRONOUNCEABLE = re.compile(
     f"(?:{_FIRST_CONSONANTS})? [aeiouy] (?:.*[aeiouy])? (?:{_LAST_CONSONANTS})s?", re.VERBOSE
 )
+_JOINT = re.compile(f"(?:{_LAST_CONSONANTS}) s? (?:{_FIRST_CONSONANTS})?", re.VERBOSE)
 
 
 @rule(r"([A-Z]{2,}|[B-HJ-LN-TV-Z](?=s$))('?s|'[A-Z]{1,2})?|I'[A-Z]{1,2}")
@@ -93,6 +94,14 @@ def spell(word: str) -> str:
 def is_word(capitals: str) -> bool:
     """Whether a word in capitals is said as a word."""
     return spell(capitals).islower()
+
+
+def is_jumble(capitals: str) -> bool:
+    """Whether no English word could be spelled so: "ABCDEF" has consonants that none joins."""
+    word = capitals.lower()
+    joints = re.findall("(?<=[aeiouy])[^aeiouy]+(?=[aeiouy])", word)
+    is_joined = all(map(_JOINT.fullmatch, joints)) and not re.search("q(?!u)", word)
+    return not (is_joined and _PRONOUNCEABLE.fullmatch(word))
 
 
 def spell_name(word: str) -> str:

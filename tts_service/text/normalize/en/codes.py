@@ -86,11 +86,24 @@ def spaced_out(match: Match, token: LinkedToken) -> RuleResult:
     return tuple(with_pauses([grouped(each.text) for each in run])) if len(run) > 5 else None
 
 
-@rule(r"[A-Z]{4,8}")
+@rule(r"\d\d")
+def in_pairs(match: Match, token: LinkedToken) -> RuleResult:
+    """Dictates a code that is written "55 21 90"."""
+    run = [token]
+    while re.fullmatch(r"\d\d", run[-1].next.text):
+        run.append(run[-1].next)
+    if len(run) < 2 or _label(token) not in _CODE_WORDS or units.is_count(run[-1]):
+        return None
+    return tuple(digits(each.text) + "," * (each is not run[-1]) for each in run)
+
+
+@rule(r"[A-Z]{4,12}")
 def booking_letters(match: Match, token: LinkedToken) -> RuleResult:
     """Spells "confirmation code QAZWEX", though it could be said as a word."""
-    is_reference = _label(token) in _CODE_WORDS and not _REFERENCES.isdisjoint(token.behind(4))
-    return grouped(token.text) if is_reference and not token.before.text.isupper() else None
+    if _label(token) not in _CODE_WORDS or token.before.text.isupper():
+        return None
+    is_random = acronyms.is_jumble(token.text) or not _REFERENCES.isdisjoint(token.behind(4))
+    return grouped(token.text) if is_random else None
 
 
 @rule(r"[#№](\d[\dA-Z-]*|[A-Z]+-?\d[\dA-Z-]*)")
@@ -98,10 +111,11 @@ def hash_number(match: Match, token: LinkedToken) -> RuleResult:
     code = match[1]
     said_already = token.previous.lower in ("number", "no")
     if code.isdecimal():
-        in_pairs = len(code) < 3 or _label(token) in _PLACE_WORDS
-        spoken = pairs(code) if in_pairs else grouped(code)
+        is_short = len(code) < 3 or _label(token) in _PLACE_WORDS
+        spoken = pairs(code) if is_short else grouped(code)
     else:
-        spoken = _spell(code, by_character=True)
+        is_jumbled = len(_RUN.findall(code)) > 3
+        spoken = _dictate(code) if is_jumbled else _spell(code, by_character=True)
     return join("" if said_already else "number", spoken)
 
 
@@ -188,6 +202,7 @@ def _label(token: LinkedToken) -> str:
     """The noun that a number belongs to: "code" in "your code is 4829"."""
     near = token.behind(4)
     label = next((word for word in near if not (word in _LINKS or _is_group(word))), "")
+    label = label.removesuffix("'s")
     if near[0] in ("in", "with"):
         return label if label in _TAILS else ""
     if label in _PRICED and token.before.trail == ",":

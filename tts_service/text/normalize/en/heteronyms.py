@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from tts_service.text.wordlists import glossary
+from tts_service.text.tokens import possessive_ipa
+from tts_service.text.wordlists import glossary, words
 
 MODEL_PATH = Path(__file__).parent / "data" / "heteronyms.json"
 MODEL_VERSION = 1
@@ -23,6 +24,10 @@ MARKS = ",;:.?!"
 def _pairs(text: str) -> dict[str, tuple[str, str]]:
     fields = text.split()
     return dict(zip(fields[::3], zip(fields[1::3], fields[2::3], strict=True), strict=True))
+
+
+def _with_s(sound: str) -> str:
+    return "|".join(map(possessive_ipa, sound.split("|")))
 
 
 # Each word, then its two sounds in the notation of `accents`. The second is the verb.
@@ -77,6 +82,14 @@ _VERBS = _pairs("""
     transplant tɹˈænsplant tɹænsplˈant  transport tɹˈænspɔːɹt tɹænspˈɔːɹt  upset ˈʌpsɛt ʌpsˈɛt
     use jˈuːs jˈuːz  uses jˈuːsɪz jˈuːzɪz  wind wˈɪnd wˈaɪnd  winds wˈɪndz wˈaɪndz
 """)
+_WITH_S = words("""
+    advocate associate attribute compound conduct conflict console construct contest contract
+    convert coordinate decrease defect delegate discount document duplicate excuse export extract
+    graduate impact implement import increase insert insult invite object permit project protest
+    rebel refund reject resume separate subject supplement suspect transport
+""")
+"""Words whose two sounds carry over to the form in "-s"."""
+_VERBS |= {f"{word}s": (_with_s(_VERBS[word][0]), _with_s(_VERBS[word][1])) for word in _WITH_S}
 _OTHERS = _pairs("""
     aged ˈeɪdʒd ˈeɪdʒɪd  august ˈɔːɡəst ɔːɡˈʌst  axes ˈæksɪz ˈæksiːz  bass bˈeɪs bˈæs
     bologna bəlˈoʊni bəlˈoʊnjə  bow bˈoʊ bˈaʊ  celtic kˈɛltɪk sˈɛltɪk  content kˈɒntɛnt kəntˈɛnt
@@ -85,8 +98,17 @@ _OTHERS = _pairs("""
     mobile mˈoʊbəl|mˈoʊbaɪl moʊbˈiːl  nestle nˈɛsəl nˈɛsli|nˈɛsleɪ  pasty pˈeɪsti pˈæsti
     polish pˈɒlɪʃ pˈoʊlɪʃ  ravel ɹˈævəl ɹəvˈɛl  read ɹˈiːd ɹˈɛd  reading ɹˈiːdɪŋ ɹˈɛdɪŋ
     rodeo ɹˈoʊdiˌoʊ ɹoʊdˈeɪoʊ  row ɹˈoʊ ɹˈaʊ  sake sˈeɪk sˈɑːkeɪ  wound wˈuːnd wˈaʊnd
+    bows bˈoʊz bˈaʊz
 """)
 SOUNDS = _VERBS | _OTHERS
+_SECOND_IN_ROLE = {
+    "VB": set(_VERBS),
+    "VBD": {*_VERBS, "read", "wound"},
+    "NN": {"invalid"},
+    "JJ": {"content", "minute", "upset"},
+    "DEFAULT": set(),
+    "SENSE_1": set(SOUNDS),
+}
 
 # The closed word classes, which stand in for a part-of-speech tagger.
 _CLASSES = glossary("""
@@ -121,6 +143,12 @@ def choose(words: Sequence[str], at: int) -> str:
         for feature in some
     )
     return SOUNDS[words[at].lower()][score > 0]
+
+
+def in_role(word: str, role: str) -> str:
+    """The sound that one of Polly's roles gives a word, or "" if either is unknown."""
+    is_known = word in SOUNDS and role in _SECOND_IN_ROLE
+    return SOUNDS[word][word in _SECOND_IN_ROLE[role]] if is_known else ""
 
 
 def features(words: Sequence[str], at: int) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from tts_service.text.normalize.en import heteronyms, interjections, names
 from tts_service.text.normalize.en.accents import hint_for
-from tts_service.text.tokens import Token, intonation_mark, possessive_ipa
+from tts_service.text.tokens import Substitute, Token, intonation_mark, possessive_ipa
 from tts_service.text.types import IpaHint
 
 _WORD = re.compile(rf"\w+(?:['.,]\w+)*|[{heteronyms.MARKS}]")
@@ -24,9 +24,16 @@ def find_hints(tokens: Sequence[Token], spoken: Sequence[str]) -> list[IpaHint |
     words = [word for group in groups for word in group]
     edges = list(accumulate(map(len, groups), initial=0))
     return [
-        None if token.substitute else _token_hint(text, words, range(start, end))
+        _role_hint(token.substitute)
+        if token.substitute
+        else _token_hint(text, words, range(start, end))
         for token, text, start, end in zip(tokens, spoken, edges, edges[1:], strict=False)
     ]
+
+
+def _role_hint(substitute: Substitute) -> IpaHint | None:
+    sound = heteronyms.in_role(substitute.text.lower(), substitute.role)
+    return hint_for(substitute.text, sound) if sound else None
 
 
 def _token_hint(spoken: str, words: Sequence[str], places: range) -> IpaHint | None:

@@ -7,17 +7,23 @@ from tts_service.text.normalize.rules import Match, RuleResult, rule
 from tts_service.text.wordlists import words
 
 _SOUNDS = {
-    "m+-?hm+": "mˈhm",
+    "m+-?hm+|h?u[hm]-hm+|hm+-m+": "mˈhm",
     "mm+-mm+": "mˈm",
     "mm+": "mː",
     "m+-?kay": "əmkˈeɪ",
     "h+m+|h+r+m+": "hˈʌm",
     "h+m+p[hf]+": "hˈʌmf",
-    "s+hh+|sss+h": "ʃː",
+    "s+hh+|sss+h|Ss?h": "ʃː",
     "ps+st+": "pst",
     "pf+t+": "pft",
     "pff+": "pf",
-    "psh+": "pʃ",
+    "psh+t?": "pʃ",
+    "pshaw": "pʃˈɔː",
+    "tch": "tʃ",
+    "hehh*": "hˈɛ",
+    "ph+e+w+": "fjˈuː",
+    "hu+h+": "hˈʌ",
+    "n+gh+|hn+g*h*": "hˈʌŋ",
     "brr+": "bˈɜːɹ",
     "grr+": "ɡˈɜːɹ",
     "tsk": "tˈɪsk",
@@ -62,7 +68,8 @@ def sound_of(word: str) -> str:
     """An interjection's sound in the notation of `accents`, or "" for any other word."""
     if word == "mm":
         return ""  # millimeters
-    match = _INTERJECTION.fullmatch(word[:1].lower() + word[1:])
+    # In lower case, "sh" and "ssh" are programs.
+    match = _INTERJECTION.fullmatch(word[:1].lower() + word[1:]) or _INTERJECTION.fullmatch(word)
     return list(_SOUNDS.values())[match.lastindex - 1] if match and match.lastindex else ""
 
 

@@ -54,10 +54,11 @@ def extension(match: Match, token: LinkedToken) -> RuleResult:
     )
 
 
-@rule(r"\*(\d{2,3})(#)?")
+@rule(r"(?=\*\d{2,3}$|.*#$)(\*)?(\d+)(#)?")
 def star_code(match: Match, token: LinkedToken) -> RuleResult:
-    """Reads "*67"."""
-    return join("star", digits(match[1]), match[2] and symbols.hash_key(token))
+    """Reads "*67" and "4821#"."""
+    star, keys, hash_key = match.groups()
+    return join(star and "star", grouped(keys), hash_key and symbols.hash_key(token))
 
 
 @rule(r"(?:[xX]{3,}-?)+(\d{4})")
@@ -67,13 +68,13 @@ def masked_card(match: Match, token: LinkedToken) -> RuleResult:
     return join("" if is_introduced else "ending in", digits(match[1]))
 
 
-@rule(r"1-8\d\d(?:-[A-Z\d]+)+")
+@rule(r"(\+)?1-?(8\d\d)((?:-|(?=[A-Z]{7}))[A-Z\d]+(?:-[A-Z\d]+)*)")
 def vanity(match: Match, token: LinkedToken) -> RuleResult:
     """Reads "1-800-FLOWERS"."""
-    _, area, *rest = token.text.split("-")
-    runs = re.findall(r"\d+|[A-Z]+", " ".join(rest))
+    plus, area, rest = match.groups()
+    runs = re.findall(r"\d+|[A-Z]+", rest)
     name = join(*(digits(run) or acronyms.spell(run) for run in runs))
-    return f"one, {spell(area, ends_number=False)}, {name}"
+    return join(plus and "plus", f"one, {spell(area, ends_number=False)}, {name}")
 
 
 @rule(r"\d{3,11}")

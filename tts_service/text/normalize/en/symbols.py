@@ -21,6 +21,7 @@ _NAMES = glossary(r"""
 _BEFORE_NUMBER = glossary(
     "~ ≈ = about, < = less than, > = more than, ≤ <= = at most, ≥ >= = at least"
 )
+_HEDGES = words("about around approximately approx roughly")
 _PAUSES = frozenset(",;:—–…!?()")
 _SILENT = frozenset("|~¬")
 _SIZED = words("""
@@ -93,7 +94,8 @@ def dimensions(match: Match, token: LinkedToken) -> RuleResult:
 
 @rule(rf"({any_of(_BEFORE_NUMBER)})([^\w~≈<>≤≥=]{{0,2}}\d[^<>]*)")
 def comparison(match: Match, token: LinkedToken) -> RuleResult:
-    return Split([*_BEFORE_NUMBER[match[1]].split(), match[2]])
+    is_hedged = match[1] in "~≈" and token.previous.lower in _HEDGES
+    return Split([*([] if is_hedged else _BEFORE_NUMBER[match[1]].split()), match[2]])
 
 
 @rule(r"[\w(√-][\w.,()^$%√+−×÷*/=<>≤≥≠≈-]+")

@@ -37,6 +37,7 @@ _WITH_DIGITS = (
     phones.service,
     codes.legal_section,
     codes.spaced_out,
+    codes.in_pairs,
     dates.timestamp,
     dates.year_first,
     dates.year_last,

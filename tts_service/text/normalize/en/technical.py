@@ -32,14 +32,22 @@ _IN_ANY_CASE = glossary("""
     openai = open A I, esphome = E S P home, wled = W L E D, wlan = W lan, vlan = V lan,
     sram = S ram, vram = V ram, eeprom = E E prom, qled = Q led, amoled = am oh led,
     ddos = D doss, cname = C name, ieee = I triple E, centos = cent O S, freebsd = free B S D,
-    mysqld = my S Q L D, imap = I map, lidar = lie dar, jinja = jin juh, nvenc = N V enk
+    mysqld = my S Q L D, imap = I map, lidar = lie dar, jinja = jin juh, nvenc = N V enk,
+    aws = A W S, tsconfig = T S config, psycopg = psycho P G, gunicorn = G unicorn,
+    nodemon = node mon, rustc = rust C, pppoe = P P P O E, ipsec = I P sec,
+    pyqt = pie cute, pylint = pie lint, pygame = pie game, pyspark = pie spark, pipx = pip X,
+    pyproject = pie project, argv = arg V, goroutine = go routine, openssh = open S S H,
+    openssl = open S S L, opencv = open C V, openvpn = open V P N, dnsmasq = D N S mask,
+    mkfs = make F S, fsck = F S check, iostat = I O stat, nslookup = N S lookup, btrfs = butter F S,
+    dmesg = D message, lsof = L S O F, whoami = who am I, uname = you name,
+    utf = U T F, sso = S S O, otp = O T P, ide = I D E, dataframe = data frame
 """)
 _AS_WRITTEN = glossary("""
     PoE = P O E, QoS = Q O S, PaaS = pass, IaaS = I A A S, LaTeX = lay tek, LoRa LoRA = Laura,
     DRAM = D ram, UART = you art, GPIO = G P I O, ESP32 = E S P thirty two, I2C = I squared C,
     ASIC = A sick, OIDC = O I D C, SIEM = sim, RBAC = R back, CIDR = cider, GUID = goo idd,
     XAML = zammel, MIDI = middy, SATA = say ta, Qt = cute, cURL = curl, LLaMA = llama,
-    GNU = guh new
+    GNU = guh new, RISC = risk, ARM64 = arm sixty four, FIDO2 = fido two, SOC2 = sock two
 """)
 
 
