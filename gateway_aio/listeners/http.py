@@ -36,8 +36,8 @@ class Route:
     """An `OnsetError` that it raises is answered with the error's HTTP status."""
     transport: str = "http"
     """The label of its turns in spans and metrics."""
-    if_header: str | None = None
-    """For a path that another protocol owns: this route takes the requests with this header."""
+    only_if: Callable[[web.Request], bool] | None = None
+    """For a path that another protocol owns: which of its requests this route takes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,12 +67,12 @@ def make_application(
     """Mounts the protocols. Routes added later, such as probes, bypass the limit and draining."""
     app = web.Application(client_max_size=gateway.limits.body_bytes)
     owners: dict[web.AbstractResource, HttpProtocol] = {}
-    borrowed: dict[tuple[str, str], tuple[str, Handler, ErrorBody]] = {}
+    borrowed: dict[tuple[str, str], tuple[Callable[[web.Request], bool], Handler, ErrorBody]] = {}
     for protocol in protocols:
         for route in protocol.routes:
             handler = _with_session(gateway, protocol, route)
-            if route.if_header:
-                borrowed[route.method, route.path] = route.if_header, handler, protocol.error_body
+            if route.only_if:
+                borrowed[route.method, route.path] = route.only_if, handler, protocol.error_body
                 continue
             for added in app.add_routes([web.route(route.method, route.path, handler)]):
                 assert added.resource is not None
@@ -81,7 +81,7 @@ def make_application(
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         headers, error_body = {}, None
-        if (other := borrowed.get((request.method, request.path))) and other[0] in request.headers:
+        if (other := borrowed.get((request.method, request.path))) and other[0](request):
             _, handler, error_body = other
         try:
             origin = request.headers.get("Origin")

@@ -1,6 +1,6 @@
-"""The wire formats: one module each, and one line each in `PROTOCOLS`.
+"""The wire formats: one module or package each, and one line each in `PROTOCOLS`.
 
-A module declares an `HttpProtocol` or a `TcpProtocol`, and only translates. Keys, limits, draining,
+Each declares an `HttpProtocol` or a `TcpProtocol`, and only translates. Keys, limits, draining,
 failover, metrics and traces come from the listeners and the session core.
 """
 

@@ -1,13 +1,14 @@
 """Cartesia's speech API, so that its clients work with only the URL changed."""
 
-import time
+import asyncio
 import uuid
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from aiohttp import web
+from aiohttp import WSCloseCode, web
 
 from gateway_aio.errors import bad_field, http_status
 from gateway_aio.listeners.http import HttpProtocol, Route, authorization_header
@@ -20,9 +21,9 @@ from gateway_aio.listeners.http_streaming import (
     stream_turn,
 )
 from gateway_aio.listeners.websocket import Frame, WebSocketPeer, serve_websocket
-from gateway_aio.session import Conversation, GatewaySession, ProxiedTurn
+from gateway_aio.session import Conversation, GatewaySession
 from gateway_aio.vendors.audio import base64_pieces, to_float32, wav_header
-from gateway_aio.vendors.contexts import LIVEKIT_LEAD_MS, Contexts, Message, is_phrase
+from gateway_aio.vendors.contexts import ContextAdapter, Message
 from gateway_aio.vendors.fields import Fields
 from gateway_aio.vendors.transcript import Timed, Transcript, words_of
 from gateway_aio.vendors.voices import find_voice, primary_language, resolve_voice, voice_ids
@@ -50,6 +51,8 @@ _NAMED_SPEEDS = {"normal": 1.0, "slowest": 0.7, "slow": 0.85, "fast": 1.15, "fas
 _IDLE_FLUSH_RANGE_MS = 100, 5_000
 _SOCKET_PATIENCE = 3
 """LiveKit keeps a socket for 300 s between turns, and answers no pings meanwhile."""
+_PIPECAT_PATIENCE_S = 3.0
+"""After this long with no message, Pipecat restarts a context's word clock but keeps its id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,13 +113,21 @@ class _Replies:
         self._context = context
         self._flush_id = 1
         self._header = b""
-        self._last_chunk_at = time.monotonic()
+        self._last_chunk_at = self._last_text_at = _now()
+        self._origin_ms = self._sent_ms = 0
+
+    def follow_pipecats_clock(self) -> None:
+        """Called at each text. After a lull, times count from the audio that comes next."""
+        if _now() - max(self._last_text_at, self._last_chunk_at) > _PIPECAT_PATIENCE_S:
+            self._origin_ms = self._sent_ms
+        self._last_text_at = _now()
 
     def to(self, event: pb.StreamSynthesizeResponse) -> list[Message]:
         match event.WhichOneof("event"):
             case "started":
                 self._header = self.generation.header()
             case "segment":
+                self._sent_ms = event.segment.end_ms
                 return self._timestamps(self.transcript.characters(event.segment))
             case "audio":
                 return self._chunks(event.audio.data)
@@ -125,17 +136,12 @@ class _Replies:
                 self._flush_id += 1
                 return [flush_done]
             case "finished":
-                done = {
-                    "type": "done",
-                    "context_id": self._context,
-                    "status_code": 206,
-                    "done": True,
-                }
-                return [*self._timestamps(self.transcript.remainder()), done]
+                last_words = self._timestamps(self.transcript.remainder())
+                return [*last_words, self._reply("done", done=True)]
         return []
 
     def _chunks(self, audio: bytes) -> list[Message]:
-        before, self._last_chunk_at = self._last_chunk_at, time.monotonic()
+        before, self._last_chunk_at = self._last_chunk_at, _now()
         step_ms = round((self._last_chunk_at - before) * 1000, 1)
         audio, self._header = self._header + self.generation.convert(audio), b""
         return [self._reply("chunk", data=data, step_time=step_ms) for data in base64_pieces(audio)]
@@ -145,14 +151,18 @@ class _Replies:
             return []
         timestamps = {
             "words": [word.text for word in words],
-            "start": [word.start_ms / 1000 for word in words],
-            "end": [word.end_ms / 1000 for word in words],
+            "start": [(word.start_ms - self._origin_ms) / 1000 for word in words],
+            "end": [(word.end_ms - self._origin_ms) / 1000 for word in words],
         }
         return [self._reply("timestamps", word_timestamps=timestamps)]
 
     def _reply(self, kind: str, **fields: Any) -> Message:
         envelope = {"type": kind, "context_id": self._context, "status_code": 206, "done": False}
         return {**envelope, "flush_id": self._flush_id, **fields}
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 def _error_body(error: OnsetError) -> Message:
@@ -170,52 +180,49 @@ def _error_reply(context: str, error: OnsetError) -> Message:
     return {**envelope, "done": False, "error": error.message, **_error_body(error)}
 
 
-class SocketAdapter:
-    def __init__(self, peer: WebSocketPeer, max_lead_ms: int = 0) -> None:
-        self._peer = peer
-        self._max_lead_ms = max_lead_ms
-        self._contexts = Contexts[_Replies](peer)
+class SocketAdapter(ContextAdapter[_Replies]):
+    def __init__(self, request: web.Request, peer: WebSocketPeer) -> None:
+        is_livekit = "livekit" in request.headers.get("User-Agent", "").lower()
+        super().__init__(peer, is_livekit=is_livekit)
+        self._may_be_pipecat = "X-API-Key" in request.headers and not is_livekit
+        # The SDK takes 1001 for the end of a context, even of one that was sent too late to start.
+        peer.close_code = WSCloseCode.SERVICE_RESTART
+
+    def error_message(self, context: str, error: OnsetError) -> Message:
+        return _error_reply(context, error)
 
     async def receive(self, conversation: Conversation[Frame], frame: Frame) -> None:
         fields = Fields.of_frame(frame)
         context = fields.name("context_id")
         if fields.flag("cancel"):
             # It has no answer: the SDK would hand a `done` to whichever context it reads next.
-            self._contexts.cancel(conversation, context)
+            self.cancel(conversation, context)
             return
         context, has_id, end = context or str(uuid.uuid4()), bool(context), True
         try:
             end = not (fields.flag("continue") and has_id)
             await self._generate(conversation, context, fields, end)
         except OnsetError as error:
-            if self._contexts.refuse(context, error):
-                await self._peer.send_json(_error_reply(context, error))
-            self._contexts.write(context, "", end=end)
-
-    async def send_event(self, turn: ProxiedTurn, event: pb.StreamSynthesizeResponse) -> None:
-        await self._contexts.send_event(turn, event)
-
-    async def send_error(self, turn: ProxiedTurn | None, error: OnsetError) -> None:
-        if turn:
-            self._contexts.failed(turn, error)
-        await self._peer.send_json(_error_reply(str(turn.id) if turn else "", error))
+            await self.refuse(context, error)
+            self.write(context, "", end=end)
 
     async def _generate(
         self, conversation: Conversation[Frame], context: str, fields: Fields, end: bool
     ) -> None:
         text, asks_for_flush = fields.text("transcript"), fields.flag("flush")
-        if context not in self._contexts:
+        if not self.has_begun(context):
             generation = Generation.parse(fields)
-            config = generation.config
-            config.max_lead_ms = self._max_lead_ms
-            await resolve_voice(conversation.session, config)
-            await self._contexts.open(conversation, context, config, _Replies(context, generation))
+            await self.open(conversation, context, generation.config, _Replies(context, generation))
         flush = asks_for_flush
-        if replies := self._contexts.replies(context):
-            flush |= replies.generation.is_unbuffered and not end and is_phrase(text)
+        if replies := self.replies(context):
+            if replies.generation.is_unbuffered and not end:
+                flush |= replies.transcript.is_phrase(text)
+            # Pipecat sends no name of its own, but always this default.
+            if self._may_be_pipecat and fields.get("use_normalized_timestamps") is False:
+                replies.follow_pipecats_clock()
             if flush:
                 replies.flushes.append(asks_for_flush)
-        self._contexts.write(context, text, flush=flush, end=end)
+        self.write(context, text, flush=flush, end=end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -251,13 +258,9 @@ def _named_event(message: Message) -> bytes:
 
 
 async def websocket(request: web.Request, session: GatewaySession) -> web.WebSocketResponse:
-    is_livekit = "livekit" in request.headers.get("User-Agent", "").lower()
+    adapter = partial(SocketAdapter, request)
     return await serve_websocket(
-        request,
-        session,
-        lambda peer: SocketAdapter(peer, LIVEKIT_LEAD_MS if is_livekit else 0),
-        instead="/tts/bytes",
-        patience=_SOCKET_PATIENCE,
+        request, session, adapter, instead="/tts/bytes", patience=_SOCKET_PATIENCE
     )
 
 
@@ -298,7 +301,11 @@ def _voice_json(voice_id: str, voice: pb.Voice) -> Message:
         "name": voice_id,
         "description": f"{voice.name} ({voice.engine})",
         "language": primary_language(voice),
+        "locales": [{"locale": tag, "is_native": True} for tag in voice.languages],
+        "tagline": "",
         "is_owner": True,
+        "access": "private",
+        "visibility": "owner",
         "created_at": "1970-01-01T00:00:00Z",
     }
 
@@ -323,6 +330,7 @@ PROTOCOL = HttpProtocol(
         Route("POST", "/tts/bytes", whole_text, transport="cartesia"),
         Route("POST", "/tts/sse", whole_text, transport="cartesia"),
         Route("GET", "/voices", voices, transport="cartesia"),
+        Route("GET", "/voices/", voices, transport="cartesia"),  # As its SDKs before 3.0 ask.
         Route("GET", "/voices/{id}", one_voice, transport="cartesia"),
         Route("POST", "/access-token", access_token, transport="cartesia"),
     ],

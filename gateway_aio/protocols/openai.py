@@ -5,7 +5,7 @@ Unknown fields are ignored, since every such server has some of its own.
 
 import base64
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,8 @@ from gateway_aio.listeners.http_streaming import (
 from gateway_aio.listeners.http_whole_file import send_whole_file
 from gateway_aio.session import GatewaySession
 from gateway_aio.settings import GatewayLimits
-from gateway_aio.vendors.voices import voice_ids
+from gateway_aio.vendors.fields import Fields
+from gateway_aio.vendors.voices import primary_language, voice_ids
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -65,7 +66,7 @@ _ERROR_TYPES = {
 async def speech(request: web.Request, session: GatewaySession) -> web.StreamResponse:
     fields = await read_json(request, session.limits)
     turn = _to_turn(fields, session.limits)
-    is_sse = _choice(fields, "stream_format", ("audio", "sse")) == "sse"
+    is_sse = Fields(fields).choice("stream_format", {"audio": False, "sse": True})
     is_whole = wants_whole_file(fields)
     turn.config.voice = await _voice_for(session, turn.config.voice, turn.config.language)
     if is_whole and not is_sse:
@@ -110,12 +111,10 @@ def stand_in_for(stock_name: str, loaded: Sequence[pb.Voice]) -> str:
     """Maps an OpenAI voice name to one of the loaded voices in the default voice's language."""
     if any(voice.name == stock_name for voice in loaded):
         return stock_name
-    alike = [voice.name for voice in loaded if _language(voice) == _language(loaded[0])]
+    alike = [
+        voice.name for voice in loaded if primary_language(voice) == primary_language(loaded[0])
+    ]
     return alike[STOCK_VOICES.index(stock_name) % len(alike)] if alike else ""
-
-
-def _language(voice: pb.Voice) -> str:
-    return voice.languages[0].partition("-")[0] if voice.languages else ""
 
 
 def _to_turn(fields: Mapping[str, Any], limits: GatewayLimits) -> pb.SynthesizeRequest:
@@ -130,20 +129,10 @@ def _to_turn(fields: Mapping[str, Any], limits: GatewayLimits) -> pb.SynthesizeR
         "language": language,
         "voice": voice.get("id", voice) if isinstance(voice, dict) else voice,
         "speed": fields.get("speed"),
-        "encoding": _ENCODINGS[_choice(fields, "response_format", _ENCODINGS)],
+        "encoding": Fields(fields).choice("response_format", _ENCODINGS),
         "sample_rate_hz": _SAMPLE_RATE,
     }
     return json_codec.to_message({"text": text, "config": config}, pb.SynthesizeRequest, limits)
-
-
-def _choice(fields: Mapping[str, Any], name: str, allowed: Collection[str]) -> str:
-    """Returns a field that must be one of `allowed`, whose first is the default."""
-    value = fields.get(name)
-    if value is None:
-        return next(iter(allowed))
-    if not isinstance(value, str) or value not in allowed:
-        raise bad_field(f"{name} is {quote(value)}; allowed: {', '.join(allowed)}")
-    return value
 
 
 def _error_body(error: OnsetError) -> dict[str, Any]:

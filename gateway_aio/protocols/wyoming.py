@@ -21,6 +21,7 @@ from gateway_aio.languages import voices_speaking
 from gateway_aio.listeners.tcp import TcpPeer, TcpProtocol
 from gateway_aio.session import Conversation, GatewaySession, ProxiedTurn
 from gateway_aio.settings import GatewayLimits
+from gateway_aio.vendors.fields import Fields
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -34,7 +35,7 @@ _COMMON_LANGUAGES = (
 @dataclass(frozen=True, slots=True)
 class ClientEvent:
     type: str
-    data: dict[str, Any]
+    data: Fields
 
 
 async def read_event(reader: asyncio.StreamReader, limits: GatewayLimits) -> ClientEvent:
@@ -44,8 +45,8 @@ async def read_event(reader: asyncio.StreamReader, limits: GatewayLimits) -> Cli
     except asyncio.IncompleteReadError as ending:
         if not (line := ending.partial):  # The last line needs no newline.
             raise
-    header = json_codec.parse_object(line)
-    kind, data = _string(header, "type"), _object(header, "data")
+    header = Fields.of_frame(line)
+    kind, data = header.name("type"), header.object("data")
     if not kind:
         raise bad_field("an event needs a type")
     data_bytes, payload_bytes = _length(header, "data_length"), _length(header, "payload_length")
@@ -53,7 +54,7 @@ async def read_event(reader: asyncio.StreamReader, limits: GatewayLimits) -> Cli
         raise over_limit(f"a message is larger than {limits.body_bytes:,} bytes")
     rest = await reader.readexactly(data_bytes + payload_bytes)
     if data_bytes:
-        data |= json_codec.parse_object(rest[:data_bytes])
+        data = Fields((header.get("data") or {}) | json_codec.parse_object(rest[:data_bytes]))
     return ClientEvent(kind, data)
 
 
@@ -80,6 +81,8 @@ class _WyomingAdapter:
         self._peer = peer
         self._stream: _TextStream | None = None
         self._audio_format: dict[str, int] = {}
+        self._start = b""
+        """Held until there is audio: Home Assistant would play a turn that failed as silence."""
         self._finished = asyncio.Event()
 
     async def receive(self, conversation: Conversation[ClientEvent], event: ClientEvent, /) -> None:
@@ -90,7 +93,7 @@ class _WyomingAdapter:
                 loaded = await conversation.session.list_voices()
                 await self._peer.send(event_frame("info", _info(loaded)))
             case "ping", _:
-                await self._peer.send(event_frame("pong", {"text": _string(data, "text") or None}))
+                await self._peer.send(event_frame("pong", {"text": data.text("text") or None}))
             case "synthesize", None:
                 text = _text(data)
                 await self._finish(await self._open_turn(conversation, data), text)
@@ -113,21 +116,24 @@ class _WyomingAdapter:
             case "started":
                 rate = event.started.sample_rate_hz
                 self._audio_format = {"rate": rate, "width": 2, "channels": 1}
-                await self._peer.send(event_frame("audio-start", self._audio_format))
+                self._start = event_frame("audio-start", self._audio_format)
             case "audio" if event.audio.data:
-                chunk = event_frame("audio-chunk", self._audio_format, event.audio.data)
-                await self._peer.send(chunk)
+                await self._send(event_frame("audio-chunk", self._audio_format, event.audio.data))
             case "finished":
                 stopped = event_frame("synthesize-stopped") if self._stream else b""
-                await self._peer.send(event_frame("audio-stop") + stopped)
+                await self._send(event_frame("audio-stop") + stopped)
                 self._stream = None
                 self._finished.set()
 
     async def send_error(self, turn: ProxiedTurn | None, error: OnsetError) -> None:
         raise error  # The listener sends it, and closes the connection.
 
+    async def _send(self, frames: bytes) -> None:
+        start, self._start = self._start, b""
+        await self._peer.send(start + frames)
+
     async def _open_turn(
-        self, conversation: Conversation[ClientEvent], data: dict[str, Any]
+        self, conversation: Conversation[ClientEvent], data: Fields
     ) -> ProxiedTurn:
         config = await _config(conversation.session, data)
         self._finished.clear()
@@ -143,15 +149,15 @@ class _WyomingAdapter:
         await self._finished.wait()
 
 
-async def _config(session: GatewaySession, data: dict[str, Any]) -> pb.SynthesisConfig:
+async def _config(session: GatewaySession, data: Fields) -> pb.SynthesisConfig:
     given = data.get("voice")
-    voice = {"name": given} if isinstance(given, str) else _object(data, "voice")
-    name, language = _string(voice, "name"), _string(voice, "language")
+    voice = Fields({"name": given}, "voice.") if isinstance(given, str) else data.object("voice")
+    name, language = voice.name("name"), voice.name("language")
     if language and not name:
         candidates = voices_speaking(language, await session.recent_voices())
         name = candidates[0].name if candidates else ""  # The default voice then says why not.
     number = voice.get("speaker")
-    if speaker := str(number) if type(number) is int else _string(voice, "speaker"):
+    if speaker := str(number) if type(number) is int else voice.name("speaker"):
         name = f"{name.partition('#')[0]}#{speaker}"
     is_ssml = data.get("text_format") == "ssml"
     text_format = pb.TEXT_FORMAT_SSML if is_ssml else pb.TEXT_FORMAT_WRITTEN
@@ -178,31 +184,13 @@ def _artifact(name: str, made_by: str) -> dict[str, Any]:
     return {"name": name, "description": name, "attribution": attribution, "installed": True}
 
 
-def _text(data: dict[str, Any]) -> str:
+def _text(data: Fields) -> str:
     if data.get("text") is None:
         raise bad_field("text is missing; give the text to speak")
-    return _string(data, "text")
+    return data.text("text")
 
 
-def _string(fields: dict[str, Any], name: str) -> str:
-    if (value := fields.get(name)) is None:
-        return ""
-    if not isinstance(value, str):
-        raise bad_field(f"{name} must be a string, not {quote(value)}")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise bad_field(f"{name} has half of a surrogate pair") from None
-    return value
-
-
-def _object(fields: dict[str, Any], name: str) -> dict[str, Any]:
-    if not isinstance(value := fields.get(name), dict | None):
-        raise bad_field(f"{name} must be an object, not {quote(value)}")
-    return value or {}
-
-
-def _length(header: dict[str, Any], name: str) -> int:
+def _length(header: Fields, name: str) -> int:
     if (value := header.get(name)) is None:
         return 0
     if type(value) is not int or value < 0:

@@ -1,1 +1,1 @@
-"""What the adapters for Cartesia's and ElevenLabs' protocols share."""
+"""What the adapters for other vendors' protocols share."""

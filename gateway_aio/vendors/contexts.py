@@ -1,5 +1,6 @@
-"""`Contexts`: the turns of a socket whose client names them, and writes to each by its name."""
+"""`ContextAdapter`: the part of an adapter for a socket whose client names each turn."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
@@ -7,6 +8,7 @@ from gateway_aio.errors import over_limit
 from gateway_aio.listeners.websocket import Frame, WebSocketPeer
 from gateway_aio.session import Conversation, ProxiedTurn
 from gateway_aio.vendors.transcript import Transcript
+from gateway_aio.vendors.voices import resolve_voice
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
 from onset.v1 import tts_pb2 as pb
@@ -36,32 +38,35 @@ class _OpenContext:
     """Characters and flushes that it may still take. The transcript holds them until spoken."""
 
 
-class Contexts(Generic[R]):
+class ContextAdapter(ABC, Generic[R]):
     """A context is open until its text ends. After that, its id may open another.
 
     If an open context fails or is cancelled, the rest of its text is dropped.
     """
 
-    def __init__(self, peer: WebSocketPeer) -> None:
-        self._peer = peer
+    def __init__(self, peer: WebSocketPeer, *, is_livekit: bool) -> None:
+        self.peer = peer
+        self._max_lead_ms = LIVEKIT_LEAD_MS if is_livekit else 0
         self._open: dict[str, _OpenContext] = {}
         self._dropped: dict[str, None] = {}
         self._unfinished: dict[ProxiedTurn, R] = {}
 
-    def __contains__(self, context: str) -> bool:
+    @abstractmethod
+    def error_message(self, context: str, error: OnsetError) -> Message: ...
+
+    def has_begun(self, context: str) -> bool:
         """Whether the context's text has begun and not ended."""
         return context in self._open or context in self._dropped
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._unfinished
-
-    def open_ids(self) -> list[str]:
-        return [*self._open]
+    def is_alone(self, turn: ProxiedTurn) -> bool:
+        return self._unfinished.keys() <= {turn}
 
     def replies(self, context: str) -> R | None:
         """Returns the translator of an open context's turn."""
         return self._unfinished[self._open[context].turn] if context in self._open else None
+
+    def replies_of(self, turn: ProxiedTurn) -> R | None:
+        return self._unfinished.get(turn)
 
     async def open(
         self,
@@ -70,6 +75,8 @@ class Contexts(Generic[R]):
         config: pb.SynthesisConfig,
         replies: R,
     ) -> None:
+        config.max_lead_ms = self._max_lead_ms
+        await resolve_voice(conversation.session, config)
         turn = await conversation.open_turn(context, config, context=context)
         if turn in conversation.turns(context):
             self._open[context] = _OpenContext(turn, conversation.session.limits.turn_characters)
@@ -81,7 +88,8 @@ class Contexts(Generic[R]):
         if opened := self._open.get(context):
             opened.room -= len(text) + flush
             if opened.room < 0:
-                self.refuse(context, over_limit("this context has more text than a turn may"))
+                opened.turn.fail(over_limit("this context has more text than a turn may"))
+                self._drop(context)
             else:
                 transcript = self._unfinished[opened.turn].transcript
                 sent = transcript.add(text, ends_word=flush or end, is_last=end)
@@ -89,6 +97,10 @@ class Contexts(Generic[R]):
         if end:
             self._open.pop(context, None)
             self._dropped.pop(context, None)
+
+    def end_all(self) -> None:
+        for context in [*self._open]:
+            self.write(context, "", end=True)
 
     def cancel(self, conversation: Conversation[Frame], context: str) -> bool:
         """Stops a context's turns, and returns whether it had any."""
@@ -98,22 +110,24 @@ class Contexts(Generic[R]):
             self._drop(context)
         return bool(conversation.cancel(context))
 
-    def refuse(self, context: str, error: OnsetError) -> bool:
-        """Fails a context for a bad message. Returns whether the caller must send the error."""
-        is_new = context not in self
+    async def refuse(self, context: str, error: OnsetError) -> None:
+        """Fails a context for a bad message. One that has failed already gets no second error."""
+        is_new = not self.has_begun(context)
         if opened := self._open.get(context):
             opened.turn.fail(error)
         self._drop(context)
-        return is_new
+        if is_new:
+            await self.peer.send_json(self.error_message(context, error))
 
-    def failed(self, turn: ProxiedTurn, error: OnsetError) -> R | None:
-        """Forgets a turn whose error is about to be sent, and returns its translator."""
-        context = str(turn.id)
+    async def send_error(self, turn: ProxiedTurn | None, error: OnsetError) -> None:
+        context = str(turn.id) if turn else ""
         if context in self._open and self._open[context].turn is turn:
             del self._open[context]
             if error.reason != Reason.IDLE:  # Text after a long wait starts afresh.
                 self._drop(context)
-        return self._unfinished.pop(turn, None)
+        if turn:
+            self._unfinished.pop(turn, None)
+        await self.peer.send_json(self.error_message(context, error))
 
     async def send_event(self, turn: ProxiedTurn, event: pb.StreamSynthesizeResponse) -> None:
         replies = self._unfinished[turn]
@@ -121,18 +135,10 @@ class Contexts(Generic[R]):
             del self._unfinished[turn]
         for message in replies.to(event):
             if is_ending or turn in self._unfinished:  # A cancel may come between two messages.
-                await self._peer.send_json(message, holds_audio=event.HasField("audio"))
+                await self.peer.send_json(message, holds_audio=event.HasField("audio"))
 
     def _drop(self, context: str) -> None:
         self._open.pop(context, None)
         self._dropped[context] = None
         if len(self._dropped) > _REMEMBERED_IDS:
             del self._dropped[next(iter(self._dropped))]
-
-
-def is_phrase(text: str) -> bool:
-    """Whether text from a client that does its own buffering can be spoken as it stands.
-
-    A bare word cannot: it is more likely a token than a sentence.
-    """
-    return bool(text.strip()) and not text.strip().isalnum()

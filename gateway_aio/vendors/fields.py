@@ -58,8 +58,9 @@ class Fields:
 
     def choice(self, name: str, options: Mapping[str, T]) -> T:
         """Looks a string up in `options`, whose first is the default."""
-        chosen = self.text(name) or next(iter(options))
-        if chosen not in options:
+        if (chosen := self.get(name)) in (None, ""):
+            return next(iter(options.values()))
+        if not isinstance(chosen, str) or chosen not in options:
             raise bad_field(f"{self._path}{name} is {quote(chosen)}; allowed: {', '.join(options)}")
         return options[chosen]
 

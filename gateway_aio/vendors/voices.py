@@ -36,7 +36,9 @@ async def resolve_voice(session: GatewaySession, config: pb.SynthesisConfig) -> 
 
 
 def find_voice(name: str, language: str, loaded: Sequence[pb.Voice]) -> pb.Voice:
-    """Returns the voice that is loaded under a name, or else a vendor's id's stand-in."""
+    """Returns the named voice, a vendor's id's stand-in or, with no name, the language's first."""
+    if not name and language not in ("", _CLIENTS_DEFAULT_LANGUAGE):
+        loaded = voices_speaking(language, loaded) or loaded
     for voice in loaded:
         if name.partition("#")[0] in (voice.name, ""):
             return voice

@@ -31,7 +31,14 @@ def limits():
 def no_logged_errors(caplog):
     yield
     records = caplog.get_records("call") + caplog.records
-    assert [record.getMessage() for record in records if record.levelno >= logging.ERROR] == []
+    errors = [record for record in records if record.levelno >= logging.ERROR]
+    assert [record.getMessage() for record in errors if not _is_the_tap_stopping(record)] == []
+
+
+def _is_the_tap_stopping(record):
+    """gRPC logs an error if its server stops while a call is still ending."""
+    raised = record.exc_info and record.exc_info[0]
+    return record.name.startswith("grpc.") and raised is asyncio.CancelledError
 
 
 @pytest.fixture

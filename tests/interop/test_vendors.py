@@ -19,6 +19,7 @@ from aiohttp.test_utils import TestServer
 
 from gateway_aio import GatewayLimits, Settings, serving
 from gateway_aio.backend import client
+from gateway_aio.protocols.elevenlabs import reconnects
 from gateway_aio.vendors.contexts import LIVEKIT_LEAD_MS
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
@@ -103,6 +104,10 @@ def code(address, framework, vendor):
     return recipe.replace("127.0.0.1:8080", address)
 
 
+def without_tags(text):
+    return re.sub("<.*?>", "", text).split()
+
+
 def set_to_fail(tap, failure):
     tap.fail_before_audio = REFUSAL if failure == "refusal" else None
     tap.fail_after_audio = FAULT if failure == "fault" else None
@@ -116,6 +121,7 @@ async def test_an_sdk_gets_all_its_audio(puppets, tap, https_url, call):
         assert "error" not in report, report["error"]
         assert base64.b64decode(report["audio"]) == tap.calls[0].audio
         assert tap.calls[0].segments[-1].text.strip().endswith(REST)
+        assert "$1,247.50" in tap.calls[0].text
         assert report["timed"] == (OPENING + REST if SDK_CALLS[call] else "")
 
 
@@ -151,6 +157,15 @@ async def test_a_plugin_plays_live_text_whole(puppets, tap, code, framework, ven
             assert np.array_equal(played, sent)
 
 
+@each_plugin
+async def test_a_plugin_keeps_odd_text_in_its_history(puppets, tap, code, framework):
+    rest = 'it Zoë\u2019s café? 🎉 <break time="1.5s"/> Call 555-0199\u2014or not.'
+    arguments = {"code": code, "opening": OPENING, "rest": rest, "rate": 24_000}
+    async with puppets[framework].scenario("speak", **arguments) as report:
+        assert without_tags(report["history"]) == without_tags(OPENING + rest)
+        assert not any("break" in segment.spoken_text for segment in tap.calls[0].segments)
+
+
 @pytest.mark.parametrize("framework", ["pipecat"])
 @pytest.mark.parametrize("vendor", VENDORS)
 @pytest.mark.parametrize("mode", PIPECAT_MODES)
@@ -171,7 +186,7 @@ async def test_pipecats_other_modes_keep_the_text(puppets, tap, code, vendor, mo
 @pytest.mark.parametrize("text_ends", [True, False], ids=["text ended", "text open"])
 @each_plugin
 async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
-    puppets, tap, code, framework, text_ends
+    puppets, tap, code, framework, vendor, text_ends
 ):
     text, after_s = f"{OPENING}{REST} {LONG[:2100]}", 7.0 if text_ends else 5.5
     if framework == "pipecat":
@@ -187,7 +202,7 @@ async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
         assert "$1,247.50" in kept
         assert kept == text.split()[: len(kept)]
         assert abs(len(kept) - heard) <= 1
-        if framework == "pipecat":
+        if framework == "pipecat" or (vendor == "elevenlabs" and not text_ends):
             await wait_until(call.over.is_set)
         else:  # It sends no cancel. The slack is for the sentence that is being made.
             assert call.config.max_lead_ms == LIVEKIT_LEAD_MS
@@ -197,13 +212,14 @@ async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
 
 @pytest.mark.parametrize("failure", ["refusal", "fault"])
 @each_plugin
-async def test_a_plugin_gets_an_error(puppets, tap, code, framework, vendor, failure):
-    is_deaf = (framework, vendor) == ("pipecat", "elevenlabs")
-    if is_deaf and failure == "fault":
-        pytest.skip("once a turn has had audio, this plug-in only logs errors and closed sockets")
+async def test_a_plugin_gets_an_error(puppets, tap, code, framework, vendor, failure, monkeypatch):
+    monkeypatch.setattr(reconnects, "_KEPT_S", PATIENCE_S)
+    causes = CAUSES
+    if (framework, vendor) == ("pipecat", "elevenlabs"):  # It skips error messages.
+        causes = {"refusal": "no audio", "fault": "HTTP 503"}
     set_to_fail(tap, failure)
     async with puppets[framework].scenario("fail", code=code, text=OPENING + REST) as report:
-        assert re.search("no audio" if is_deaf else CAUSES[failure], report["error"])
+        assert re.search(causes[failure], report["error"])
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

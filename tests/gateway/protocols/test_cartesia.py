@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import aiohttp
 import av
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 
 from gateway_aio import GatewayLimits
+from gateway_aio.lifecycle import Lifecycle
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
+from tests.gateway.running import running
 from tests.gateway.sockets import receive, send
 from tests.gateway.speech import FAULT, LONG, SHORT, direct, is_same_pcm
 from tests.gateway.vendors.talk import (
@@ -30,9 +33,11 @@ async def socket(gateway):
         yield socket
 
 
-async def test_tokens_are_joined_and_words_come_back_as_written(socket):
-    tokens = [PRICE[start : start + 3] for start in range(0, len(PRICE), 3)]
-    await send(socket, *(generation(token, more=True, add_timestamps=True) for token in tokens))
+@pytest.mark.parametrize("delay_ms", [None, 0])
+async def test_tokens_are_joined_and_words_come_back_as_written(socket, delay_ms):
+    tokens = re.findall(r"\s*(?:\w+|\W)", PRICE)
+    settings = {"more": True, "add_timestamps": True, "max_buffer_delay_ms": delay_ms}
+    await send(socket, *(generation(token, **settings) for token in tokens))
     await send(socket, generation(""))
     messages = await until(socket, type="done")
     words, starts, ends = zip(*words_in(messages), strict=True)
@@ -55,10 +60,39 @@ async def test_unbuffered_sentences_are_spaced_and_spoken_at_once(socket, tap):
     assert tap.calls[0].text == "It is 3. 5 people came. "
 
 
+async def test_a_break_lasts_as_long_as_it_says(socket):
+    await send(socket, generation('Wait. <break time="2s"/> Now.', add_timestamps=True))
+    (first, _, pause_start), (second, pause_end, _) = words_in(await until(socket, type="done"))
+    assert (first, second) == ("Wait.", "Now.")
+    assert pause_end - pause_start == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.parametrize("is_pipecat", [True, False])
+async def test_only_pipecats_times_restart_after_a_lull(gateway, skip_time, is_pipecat):
+    fields = {"more": True, "flush": True, "add_timestamps": True}
+    fields["use_normalized_timestamps"] = False if is_pipecat else None
+    async with gateway.ws_connect("/tts/websocket", headers={"X-API-Key": "unused"}) as socket:
+        for _ in range(2):
+            await send(socket, generation(SHORT, **fields))
+            (_, start_s, _), _ = words_in(await until(socket, type="flush_done"))
+            skip_time(4)
+    assert (0 <= start_s < 0.5) == is_pipecat
+
+
+async def test_a_drain_closes_the_socket_with_a_code_that_the_sdk_takes_for_an_error(tap):
+    lifecycle = Lifecycle()
+    async with (
+        running(tap.address, lifecycle=lifecycle) as http,
+        http.ws_connect("/tts/websocket") as socket,
+    ):
+        lifecycle.draining.set()
+        assert (await socket.receive()).data == 1012
+
+
 async def test_each_explicit_flush_is_answered_after_its_audio(socket):
     await send(
         socket,
-        generation("One, two", more=True, max_buffer_delay_ms=0),
+        generation("One, two.", more=True, max_buffer_delay_ms=0),
         generation("", more=True, flush=True),
         generation("", more=True, flush=True),
         generation("Three", flush=True),

@@ -3,16 +3,23 @@
 import io
 import json
 import wave
+from urllib.parse import quote
 
 import aiohttp
 import pytest
 
+from gateway_aio.protocols.elevenlabs import reconnects
+from onset.errors import OnsetError
+from onset.transport.reasons import Reason
 from tests.gateway.sockets import receive, send
-from tests.gateway.speech import FAULT, LONG, SHORT
+from tests.gateway.speech import FAULT, LONG, SEVERAL_VOICES, SHORT
 from tests.gateway.vendors.talk import ELEVENLABS_ID, PRICE, SPEECH, audio_in, until
+from tests.support.waiting import PATIENCE_S
 
 PCM = "?output_format=pcm_16000"
 MULTI = f"{SPEECH}/multi-stream-input{PCM}"
+PIPECAT = f"{MULTI}&auto_mode=true"
+LIVEKIT = f"{PIPECAT}&enable_ssml_parsing=false&enable_logging=true&inactivity_timeout=180"
 CLOSE = {"context_id": "a", "close_context": True}
 
 
@@ -90,6 +97,7 @@ async def test_lists_have_its_form_only_for_its_clients(gateway):
     assert "voice_id" not in own["voices"][0]
     assert [v["voice_id"] for v in listed["voices"]] == [v["name"] for v in own["voices"]]
     assert await get("/v2/voices") == listed
+    assert await get("/v1/voices", headers={"X-Fern-SDK-Name": "elevenlabs"}) == listed
     assert "data" in await get("/v1/models")
     assert (await get("/v1/models", headers=key))[0]["can_do_text_to_speech"]
 
@@ -130,11 +138,17 @@ async def test_times_count_from_the_alignment_before_unless_synced(gateway, is_s
 
 
 @pytest.mark.parametrize(
-    "ending", [[], [say("", flush=True), CLOSE]], ids=["unflushed", "repeated"]
+    ("path", "messages"),
+    [
+        (f"{MULTI}&auto_mode=false", [say(LONG)]),
+        (f"{MULTI}&auto_mode=false", [say(LONG), say("", flush=True), CLOSE]),
+        (LIVEKIT, [say(LONG, flush=True)]),
+    ],
+    ids=["unflushed", "repeated", "livekit"],
 )
-async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, ending):
-    async with gateway.ws_connect(f"{MULTI}&auto_mode=false") as socket:
-        await send(socket, say(LONG), *ending)
+async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, path, messages):
+    async with gateway.ws_connect(path) as socket:
+        await send(socket, *messages)
         await receive(socket)
         await send(socket, CLOSE)
         await until(socket, isFinal=True)
@@ -145,11 +159,15 @@ async def test_a_close_in_the_middle_of_speech_is_a_barge_in(gateway, tap, endin
     assert tap.calls[1].text == f"{SHORT} "
 
 
-async def test_a_plain_clients_first_close_only_ends_the_text(gateway, tap):
-    async with gateway.ws_connect(MULTI) as socket:
+@pytest.mark.parametrize(
+    ("path", "before"),
+    [(MULTI, []), (PIPECAT, [say("", flush=True)]), (LIVEKIT, [say("", flush=True)])],
+)
+async def test_a_normal_close_only_ends_the_text(gateway, tap, path, before):
+    async with gateway.ws_connect(path) as socket:
         await send(socket, say("Hello there. And then"))
         await receive(socket)
-        await send(socket, CLOSE)
+        await send(socket, *before, CLOSE)
         await until(socket, isFinal=True)
     assert tap.calls[0].segments[-1].text.strip().endswith("then")
 
@@ -170,9 +188,78 @@ async def test_one_contexts_error_leaves_the_others_alone(gateway):
         assert {message["contextId"] for message in await until(socket, isFinal=True)} == {"a"}
 
 
-async def test_a_turn_that_is_cut_short_closes_a_socket_that_has_no_other(gateway, tap):
+@pytest.mark.parametrize(("wait_s", "is_refused"), [(0, True), (4, False)])
+async def test_pipecats_turn_that_is_cut_short_costs_it_one_handshake(
+    gateway, tap, skip_time, monkeypatch, wait_s, is_refused
+):
+    if is_refused:
+        monkeypatch.setattr(reconnects, "_KEPT_S", PATIENCE_S)
     tap.fail_after_audio = FAULT
-    async with gateway.ws_connect(MULTI) as socket:
-        await send(socket, say(SHORT, flush=True))
+    async with gateway.ws_connect(PIPECAT) as socket:
+        await send(socket, say(SHORT))
         await until(socket, error="engine_fault", contextId="a")
         assert await close_code(socket) == 1011
+    skip_time(wait_s)
+    await (await gateway.ws_connect(PIPECAT, headers={"xi-api-key": "another"})).close()
+    if is_refused:
+        with pytest.raises(aiohttp.WSServerHandshakeError, match="503"):
+            await gateway.ws_connect(PIPECAT)
+    await (await gateway.ws_connect(PIPECAT)).close()
+
+
+@pytest.mark.parametrize(
+    ("path", "error"),
+    [(MULTI, FAULT), (LIVEKIT, FAULT), (PIPECAT, OnsetError.of(Reason.IDLE, "no text"))],
+)
+async def test_other_errors_after_audio_leave_the_socket_open(gateway, tap, path, error):
+    tap.fail_after_audio = error
+    async with gateway.ws_connect(path) as socket:
+        await send(socket, say(SHORT, flush=True))
+        await until(socket, error=error.reason.lower())
+        tap.fail_after_audio = None
+        await send(socket, say(SHORT, "b", close_context=True))
+        await until(socket, isFinal=True, contextId="b")
+
+
+async def test_only_livekit_is_paced(gateway, tap):
+    for path in LIVEKIT, PIPECAT, f"{MULTI}&sync_alignment=true":
+        async with gateway.ws_connect(path) as socket:
+            await send(socket, say(SHORT, close_context=True))
+            await until(socket, isFinal=True)
+    assert [call.config.max_lead_ms for call in tap.calls] == [3_000, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("messages", "joined"),
+    [
+        (["$1, ", "247. ", "50 ", "at ", "9: ", "30. "], "$1,247.50 at 9:30. "),
+        (["Call ", "555- ", "0199 "], "Call 555-0199 "),
+        (["It ", "is ", "3. ", " ", "5 ", "came. "], "It is 3.  5 came. "),
+        (["May ", "3, ", "2025. ", "Go. "], "May 3, 2025. Go. "),
+        (["Well, ", "try ", "100, ", "200. "], "Well, try 100, 200. "),
+    ],
+)
+async def test_numbers_that_the_sdks_chunker_cut_are_joined(gateway, tap, messages, joined):
+    async with gateway.ws_connect(f"{SPEECH}/stream-input{PCM}") as socket:
+        await send(socket, *({"text": text, "try_trigger_generation": True} for text in messages))
+        await send(socket, {"text": ""})
+        await until(socket, isFinal=True)
+    assert tap.calls[0].text == joined
+
+
+async def test_long_silent_text_comes_back_in_lines_that_clients_accept(gateway):
+    text = f"Run this:\n```python\n{'é = 1; ' * 700}\n```"
+    response = await gateway.post(f"{SPEECH}/stream/with-timestamps{PCM}", json={"text": text})
+    lines = (await response.read()).splitlines()
+    alignments = filter(None, (json.loads(line)["alignment"] for line in lines))
+    assert "".join(c for alignment in alignments for c in alignment["characters"]) == text
+    assert max(map(len, lines)) < 2**17
+
+
+async def test_a_listed_speaker_can_be_put_in_a_url_escaped_or_not(gateway, tap):
+    tap.voices = SEVERAL_VOICES
+    listed = (await (await gateway.get("/v2/voices")).json())["voices"][-1]
+    for voice_id in listed["voice_id"], quote(listed["voice_id"]):
+        await gateway.post(f"/v1/text-to-speech/{voice_id}/stream", json={"text": SHORT})
+        assert await (await gateway.get(f"/v1/voices/{voice_id}")).json() == listed
+    assert [call.config.voice for call in tap.calls] == ["kokoro#bf_emma"] * 2

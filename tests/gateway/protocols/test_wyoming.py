@@ -138,6 +138,12 @@ async def test_an_event_may_be_as_large_as_the_limit(client):
     assert kinds(await client.rest()) == ["pong", "error"]
 
 
+async def test_a_turn_that_fails_before_its_audio_sends_only_the_error(client, tap):
+    tap.fail_before_audio = FAULT
+    client.send(event("synthesize", text=SHORT))
+    assert kinds(await client.rest()) == ["error"]
+
+
 async def test_a_fault_after_audio_never_looks_like_an_ending(client, tap):
     tap.fail_after_audio = FAULT
     client.send(START, event("synthesize-chunk", text=LONG), STOP)

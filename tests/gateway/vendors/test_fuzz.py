@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from gateway_aio.protocols.cartesia import Generation
-from gateway_aio.protocols.elevenlabs import UrlOptions
+from gateway_aio.protocols.elevenlabs.options import UrlOptions
 from gateway_aio.vendors.fields import Fields
 from gateway_aio.vendors.transcript import Transcript, words_of
 from onset.errors import OnsetError

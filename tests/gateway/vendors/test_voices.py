@@ -33,6 +33,13 @@ def test_a_voice_that_is_loaded_under_an_id_speaks_for_that_id_alone():
     assert stand_ins(loaded(ann="en", **{IDS[0]: "en"})) == [IDS[0]] + ["ann"] * 59
 
 
+def test_no_name_is_the_first_voice_of_a_language_other_than_the_clients_default():
+    voices = loaded(eva="de-DE", ann="en-US", luc="fr-FR")
+    assert [find_voice("", tag, voices).name for tag in ("", "en", "fr", "it")] == [
+        *("eva", "eva", "luc", "eva")
+    ]
+
+
 def test_a_mistyped_name_gets_no_stand_in():
     with pytest.raises(OnsetError, match="loaded: ann"):
         find_voice("anne", "", loaded(ann="en"))

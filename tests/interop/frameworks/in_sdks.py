@@ -7,7 +7,7 @@ import threading
 import cartesia
 import numpy as np
 from elevenlabs.client import ElevenLabs
-from puppet import encoded, obey
+from puppet import encoded, obey, tokens
 
 CARTESIA = {
     "model_id": "sonic-3",
@@ -67,7 +67,7 @@ class Calls:
         has_sound = threading.Event()
 
         def text():
-            yield self.opening
+            yield from tokens(self.opening)
             while not has_sound.wait(0.1):
                 yield " "  # The SDK looks for audio only after it has sent something.
             yield self.rest
