@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from tts_service.errors import SetupError
 
-FORMAT = 6
+FORMAT = 7
 """Raise this with any change to the network, its export or its calibration."""
 
 

@@ -5,7 +5,6 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from tts_service.engines.common.nn.carry import Tails
 from tts_service.engines.common.nn.layers import Conv, Linear
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.runtimes.chunked import StageShape
-from tts_service.engines.vits.runtimes.onnx.winograd import tile_convolutions
 
 OPSET = 20
 EXAMPLE_FRAMES = 64
@@ -104,13 +102,11 @@ def _counting_flops(module: nn.Module) -> Iterator[list[int]]:
 def _write(
     module: nn.Module, path: Path, inputs: Mapping[str, Tensor], outputs: Sequence[str]
 ) -> None:
-    tiled = deepcopy(module)
-    tile_convolutions(tiled)
     over_time = [name for name, example in inputs.items() if example.dim() > 1] + list(outputs)
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter is deprecated, but takes a second where its successor takes many.
         torch.onnx.export(
-            tiled.eval(),
+            module.eval(),
             tuple(inputs.values()),
             path,
             input_names=list(inputs),
