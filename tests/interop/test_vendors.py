@@ -101,6 +101,9 @@ async def https_url(tap, authority):
 def code(address, framework, vendor):
     (recipe,) = (b for b in blocks("python", "integrations.md") if framework in b and vendor in b)
     assert "127.0.0.1:8080" in recipe
+    if framework == "pipecat":
+        # Audio plays at once on the test's clock, and Pipecat would take the lull for an end.
+        recipe = recipe.replace("api_key=", "stop_frame_timeout_s=60, api_key=")
     return recipe.replace("127.0.0.1:8080", address)
 
 
@@ -162,7 +165,8 @@ async def test_a_plugin_keeps_odd_text_in_its_history(puppets, tap, code, framew
     rest = 'it Zoë\u2019s café? 🎉 <break time="1.5s"/> Call 555-0199\u2014or not.'
     arguments = {"code": code, "opening": OPENING, "rest": rest, "rate": 24_000}
     async with puppets[framework].scenario("speak", **arguments) as report:
-        assert without_tags(report["history"]) == without_tags(OPENING + rest)
+        sent = rest.replace("🎉", "") if framework == "livekit" else rest  # It drops emoji.
+        assert without_tags(report["history"]) == without_tags(OPENING + sent)
         assert not any("break" in segment.spoken_text for segment in tap.calls[0].segments)
 
 
@@ -192,7 +196,6 @@ async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
     if framework == "pipecat":
         # The model is kept behind the text and in mid-turn, which Pipecat must not take for an end.
         tap.answer_after_characters, tap.stall_after_ms = len(text) - 30, 15_000
-        code = code.replace("api_key=", "stop_frame_timeout_s=60, api_key=")
     arguments = {"code": code, "text": text, "after_s": after_s, "text_ends": text_ends}
     began = time.monotonic()
     async with puppets[framework].scenario("interrupt", **arguments) as report:
@@ -201,7 +204,8 @@ async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
         kept = report["history"].split()
         assert "$1,247.50" in kept
         assert kept == text.split()[: len(kept)]
-        assert abs(len(kept) - heard) <= 1
+        # LiveKit paces words by their syllables, and so runs on in a pause of over half a second.
+        assert -1 <= len(kept) - heard <= (2 if framework == "livekit" else 1)
         if framework == "pipecat" or (vendor == "elevenlabs" and not text_ends):
             await wait_until(call.over.is_set)
         else:  # It sends no cancel. The slack is for the sentence that is being made.
