@@ -56,6 +56,8 @@ class Gateway:
     backend: Backend
     limits: GatewayLimits
     lifecycle: Lifecycle
+    max_wait_ms: int
+    """The default for protocols whose clients do not retry a refusal."""
 
 
 class GatewaySession:
@@ -116,6 +118,8 @@ class GatewaySession:
     @contextmanager
     def single_turn(self, request: pb.SynthesizeRequest) -> Iterator["ProxiedTurn"]:
         """Starts a turn whose text is all known. Leaving the block cancels what is left of it."""
+        if not request.config.HasField("max_wait_ms"):
+            request.config.max_wait_ms = self.gateway.max_wait_ms
         turn = ProxiedTurn(self, 0, request.config)
         try:
             with count_connection(self.transport):

@@ -6,7 +6,7 @@ from socket import socket
 from ssl import SSLContext
 
 from onset import Tls
-from onset.transport.limits import SharedLimits
+from onset.transport.limits import DEFAULT_MAX_WAIT_MS, SharedLimits
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +45,4 @@ class Settings:
     backend_tls: Tls | None = None
     tcp: Mapping[str, TcpSettings] = field(default_factory=dict)
     """By protocol name. A TCP protocol that is not named here does not listen."""
+    max_wait_ms: int = DEFAULT_MAX_WAIT_MS

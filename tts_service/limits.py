@@ -10,6 +10,8 @@ from tts_service.text.types import TextLimits
 @dataclass(frozen=True, slots=True)
 class Limits(SharedLimits):
     unary_audio_s: int = 1_800
+    unary_bytes: int = 2**29
+    """The audio that all unary calls hold together."""
     message_bytes: int = 4 * 2**20
     name_characters: int = 256
     """The length of a voice name, a language tag or an ordering key."""

@@ -2,7 +2,7 @@
 // It adds streaming and errors to the generated stubs in onset/onsetv1.
 package onset
 
-//go:generate protoc -I ../../protos --go_out=. --go_opt=module=onset,Monset/v1/tts.proto=onset/onsetv1 --go-grpc_out=. --go-grpc_opt=module=onset,Monset/v1/tts.proto=onset/onsetv1 onset/v1/tts.proto
+//go:generate protoc -I ../../protos --go_out=. --go_opt=module=onset --go-grpc_out=. --go-grpc_opt=module=onset onset/v1/tts.proto
 
 import (
 	"context"

@@ -64,7 +64,7 @@ class Backend:
             record.opening_call()
             return self._channels().open_call(tuple(headers.items()))
 
-        return FailoverCall(dial, reasons, record.failing_over)
+        return FailoverCall(dial, config, reasons, record.failing_over)
 
     async def list_voices(self, metadata: Metadata) -> pb.ListVoicesResponse:
         voices: pb.ListVoicesResponse = await self._unary(

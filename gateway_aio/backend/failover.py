@@ -1,7 +1,8 @@
 """Failover: a turn is retried on another replica if its call fails before the first audio.
 
 Until then, the requests are kept and the replica's events are held back. Another replica can so be
-given the whole turn, and the client sees no sign of it.
+given the whole turn, and the client sees no sign of it. A turn that may wait for room does so only
+on its last attempt, since another replica may have room now.
 """
 
 import asyncio
@@ -26,11 +27,19 @@ class FailoverCall:
     def __init__(
         self,
         dial: Callable[[], StreamCall],
+        config: pb.SynthesisConfig,
         reasons: Collection[str],
         on_failover: Callable[[OnsetError], None],
     ) -> None:
-        """`dial` opens each attempt. Only errors with one of `reasons` lead to another."""
+        """`dial` opens each attempt. Only errors with one of `reasons` lead to another.
+
+        `config` is that of the first request, and is changed in place for each attempt.
+        """
         self._dial = dial
+        self._config = config
+        self._max_wait_ms = config.max_wait_ms
+        if Reason.OVERLOADED in reasons:
+            config.max_wait_ms = 0
         self._reasons = reasons
         self._on_failover = on_failover
         self._call = dial()
@@ -56,7 +65,7 @@ class FailoverCall:
         self._hang_up()
 
     async def __aiter__(self) -> AsyncIterator[pb.StreamSynthesizeResponse]:
-        pauses = iter(PAUSES_S)
+        pauses = [*PAUSES_S]
         while not self._cancelled.is_set():
             held: list[pb.StreamSynthesizeResponse] = []
             repeats = self._passed_before_audio
@@ -71,7 +80,7 @@ class FailoverCall:
                             yield released
                 return
             except OnsetError as error:
-                await self._fail_over(error, next(pauses, None))
+                await self._fail_over(error, pauses)
 
     def _release(
         self, held: list[pb.StreamSynthesizeResponse]
@@ -95,12 +104,12 @@ class FailoverCall:
             if self._kept_bytes > MOST_KEPT_BYTES:
                 self._kept = None
 
-    async def _fail_over(self, error: OnsetError, pause_s: float | None) -> None:
+    async def _fail_over(self, error: OnsetError, pauses: list[float]) -> None:
         """Opens the next attempt and resends the turn, or raises the error if there is none."""
-        if pause_s is None or self._kept is None or error.reason not in self._reasons:
+        if not pauses or self._kept is None or error.reason not in self._reasons:
             raise error
         self._hang_up()
-        if pause_s and error.reason == Reason.NOT_READY:
+        if (pause_s := pauses.pop(0)) and error.reason == Reason.NOT_READY:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._cancelled.wait(), pause_s)
         if self._cancelled.is_set():
@@ -108,15 +117,17 @@ class FailoverCall:
         if self._kept is None:
             raise error
         self._on_failover(error)
-        self._shorten_start_delay(self._kept)
+        self._shorten_start_delay()
+        if not pauses:
+            self._config.max_wait_ms = self._max_wait_ms
         self._call = self._dial()
         self._resending = asyncio.create_task(_resend(self._call, [*self._kept]))
 
-    def _shorten_start_delay(self, kept: list[pb.StreamSynthesizeRequest]) -> None:
+    def _shorten_start_delay(self) -> None:
         before, self._opened_at = self._opened_at, time.monotonic()
-        if kept and (delay_ms := kept[0].config.start_delay_ms):
+        if delay_ms := self._config.start_delay_ms:
             passed_ms = round((self._opened_at - before) * 1000)
-            kept[0].config.start_delay_ms = max(0, delay_ms - passed_ms)
+            self._config.start_delay_ms = max(0, delay_ms - passed_ms)
 
     def _hang_up(self) -> None:
         self._call.cancel()

@@ -136,6 +136,7 @@ class _WyomingAdapter:
         self, conversation: Conversation[ClientEvent], data: Fields
     ) -> ProxiedTurn:
         config = await _config(conversation.session, data)
+        config.max_wait_ms = conversation.session.gateway.max_wait_ms
         self._finished.clear()
         return await conversation.open_turn(0, config)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.audio.decoding import HEADERLESS, decode, strict_snr_db
 from tts_service.audio.encoder import Encoder
-from tts_service.audio.headers import seal, seal_file
+from tts_service.audio.headers import seal_file
 from tts_service.audio.rates import resolve_sample_rate
 from tts_service.audio.types import Encoding
 from tts_service.errors import Reason, TurnError
@@ -107,6 +107,11 @@ def test_the_first_bytes_can_be_heard(encoding):
     first = next(filter(None, map(encoder.encode, np.array_split(vowel(NATIVE), 500))))
     assert encoder.playable_ms > 0
     assert len(decode(encoding, first, 24_000)) > 0
+
+
+def seal(encoding, stream):
+    seal_file(encoding, file := io.BytesIO(stream))
+    return file.getvalue()
 
 
 @every_encoding

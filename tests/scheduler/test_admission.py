@@ -9,6 +9,7 @@ from tests.support.machines import (
 from tts_service.scheduler.admission import BATCH_TURNS_PER_SLOT
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.request import Ordering
+from tts_service.text.types import TextFormat
 from tts_service.tools.simulation import Call, FakeVoice, options, poisson_calls
 from tts_service.tools.simulation.voices import RATE
 
@@ -35,7 +36,7 @@ def test_a_stream_that_has_said_nothing_costs_nothing(voice):
 
 @pytest.mark.parametrize(
     ("arrives_at", "outcome"),
-    [(DEFAULTS.share_kept_s - 1, "OVERLOADED"), (DEFAULTS.share_kept_s + 1, "finished")],
+    [(DEFAULTS.text_kept_s - 1, "OVERLOADED"), (DEFAULTS.text_kept_s + 1, "finished")],
 )
 def test_a_paused_stream_keeps_its_share_for_a_while(voice, arrives_at, outcome):
     paused = Call(voice, 0, [1, 1], text_delays=[0, 30])
@@ -144,3 +145,28 @@ def test_replies_that_have_been_heard_out_hold_no_share():
     ]
     calls = simulate(1, voice).run([*replies, Call(voice, 2.1, [9]), Call(voice, 2.2, [9])])
     assert {call.outcome for call in calls} == {"finished"}
+
+
+@pytest.mark.parametrize("pause_s", [5, 45])
+@pytest.mark.parametrize("script", ["tool call", "paused playback"])
+def test_turns_that_resume_together_are_not_refused_and_have_no_gap(script, pause_s):
+    voice, calls = cpu_voice(), []
+    for at in (0.15 * n for n in range(75)):
+        resume_s = 11.25 + pause_s - at
+        if script == "tool call":
+            calls.append(Call(voice, at, ["One moment.", 9, 9], text_delays=[0, resume_s]))
+        else:
+            config = options(max_lead_ms=1000)
+            calls.append(Call(voice, at, [9, 9], config, pauses=[(0.5, resume_s)]))
+    admitted = [call for call in simulate(2, voice).run(calls) if call.listener.heard]
+    assert len(admitted) > 15
+    assert {(call.outcome, call.gaps) for call in admitted} == {("finished", 0)}
+
+
+@pytest.mark.parametrize("opening", [[], ["<speak>" + '<break time="10s"/>' * 3]])
+def test_a_long_lead_does_not_hide_a_listener(opening):
+    voice = FakeVoice("long", fixed_s=0.002, per_audio_s=0.16, chunks=(12, 24, 48, 96))
+    config = options(text_format=TextFormat.SSML if opening else TextFormat.WRITTEN)
+    sentences = [*opening, *[8] * 20, *(["</speak>"] if opening else [])]
+    calls = simulate(1, voice).run([Call(voice, 5 * n, sentences, config) for n in range(24)])
+    assert {(call.outcome, call.gaps) for call in calls} == {("finished", 0), ("OVERLOADED", 0)}

@@ -25,7 +25,7 @@ def scheduled_with(**settings):
     return pytest.mark.parametrize("settings", [settings], ids=[""])
 
 
-room_for_one = scheduled_with(utilization=0.0, first_audio_s=0.1, share_kept_s=math.inf)
+room_for_one = scheduled_with(utilization=0.0, first_audio_s=0.1, text_kept_s=math.inf)
 
 
 @pytest.fixture

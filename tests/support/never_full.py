@@ -14,7 +14,7 @@ def admit_every_turn(patch=setattr):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from tts_service.scheduler import admission
 
-    patch(admission, "wait_for_room", lambda *_: 0.0)
+    patch(admission, "rule_against", lambda *_: None)
 
 
 if __name__ == "__main__":

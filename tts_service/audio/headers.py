@@ -27,13 +27,6 @@ def wav_header(sample_rate: int, data_bytes: int = _WAV_UNKNOWN_SIZE) -> bytes:
     )
 
 
-def seal(encoding: Encoding, stream: bytes) -> bytes:
-    """A complete turn's stream, with its true length in the header."""
-    file = io.BytesIO(stream)
-    seal_file(encoding, file)
-    return file.getvalue()
-
-
 def seal_file(encoding: Encoding, file: BinaryIO) -> None:
     """Seals a file that is open for reading and writing. It rewrites only the header."""
     if encoding is Encoding.WAV:

@@ -16,6 +16,7 @@ from tts_service.cli.server_options import (
     http_port_option,
     limit_option,
     log_format_option,
+    max_wait_option,
     origins_option,
     shutdown_options,
     wyoming_options,
@@ -49,6 +50,7 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
 @host_option
 @http_port_option
 @wyoming_options
+@max_wait_option
 @origins_option
 @gateway_tls_options
 @tls_options("backend")
@@ -60,6 +62,7 @@ def command(
     host: str,
     http_port: int,
     wyoming: WyomingSettings | None,
+    max_wait_ms: int,
     origins: Sequence[str],
     tls: ServerTls | None,
     backend_tls: Tls | None,
@@ -81,7 +84,9 @@ def command(
         click.echo(f"The gateway is listening on {addresses} for the service at {backend}")
 
     limits = build_limits(GatewayLimits, limit_overrides)
-    settings = Settings(limits, frozenset(origins), tls.http if tls else None, backend_tls)
+    settings = Settings(
+        limits, frozenset(origins), tls.http if tls else None, backend_tls, max_wait_ms=max_wait_ms
+    )
     listeners = GatewayListeners(host, http_port, settings, wyoming)
     application = gateway_alone(backend, listeners, announce)
     run_until_stopped(application, "onset-gateway", log_format, shutdown)

@@ -26,6 +26,7 @@ from tts_service.cli.server_options import (
     http_port_option,
     limit_option,
     log_format_option,
+    max_wait_option,
     origins_option,
     service_tls_options,
     shutdown_options,
@@ -90,6 +91,7 @@ class _VoiceSpec(click.types.StringParamType):
     metavar="MS",
     help="The target for a new turn. One that would wait four times as long is refused.",
 )
+@max_wait_option
 @option(
     "--cache-mb",
     type=click.IntRange(min=0),
@@ -148,6 +150,7 @@ def command(
         limits=build_limits(gateway_aio.GatewayLimits, limit_overrides),
         origins=frozenset(origins),
         tls=settings.tls.http if settings.tls else None,
+        max_wait_ms=settings.max_wait_ms,
     )
     gateway = GatewayListeners(settings.host, http_port, gateway_settings, wyoming)
     # The example commands would fail against a server with keys or TLS.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import click
 
 from gateway_aio.origins import parse_origin
+from onset.transport.limits import DEFAULT_MAX_WAIT_MS
 from onset.transport.security import key_metadata
 from tts_service.cli.options import Command, file_option, grouped, option
 from tts_service.server.addresses import LOOPBACK
@@ -158,6 +159,14 @@ origins_option = option(
     multiple=True,
     help="Let pages at this origin, such as https://app.example.com, call from a browser. "
     "Repeat it for several, or give * for all.",
+)
+max_wait_option = option(
+    "--max-wait-ms",
+    type=click.IntRange(0, _HIGHEST_LIMIT),
+    default=DEFAULT_MAX_WAIT_MS,
+    metavar="MS",
+    help="How long a unary call, an HTTP request or a Wyoming turn waits for room on a full "
+    "server, unless it sets max_wait_ms. 0 refuses it at once, as streams are.",
 )
 log_format_option = option(
     "--log-format",

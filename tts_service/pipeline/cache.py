@@ -32,6 +32,10 @@ class SegmentCache:
         self._capacity = capacity_bytes
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
 
+    @property
+    def is_on(self) -> bool:
+        return self._capacity > 0
+
     def get(self, owner: str, voice: str, synthesis_input: SynthesisInput) -> AudioChunk | None:
         key = owner, voice, synthesis_input
         if (entry := self._entries.get(key)) is None:

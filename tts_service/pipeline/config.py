@@ -1,5 +1,6 @@
 """The settings of one turn."""
 
+import math
 from dataclasses import dataclass
 
 from tts_service.audio.types import Encoding
@@ -37,3 +38,8 @@ class TurnConfig:
     phonemes: bool = False
     operator_pronunciations: PronunciationIndex = NO_PRONUNCIATIONS
     """As they stood when the turn began."""
+    max_wait_ms: int = 0
+    timeout_s: float = math.inf
+    """The time that the call had left when the turn began."""
+    unary_characters: int = 0
+    """The length of a unary call's text. Zero for a stream."""

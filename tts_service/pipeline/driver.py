@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
@@ -30,7 +31,7 @@ from tts_service.pipeline.state import (
     TurnState,
     Wait,
 )
-from tts_service.scheduler.scheduler import Scheduler
+from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import TurnReport
 from tts_service.telemetry.timings import now
 
@@ -42,7 +43,7 @@ class TurnDriver:
         self,
         config: TurnConfig,
         voice: Voice[Any],
-        scheduler: Scheduler,
+        workers: Workers,
         cache: SegmentCache,
         limits: Limits,
         report: TurnReport,
@@ -50,12 +51,14 @@ class TurnDriver:
         self._config = config
         self._voice = voice.info
         self._report = report
+        self._encoders = workers.encoders
+        self._awaited, self._awaited_since = "", 0.0
         self._changed = asyncio.Event()
         self._encoder = Encoder(config.encoding, voice.info.sample_rate, config.sample_rate)
         self._state = TurnState(
             config,
             voice,
-            scheduler,
+            workers.scheduler,
             cache,
             limits,
             wake=self._changed.set,
@@ -68,7 +71,7 @@ class TurnDriver:
             voice.info,
             config.encoding,
             config.sample_rate,
-            is_batch=config.is_batch,
+            is_batch=self._state.request.params.is_batch,
             asked_to_wait=follows_another or config.start_delay_ms > 0,
         )
 
@@ -95,6 +98,7 @@ class TurnDriver:
 
     def close(self) -> None:
         """Free the turn's share of the slots, and let the next call under its key speak."""
+        self._note_wait("")
         for timings in self._state.close(now()):
             self._report.add_segment(timings)
 
@@ -103,13 +107,15 @@ class TurnDriver:
         encoder, report = self._encoder, self._report
         while True:
             self._changed.clear()
-            match action := self._state.poll(now()):
+            action = self._state.poll(now())
+            self._note_wait(action.awaited if isinstance(action, Wait) else "")
+            match action:
                 case Wait():
                     await self._wait(action.until)
                 case Speak():
                     timings = action.timings
                     with timings.encode.timed():
-                        audio = await self._encode(encoder.encode, action.samples)
+                        audio = await self._speak(action)
                     if audio:
                         with timings.send.timed():
                             sent_at = now()
@@ -144,9 +150,35 @@ class TurnDriver:
             if timer:
                 timer.cancel()
 
-    async def _encode(self, step: Callable[..., bytes], *samples: object) -> Audio | None:
-        is_cheap = self._encoder.is_cheap
-        data = step(*samples) if is_cheap else await asyncio.to_thread(step, *samples)
+    def _note_wait(self, awaited: str) -> None:
+        """Consecutive waits for one thing make one span."""
+        if awaited != self._awaited:
+            if self._awaited:
+                self._report.add_wait(self._awaited, self._awaited_since)
+            self._awaited, self._awaited_since = awaited, now()
+
+    async def _speak(self, action: Speak) -> Audio | None:
+        encode, samples = self._encoder.encode, action.samples
+        if self._encoder.is_cheap:
+            return self._audio(encode(samples))
+        data, cpu_s = await self._in_thread(lambda: encode(samples))
+        action.timings.encode.add_cpu(cpu_s)
+        self._state.on_encoded(len(samples), cpu_s)
+        return self._audio(data)
+
+    async def _encode(self, step: Callable[[], bytes]) -> Audio | None:
+        return self._audio(step() if self._encoder.is_cheap else (await self._in_thread(step))[0])
+
+    async def _in_thread(self, step: Callable[[], bytes]) -> tuple[bytes, float]:
+        """What `step` returns, and its CPU time."""
+
+        def timed() -> tuple[bytes, float]:
+            before_s = time.thread_time()
+            return step(), time.thread_time() - before_s
+
+        return await asyncio.get_running_loop().run_in_executor(self._encoders, timed)
+
+    def _audio(self, data: bytes) -> Audio | None:
         return Audio(data, self._encoder.playable_ms) if data else None
 
     def _started(self) -> Started:

@@ -46,6 +46,7 @@ OPENING. The turn costs nothing yet. It asks for admission when it has a first s
 text ends, or `ADMISSION_WAIT_S` after its first text. The short wait lets a text whose end is right
 behind it be judged by its real length. It is no longer than that so that a turn fed by a language
 model is refused at its first token, and can go to another replica while the model writes on.
+With `max_wait_ms`, it stays here while it waits for room.
 
 REFUSED. There was no room. The turn's ordering index stays free for a retry.
 
@@ -57,7 +58,11 @@ BETWEEN_SEGMENTS. The front of the queue decides. A flush point gives `Flush`. A
 `Announce` once its first audio is ready to go. An empty queue gives `Finish` if the text has ended.
 
 IN_SEGMENT. `Speak` hands out the audio as it is made, and `Retire` follows the last of it. With
-`max_lead_ms`, audio is held back while the listener has more than that buffered.
+`max_lead_ms`, audio is held back while the listener has more than that buffered. A costly
+encoding takes a slot, which `on_encoded` frees, unless the listener is about to need that audio.
+
+In the last three phases, a turn that has gone quiet may lose its room. It asks again when it has
+something to say, and says nothing new until it has room. So it starts late, but then has no gap.
 
 The timers
 ----------
@@ -65,7 +70,8 @@ The timers
 `Wait.until` is the earliest of those that apply:
 
 - the text buffer's, for an idle flush or a clause that has become urgent;
-- the admission wait;
+- the admission wait, and the end of a wait for room;
+- the moment at which audio that waits for a slot to be encoded in can wait no longer;
 - pacing: when the listener's buffer falls to `max_lead_ms`;
 - the wait for an earlier ordering index that has not arrived, which ends in INDEX_MISSING;
 - `idle_s` with no text and nothing left to hear, which ends in IDLE;
@@ -76,9 +82,9 @@ No timer runs against the model. A pass that never ends is for the server's watc
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from tts_service.audio.types import Samples
 from tts_service.engines.protocol import Alignment, Voice
@@ -96,6 +102,11 @@ from tts_service.text.types import FlushPoint, TextSegment
 MAX_QUEUED = 8
 MAX_IN_SYNTHESIS = 3
 ADMISSION_WAIT_S = 0.015
+LONG_UNARY_CHARACTERS = 500
+"""A unary call with more text than this, at speed 1, is no reply that someone is waiting to hear.
+It has batch priority."""
+_ENCODE_NOW_S = 0.5
+"""With no more than this left to hear, a listener's audio is encoded without waiting for a slot."""
 _SHORTEST_CHUNK_S, _LONGEST_CHUNK_S = 0.25, 1.0
 _SHORTEST_LEAD_S = 0.1
 """A smaller `max_lead_ms` than this would leave no time to deliver the next chunk."""
@@ -115,6 +126,8 @@ class Wait:
     """There is nothing to do before `until`, unless an input or a wake comes first."""
 
     until: float
+    awaited: Literal["room", "text", ""] = field(default="", compare=False)
+    """For the turn's spans."""
 
 
 @dataclass(slots=True)
@@ -176,7 +189,7 @@ class TurnState:
         stopwatch: Callable[[], float],
         now: float,
     ) -> None:
-        """`stopwatch` times the text work for the turn's spans. No decision depends on it."""
+        """`stopwatch` times the text work, which counts towards the voice's cost."""
         self.phase = Phase.OPENING
         self._config = config
         self._limits = limits
@@ -189,7 +202,7 @@ class TurnState:
         self._text_stage = Stage()
         """The text work that has gone into the next segment."""
         self._text_timer = math.inf
-        self.request = scheduler.open(voice, _scheduling_params(config), wake, now)
+        self.request = scheduler.open(voice, _scheduling_params(config, now), wake, now)
         """The turn as the scheduler sees it. Read it freely; change it through the scheduler."""
         self._submitter = Submitter(config, scheduler, self.request, cache)
         # A paced listener gets smaller chunks, since each can take it that far past its lead.
@@ -215,6 +228,10 @@ class TurnState:
         if (played_s := min(played_s, self._sent_s)) > self._played_s:
             self._played_s, self._progressed_at = played_s, now
 
+    def on_encoded(self, samples: int, cpu_s: float) -> None:
+        """The samples of a `Speak` have been encoded. Not needed for plain PCM."""
+        self._scheduler.report_encoding(self.request, samples / self.request.sample_rate, cpu_s)
+
     def on_error(self, error: Exception) -> None:
         """Make the next `poll` raise `error`."""
         self._error = error
@@ -232,7 +249,10 @@ class TurnState:
             admit_at = self._text.first_text_at + ADMISSION_WAIT_S
             if lacks_text and now < admit_at:
                 return self._wait_for_text(admit_at, now)
-            self._admit(now)
+        if not request.has_room and (wait := self._ask_for_room(now)):
+            return wait
+        if self.phase is Phase.OPENING:
+            self.phase = Phase.ADMITTED
 
         if lacks_text:
             return self._wait_for_text(math.inf, now)
@@ -283,13 +303,25 @@ class TurnState:
         most = 1 if awaits_first_audio else MAX_IN_SYNTHESIS
         return len(request.segments) < MAX_QUEUED and request.in_synthesis < most
 
-    def _admit(self, now: float) -> None:
+    def _ask_for_room(self, now: float) -> Wait | None:
+        """None if the turn may go on: it has room, is quiet, or has older audio to send."""
+        request = self.request
+        if request.is_admitted and not request.segments:
+            return None
         try:
-            self._scheduler.admit(self.request, now)
+            is_waiting = self._scheduler.ask_for_room(request, now)
         except TurnError as refusal:
             self.phase, self._error = Phase.REFUSED, refusal
             raise
-        self.phase = Phase.ADMITTED
+        if not is_waiting:
+            return None
+        if request.is_admitted:
+            front = request.segments[0]
+            is_older = front.submitted_at < request.asked_at
+            if isinstance(front.source, FlushPoint) or (is_older and front.can_be_read):
+                return None
+        self._progressed_at = now
+        return Wait(min(request.gives_up_at, self._text_timer), "room")
 
     def _deliver(self, segment: QueuedSegment, now: float) -> Action:
         """The next action for the front of the queue."""
@@ -300,6 +332,7 @@ class TurnState:
         if segment.error:
             raise segment.error
         if not segment.is_sent and (wait := self._wait_for_audio(segment, now)):
+            self._scheduler.give_back_slot(request)
             return wait
 
         if self.phase is Phase.BETWEEN_SEGMENTS:
@@ -312,7 +345,16 @@ class TurnState:
         if segment.is_sent:
             self.phase = Phase.BETWEEN_SEGMENTS
             return Retire(self._account(self._scheduler.retire(request)))
-        samples = self._scheduler.read_audio(request, self._chunk_samples, now)
+        most = self._chunk_samples
+        if request.is_costly_to_encode:
+            spare_s = request.buffered_s(now) - _ENCODE_NOW_S
+            if request.params.is_batch or spare_s > 0:
+                if not self._scheduler.take_slot(request):
+                    is_shrinking = request.is_playing(now) and not request.params.is_batch
+                    return self._wait(now + spare_s if is_shrinking else math.inf)
+            else:
+                most = int(request.sample_rate * _SHORTEST_CHUNK_S)
+        samples = self._scheduler.read_audio(request, most, now)
         self._sent_s += len(samples) / request.sample_rate
         self._progressed_at = now
         return Speak(samples * source.volume, segment.timings)
@@ -340,7 +382,7 @@ class TurnState:
         quiet_since = max(self._text.last_text_at, self.request.underrun_at(now))
         if now >= (idle_at := quiet_since + self._limits.idle_s):
             raise self._limits.idle()
-        return self._wait_for_caller(min(until, idle_at), now)
+        return Wait(self._wait_for_caller(min(until, idle_at), now).until, "text")
 
     def _wait_for_caller(self, until: float, now: float) -> Wait:
         """Wait for text or playback, but not for ever: a paused listener holds memory."""
@@ -353,10 +395,16 @@ class TurnState:
         return Wait(min(until, self._text_timer))
 
 
-def _scheduling_params(config: TurnConfig) -> SchedulingParams:
+def _scheduling_params(config: TurnConfig, now: float) -> SchedulingParams:
     max_lead_s = max(config.max_lead_ms / 1000, _SHORTEST_LEAD_S)
     return SchedulingParams(
-        is_batch=config.is_batch,
+        owner=config.owner,
+        is_batch=config.is_batch or config.unary_characters / config.speed > LONG_UNARY_CHARACTERS,
+        is_unary=config.unary_characters > 0,
+        max_wait_s=config.max_wait_ms / 1000,
+        deadline=now + config.timeout_s,
+        encoding=config.encoding,
+        sample_rate=config.sample_rate,
         max_lead_s=max_lead_s if config.max_lead_ms else math.inf,
         start_delay_s=config.start_delay_ms / 1000,
         steps=config.steps,

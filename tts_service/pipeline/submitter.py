@@ -33,9 +33,13 @@ class Submitter:
 
     def submit(self, text: TextSegment, timings: SegmentTimings, now: float) -> None:
         scheduler, request = self._scheduler, self._request
+        twin_key = None
         if text.words:
             step_plan = scheduler.plan_steps(request, len(text.spoken_text))
-            synthesis_input, ready = self._look_up(text, step_plan.counts if step_plan else [0])
+            counts = tuple(step_plan.counts) if step_plan else (0,)
+            synthesis_input, ready = self._look_up(text, counts)
+            if self._cache.is_on:  # What the cache would share later is shared in flight too.
+                twin_key = self._config.owner, self._voice_name, synthesis_input, counts
             timings.was_cached = ready is not None
         else:
             step_plan, synthesis_input, ready = None, SynthesisInput(()), _NO_SPEECH
@@ -49,6 +53,7 @@ class Submitter:
             pause=pause,
             step_plan=step_plan,
             ready=ready,
+            twin_key=twin_key,
         )
 
     def remember(self, segment: QueuedSegment) -> None:

@@ -66,5 +66,5 @@ class Access:
             return TurnError(Reason.OVER_QUOTA, message, _RETRY_S)
         if self.open_turns >= self._max_open_turns:
             message = f"the server is at its limit of {self._max_open_turns:,} open turns"
-            return TurnError(Reason.OVERLOADED, message, _RETRY_S)
+            return TurnError(Reason.OVERLOADED, message, _RETRY_S, rule="open_turns")
         return None

@@ -1,13 +1,18 @@
 """Parses the key file. No error message quotes a secret."""
 
+import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tts_service.operator_files import WatchedFile, parse_document, refuse_unknown
 from tts_service.rpc.keys import Key, Keyring, digest_of, is_token
 
+log = logging.getLogger("onset.keys")
+
+_ALL_VOICES = ["*"]
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _SECRET = re.compile(r"[!-~]{16,512}")
 _SHA256 = re.compile(r"[0-9A-Fa-f]{64}")
@@ -32,6 +37,37 @@ def parse_keys(content: bytes) -> Keyring:
     return Keyring(by_digest.values())
 
 
+def guard_against_truncation(old: Keyring, new: Keyring) -> Keyring:
+    """The new keys, of which the last keeps any limit that it has lost.
+
+    A file that is cut off after a secret is still valid, and would give that key everything.
+    """
+    if not new:
+        return new
+    *others, last = new
+    before = next((key for key in old if key.name == last.name), last)
+    kept = replace(
+        last,
+        voices=last.voices if last.lists_voices else before.voices,
+        max_open_turns=last.max_open_turns or before.max_open_turns,
+    )
+    if kept == last:
+        return new
+    log.warning(
+        "keys.%s ends the file and has lost a limit, as if the file were cut off, so it keeps that "
+        'limit. To lift it, write voices = ["*"] or a higher max_open_turns, or restart',
+        last.name,
+    )
+    return Keyring([*others, kept])
+
+
+def warn_of_unknown_voices(keyring: Keyring, loaded: Collection[str]) -> None:
+    """Only a warning, since replicas with different voices may share one file."""
+    for key in keyring:
+        if unknown := [name for name in key.voices if name not in loaded]:
+            log.warning("keys.%s.voices names voices that are not loaded: %r", key.name, unknown)
+
+
 def _key(name: str, fields: Any) -> Key:
     if not _NAME.fullmatch(name):
         raise ValueError(f"key name {name[:70]!r} must be 1 to 64 letters, digits or _.-")
@@ -45,7 +81,8 @@ def _key(name: str, fields: Any) -> Key:
         raise ValueError(f"{path}.voices must list one or more voice names, without #VARIANT")
     if most is not None and not (type(most) is int and most > 0):
         raise ValueError(f"{path}.max_open_turns must be a whole number from 1 up")
-    return Key(name, _digest(fields, path), tuple(voices or ()), most)
+    allowed = () if voices in (None, _ALL_VOICES) else tuple(voices or ())
+    return Key(name, _digest(fields, path), allowed, most, lists_voices=voices is not None)
 
 
 def _digest(fields: Mapping[str, Any], path: str) -> bytes:

@@ -7,7 +7,7 @@ replica that has the key can check it, and none can once the key is gone or its 
 import hashlib
 import hmac
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -27,6 +27,8 @@ class Key:
     voices: tuple[str, ...] = ()
     """The voices that it may use, with its default first. Empty: all."""
     max_open_turns: int | None = None
+    lists_voices: bool = False
+    """Whether the key file has its `voices`, if only as ["*"]."""
 
     def usable(self, loaded: Mapping[str, Loaded]) -> Mapping[str, Loaded]:
         return {name: loaded[name] for name in self.voices or loaded if name in loaded}
@@ -48,6 +50,9 @@ class Keyring:
 
     def __len__(self) -> int:
         return len(self._by_id)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._by_id.values())
 
     def key_with(self, secret: str) -> Key:
         # The look-up is by hash, so its timing reveals nothing about a real secret.

@@ -81,6 +81,7 @@ def read_options(
         start_delay_ms=message.start_delay_ms,
         owner=caller.name,
         phonemes=message.phonemes,
+        max_wait_ms=message.max_wait_ms,
         operator_pronunciations=pronunciations.for_voice(info.can_say),
     )
 

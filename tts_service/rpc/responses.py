@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from onset.v1 import tts_pb2 as pb
-from tts_service.audio.headers import seal
 from tts_service.engines.protocol import VoiceInfo
 from tts_service.pipeline.events import Audio, Event, Finished, Flushed, Segment, Started
 
@@ -24,12 +23,11 @@ def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
 
 
 def unary_response(events: list[Event]) -> pb.SynthesizeResponse:
+    """All of the response but its audio."""
     started, *middle, finished = events
     assert isinstance(started, Started)
     assert isinstance(finished, Finished)
-    stream = b"".join(event.data for event in middle if isinstance(event, Audio))
     return pb.SynthesizeResponse(
-        audio=seal(started.encoding, stream),
         info=_turn_info(started),
         segments=[segment_message(event) for event in middle if isinstance(event, Segment)],
         summary=_summary(finished),

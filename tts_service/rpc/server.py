@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from google.protobuf.message import Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from onset.v1 import tts_pb2_grpc
+from onset.v1 import tts_pb2 as pb
 from tts_service.engines.protocol import Voice
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME, TextToSpeech
@@ -52,8 +53,7 @@ class RpcServer:
                 ("grpc.max_allowed_incoming_connections", limits.connections),
             )
         )
-        handlers: Any = servicer  # The generated base class has no streams that use `write`.
-        tts_pb2_grpc.add_TextToSpeechServiceServicer_to_server(handlers, self._server)
+        self._server.add_generic_rpc_handlers([_handlers(servicer)])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
@@ -105,6 +105,23 @@ class RpcServer:
         is_ready = self._is_alive and self._is_serving and bool(self._servicer.voices)
         for name, is_up in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
             await self._health.set(name, response.SERVING if is_up else response.NOT_SERVING)
+
+
+def _handlers(servicer: TextToSpeech) -> grpc.GenericRpcHandler:
+    """As the generated code makes them, except that a response may come already serialized."""
+
+    def serialize(response: Message | bytes) -> bytes:
+        return response if isinstance(response, bytes) else response.SerializeToString()
+
+    handlers = {}
+    for method in pb.DESCRIPTOR.pool.FindServiceByName(SERVICE_NAME).methods:
+        stream, unary = grpc.stream_stream_rpc_method_handler, grpc.unary_unary_rpc_method_handler
+        handlers[method.name] = (stream if method.client_streaming else unary)(
+            getattr(servicer, method.name),
+            getattr(pb, method.input_type.name).FromString,
+            serialize,
+        )
+    return grpc.method_handlers_generic_handler(SERVICE_NAME, handlers)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:

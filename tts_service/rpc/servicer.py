@@ -6,24 +6,25 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
 
+from onset.transport.limits import DEFAULT_MAX_WAIT_MS
 from onset.transport.reasons import TurnOutcome
 from onset.v1 import tts_pb2 as pb
 from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
-from tts_service.limits import Limits, check_limit
+from tts_service.limits import Limits
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.pipeline.driver import TurnDriver
-from tts_service.pipeline.events import Event, Segment
 from tts_service.rpc import requests, responses
 from tts_service.rpc.access import Access
 from tts_service.rpc.keys import Key
 from tts_service.rpc.status import abort
+from tts_service.rpc.unary import HeldAudio, UnaryResponse
 from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import TurnReport
 from tts_service.telemetry.timings import now
@@ -57,26 +58,31 @@ class TextToSpeech:
         limits: Limits,
         record_text: bool = False,
         pronunciations: Callable[[], PronunciationIndex] = PronunciationIndex,
+        max_wait_ms: int = DEFAULT_MAX_WAIT_MS,
     ) -> None:
         """`pronunciations` gives the operator's list as it now stands."""
         self.voices: Mapping[str, Voice[Any]] = {}
         """By name, the default first. Empty while the service takes no calls."""
-        self._scheduler = workers.scheduler
+        self._workers = workers
         self._cache = cache
         self._access = access
         self._limits = limits
         self._record_text = record_text
         self._pronunciations = pronunciations
+        self._max_wait_ms = max_wait_ms
+        self._held_audio = HeldAudio()
 
-    async def Synthesize(
-        self, request: pb.SynthesizeRequest, context: Context
-    ) -> pb.SynthesizeResponse:
+    async def Synthesize(self, request: pb.SynthesizeRequest, context: Context) -> bytes:
+        """Returns the response already serialized."""
         async with self._call("Synthesize", context) as call:
+            if not request.config.HasField("max_wait_ms"):
+                request.config.max_wait_ms = self._max_wait_ms
+            response = UnaryResponse(self._held_audio, self._limits)
+            _when_done(context, response.release)
             with self._turn(request.config, call, unary=request) as turn:
                 turn.write(request.text)
                 turn.end()
-                events = await _collect(turn, self._limits.unary_audio_s)
-                return await asyncio.to_thread(responses.unary_response, events)
+                return await response.collect(turn)
 
     async def StreamSynthesize(self, incoming: Requests, context: Context) -> None:
         async with self._call("StreamSynthesize", context) as call:
@@ -142,7 +148,7 @@ class TextToSpeech:
         except Exception as fault:
             error = _as_turn_error(fault)
             outcome = TurnOutcome.of_error(error.reason, report.has_started)
-            report.close(outcome, error.reason.grpc_code, error.reason.value)
+            report.close(outcome, error.reason.grpc_code, error.reason.value, error.rule)
             await abort(context, error)
         else:
             report.close(TurnOutcome.FINISHED, "OK")
@@ -161,10 +167,16 @@ class TextToSpeech:
             voice, config = requests.read_config(
                 message, call.voices, call.caller, limits, self._pronunciations()
             )
-            turn = TurnDriver(config, voice, self._scheduler, self._cache, limits, call.report)
+            timeout_s = call.context.time_remaining()
+            config = replace(
+                config,
+                timeout_s=math.inf if timeout_s is None else timeout_s,
+                unary_characters=len(unary.text) if unary else 0,
+            )
+            turn = TurnDriver(config, voice, self._workers, self._cache, limits, call.report)
         except TurnError as error:
             if ordering and error.retry_after_s is None:
-                self._scheduler.skip_index(ordering, now())
+                self._workers.scheduler.skip_index(ordering, now())
             raise
         # The next call under an ordering key may speak only once this one's status is out.
         _when_done(call.context, turn.close)
@@ -201,17 +213,6 @@ def _cancel_after(seconds: float, context: Context) -> None:
     if task := asyncio.current_task():
         timer = task.get_loop().call_later(seconds, task.cancel)
         _when_done(context, timer.cancel)
-
-
-async def _collect(turn: TurnDriver, most_audio_s: int) -> list[Event]:
-    """A turn's events, up to a limit: pauses can make hours of audio from little text."""
-    collected = []
-    async with aclosing(turn.events()) as events:
-        async for event in events:
-            if isinstance(event, Segment):
-                check_limit(event.end_ms // 1000, most_audio_s, "seconds in one Synthesize call")
-            collected.append(event)
-    return collected
 
 
 async def _read_on(incoming: Requests, turn: TurnDriver) -> None:

@@ -1,179 +1,210 @@
-"""Admission control: whether one more session can be kept supplied along with the others.
+"""Admission control: whether there is room for a turn now, and if not, by which rule.
 
-For each horizon, add up the audio that every session needs by then and does not have yet, at
-its voice's measured cost. That must fit into part of the slots' time; the rest absorbs bursts
-and wrong forecasts. Looking at several horizons lets a long turn count as one session, however
-much text it holds, and a short one count for little.
+A listener has room if the work of all listeners, with its own, fits into part of the slots' time
+(`demand.py`) and its first audio would not be far too late. The rest of that time absorbs bursts
+and wrong forecasts. Nobody passes a turn that is waiting for room, except in the order of
+`first_in_line`.
+
+A listener keeps its room until it ends or goes quiet. A quiet one must ask again before it goes
+on, and then waits for as long as it takes.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum, auto
 
-import numpy as np
-
-from tts_service.scheduler.costs import VoiceCosts
+from tts_service.scheduler import demand
 from tts_service.scheduler.deadlines import shared_work
+from tts_service.scheduler.demand import Demand
 from tts_service.scheduler.device import Device
-from tts_service.scheduler.request import PlaybackSession, Request
+from tts_service.scheduler.request import Request
 
-HORIZONS_S = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
-CUSHION_S = 0.5
-"""The buffered audio that each session should still have at a horizon."""
-PATIENCE = 4
-"""First audio that takes this many times its target is far too late."""
-LONGEST_DELAY_S = 8.0
 BATCH_TURNS_PER_SLOT = 32
+UNARY_TURNS_PER_SLOT = 2
+"""Enough to keep a slot busy. More would finish no sooner, and take room from listeners."""
+FAIR_UTILIZATION, FAIR_PATIENCE = 1.15, 2
+"""By what factors the limits rise for an API key that has fewer listeners than another."""
+_BACKLOG_HORIZON_S = 4.0
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
-    """What one session asks of the slots."""
+class Rule(StrEnum):
+    """Why there is no room."""
 
-    model: VoiceCosts
-    cost: float
-    """Slot seconds for a second of audio."""
-    buffered_s: float
-    remaining_s: float
+    CAPACITY = auto()
+    FIRST_AUDIO = auto()
+    QUEUE = auto()
+    """Other turns are waiting before it."""
+    QUEUE_FULL = auto()
+    BATCH_TURNS = auto()
+    DEADLINE = auto()
 
 
-def wait_for_room(device: Device, request: Request, now: float) -> float:
-    """Roughly how long until `request` could be admitted. Zero: it can be now."""
-    if request.params.is_batch:
-        if request.is_head and any(
-            other.is_admitted for other in request.session.requests.values()
-        ):
-            return 0.0  # Those that fill the queue may be waiting for this one.
-        queued = sum(other.params.is_batch for other in device.requests)
-        return math.inf if queued >= BATCH_TURNS_PER_SLOT * device.slots else 0.0
+def rule_against(devices: Mapping[str, Device], request: Request, now: float) -> Rule | None:
+    """The rule by which a request that is waiting for room cannot have it now."""
+    device = devices[request.voice.info.device]
+    if _misses_deadline(device, request, now):
+        return Rule.DEADLINE
+    if first_in_line(device, now) is not request:
+        return Rule.BATCH_TURNS if request.params.is_batch else Rule.QUEUE
+    if not _needs_room(device, request, now):
+        return None
 
-    _forget_lapsed_shares(device, now)
-    requests_of = _requests_by_session(device)
-    if request.session in requests_of or request.session in device.between_calls:
-        return 0.0
+    is_favored = _is_favored(request.params.owner, _turns_by_kind(device))
+    utilization = device.config.utilization * (FAIR_UTILIZATION if is_favored else 1)
+    patience_s = device.config.patience_s * (FAIR_PATIENCE if is_favored else 1)
+    others = _demands(devices.values(), now, without=request)
+    alongside = [other for other in request.session.requests.values() if other in device.requests]
+    for own in demand.of_listener(device, [request, *alongside], now):
+        rivals = [other for other in others if other.device == own.device and other.remaining_s]
+        # Alone it always has room, or a voice that is slower than real time could never speak.
+        if not (rivals and own.remaining_s):
+            continue
+        if demand.load(devices[own.device], request, [own, *rivals]) > utilization:
+            return Rule.CAPACITY
+        if own.model and _starts_late(device, request, patience_s, now):
+            return Rule.FIRST_AUDIO
+    return None
 
-    own, others = _demand(device, [request], now), _demands(device, requests_of, now)
-    if not own.remaining_s or not any(demand.remaining_s for demand in others):
-        return 0.0
-    others += [
-        _demand(device, [last], now)
-        for session, (last, _) in device.between_calls.items()
-        # A reply that has played to its end with no further call is most likely over.
-        if session not in requests_of and session.clock.is_running(now)
+
+def first_in_line(device: Device, now: float) -> Request | None:
+    """The waiting request that is next to get room.
+
+    First come those that need none, then those of favored keys, then those that resume, and then
+    the oldest. One whose key has its fill of such turns holds up nobody.
+    """
+    turns = _turns_by_kind(device)
+
+    def rank(request: Request) -> tuple[bool, bool, bool]:
+        is_favored = _is_favored(request.params.owner, turns)
+        return _needs_room(device, request, now), not is_favored, not request.is_resuming
+
+    in_line = (each for each in device.waiting if not _has_its_fill(device, each, turns, now))
+    return min(in_line, key=rank, default=None)
+
+
+def quiet_requests(device: Device, now: float) -> list[Request]:
+    """Those whose listeners no longer use their room."""
+    return [
+        request
+        for requests in demand.listeners(device, now).values()
+        if is_quiet(device, requests, now)
+        for request in requests
+        if not request.is_closed
     ]
-    shortfall = max(need - room for need, room in _budgets(device, request, [own, *others]))
-    return max(shortfall, _lateness(device, request, now), 0.0)
+
+
+def is_quiet(device: Device, requests: Sequence[Request], now: float) -> bool:
+    """Whether a listener has heard all there is and sends no text, or has long stood still."""
+    clock, config = requests[0].session.clock, device.config
+    if clock.is_running(now):
+        return False
+    if not any(request.segments for request in requests):
+        return all(now - request.last_text_at > config.text_kept_s for request in requests)
+    is_holding_back = clock.paused or any(request.unsent_s for request in requests)
+    queued_at = max(request.segments[-1].submitted_at for request in requests if request.segments)
+    return is_holding_back and min(clock.stopped_for(now), now - queued_at) > config.pause_kept_s
+
+
+def backlog_s(device: Device, request: Request, now: float) -> float:
+    """How long the slots need for the work that stands between a request and its room."""
+    if request.params.is_batch:
+        return _bulk_before_s(device, request) / device.slots_for(request)
+    listeners_s = demand.need_within(_demands_on(device, now), _BACKLOG_HORIZON_S)
+    waiting_s = sum(other.work_s for other in device.waiting if not other.params.is_batch)
+    return (listeners_s + waiting_s) / device.slots_for(request)
 
 
 def headroom(device: Device, request: Request, now: float) -> float:
-    """By what factor the admitted work could grow before such a request would be refused."""
-    budgets = _budgets(device, request, _demands(device, _requests_by_session(device), now))
-    return min((room / need for need, room in budgets if need), default=math.inf)
+    """By what factor the listeners' work could grow before such a request would be refused."""
+    load = demand.load(device, request, _demands_on(device, now))
+    return device.config.utilization / load if load else math.inf
 
 
-def keep_share(device: Device, closed: Request, now: float) -> None:
-    """Keep counting a session with an ordering key, whose next call may be on its way."""
-    _forget_lapsed_shares(device, now)
-    if closed.session.key and not closed.params.is_batch:
-        device.between_calls.pop(closed.session, None)
-        device.between_calls[closed.session] = closed, now
+def _needs_room(device: Device, request: Request, now: float) -> bool:
+    """False for work that takes only spare time, costs nothing, or is already counted."""
+    session = request.session
+    if request.params.is_batch:
+        return False
+    if not session.key:
+        return bool(request.expects_text or request.to_make_s or request.is_costly_to_encode)
+    counted = [other for other in session.requests.values() if other in device.requests]
+    if session in device.between_calls and session.clock.is_running(now):
+        counted.append(device.between_calls[session][0])
+    return not any(request.costs_no_more_than(other) for other in counted)
 
 
-def _forget_lapsed_shares(device: Device, now: float) -> None:
-    while device.between_calls:
-        session, (_, closed_at) = next(iter(device.between_calls.items()))
-        if now - closed_at < device.config.share_kept_s:
-            return
-        del device.between_calls[session]
-
-
-def _requests_by_session(device: Device) -> Mapping[PlaybackSession, Sequence[Request]]:
-    requests_of: defaultdict[PlaybackSession, list[Request]] = defaultdict(list)
-    for request in device.requests:
-        if not request.params.is_batch:
-            requests_of[request.session].append(request)
-    return requests_of
-
-
-def _demands(
-    device: Device, requests_of: Mapping[PlaybackSession, Sequence[Request]], now: float
-) -> list[Demand]:
-    return [
-        _demand(device, requests, now)
-        for requests in requests_of.values()
-        if not _is_stalled(requests, device.config.share_kept_s, now)
-    ]
-
-
-def _demand(device: Device, requests: Sequence[Request], now: float) -> Demand:
-    session = requests[0].session
-    clock, config = session.clock, device.config
-    kept_s = config.share_kept_s
-    more_may_come = any(now - request.last_text_at < kept_s for request in requests) or (
-        session.key and clock.stopped_for(now) < kept_s
-    )
-    buffered = clock.buffered_s(now) + sum(request.unsent_s for request in requests)
-    if not clock.sent:
-        # Before its first audio a session cannot underrun, so its first-audio budget stands in for
-        # a buffer. A start delay is capped, or it could put the session beyond every horizon.
-        buffered = max(min(buffered, LONGEST_DELAY_S), PATIENCE * config.first_audio_s)
-    return Demand(
-        model=requests[0].costs,
-        cost=max(
-            # Steps that are pinned above the minimum raise the cost in proportion.
-            request.costs.per_audio_second.value * max(request.params.steps / config.min_steps, 1.0)
-            for request in requests
-        ),
-        buffered_s=buffered,
-        remaining_s=math.inf if more_may_come else sum(request.unmade_s for request in requests),
+def _turns_by_kind(device: Device) -> Counter[tuple[str, str]]:
+    """By API key and kind, the turns that have room. Those of an ordering key are one listener."""
+    return Counter(
+        (request.params.owner, request.params.kind)
+        for request in device.requests
+        if request.is_head or request.params.is_batch
     )
 
 
-def _is_stalled(requests: Sequence[Request], kept_s: float, now: float) -> bool:
-    """Whether the listener has paused, or has stopped taking the audio that is ready for it."""
-    clock = requests[0].session.clock
-    is_holding_back = clock.paused or any(request.unsent_s for request in requests)
-    return is_holding_back and clock.stopped_for(now) > kept_s
+def _is_favored(owner: str, turns: Counter[tuple[str, str]]) -> bool:
+    """Whether, with one more, this API key would still have fewer listeners than another."""
+    most = max((count for (_, kind), count in turns.items() if kind == "stream"), default=0)
+    return turns[owner, "stream"] + 1 < most
 
 
-def _budgets(
-    device: Device, request: Request, demands: Sequence[Demand]
-) -> Iterator[tuple[float, float]]:
-    """The seconds that each slot is needed for, and may be used for, within each horizon.
-
-    A model that runs one pass at a time must also fit into one slot on its own.
-    """
-    pools = [(demands, device.slots)]
-    if device.slots_for(request) < device.slots:
-        pools.append(([demand for demand in demands if demand.model is request.costs], 1))
-    for pool, slots in pools:
-        for horizon, need in zip(HORIZONS_S, _needs(pool), strict=True):
-            yield need / slots, device.config.utilization * horizon
-
-
-def _needs(demands: Sequence[Demand]) -> list[float]:
-    """Slot seconds within each horizon. In arrays, since a GPU has hundreds of sessions."""
-    rows = [(d.cost, d.buffered_s, d.remaining_s, d.model.audio_per_chunk.value) for d in demands]
-    cost, buffered, remaining, chunk = np.reshape(rows, (-1, 4)).T
-    horizon = np.array(HORIZONS_S)[:, None]
-    missing = horizon + CUSHION_S - buffered
-    # A voice that makes whole sentences cannot stop at the horizon, but a sentence takes no more
-    # than one slot until then.
-    overshoot = np.maximum(chunk - 2 * CUSHION_S, 0.0)
-    in_whole_chunks = np.minimum(cost * np.minimum(missing + overshoot, remaining), horizon)
-    need = np.maximum(cost * np.minimum(missing, remaining), in_whole_chunks)
-    totals: list[float] = need.sum(axis=1, where=missing > 0).tolist()
-    return totals
+def _has_its_fill(
+    device: Device, request: Request, turns: Counter[tuple[str, str]], now: float
+) -> bool:
+    """Whether the request's API key has as many turns with no listener as it may."""
+    params, siblings = request.params, request.session.requests.values()
+    if params.kind == "stream" or (request.is_head and any(each.has_room for each in siblings)):
+        return False  # Those that make up its fill may be waiting for this one.
+    count = turns[params.owner, params.kind]
+    if params.is_batch:
+        return count >= BATCH_TURNS_PER_SLOT * device.slots
+    most = UNARY_TURNS_PER_SLOT * device.slots * request.voice.info.max_batch
+    return count >= most and now < request.gives_up_at and _needs_room(device, request, now)
 
 
-def _lateness(device: Device, request: Request, now: float) -> float:
-    """By how many seconds the work due before the request's first audio exceeds its patience."""
-    patience = PATIENCE * device.config.first_audio_s + request.session.clock.buffered_s(now)
+def _misses_deadline(device: Device, request: Request, now: float) -> bool:
+    """Whether work with no listener would end too late, even with all the time that is spare."""
+    left_s = request.params.deadline - now
+    # If all that it has queued was cached, so may the rest be.
+    if not (request.params.is_batch and request.in_synthesis and left_s < math.inf):
+        return False
+    work_s = _bulk_before_s(device, request) + request.work_s
+    work_s += demand.need_within(_demands_on(device, now), left_s)
+    return work_s / device.slots_for(request) > left_s
+
+
+def _bulk_before_s(device: Device, request: Request) -> float:
+    return sum(
+        other.work_s
+        for other in device.requests
+        if other.params.is_batch
+        and other.params.owner == request.params.owner
+        and other.unsent_s < device.config.max_unsent_s
+    )
+
+
+def _starts_late(device: Device, request: Request, patience_s: float, now: float) -> bool:
+    """Whether the work that is due before the request's first audio exceeds its patience."""
+    patience_s += request.buffered_s(now)
     due_first = [
         candidate
         for candidate in device.candidates(now)
-        if (candidate.is_starting or candidate.due <= now + patience)
+        if (candidate.is_starting or candidate.due <= now + patience_s)
         and not candidate.segment.request.params.is_batch
     ]
-    return sum(shared_work(due_first)) / device.slots_for(request) - patience
+    return sum(shared_work(due_first)) / device.slots_for(request) > patience_s
+
+
+def _demands(devices: Iterable[Device], now: float, without: Request | None = None) -> list[Demand]:
+    return [
+        each
+        for device in devices
+        for session, requests in demand.listeners(device, now).items()
+        if not (without and session is without.session) and not is_quiet(device, requests, now)
+        for each in demand.of_listener(device, requests, now)
+    ]
+
+
+def _demands_on(device: Device, now: float) -> list[Demand]:
+    return [each for each in _demands([device], now) if each.device == device.name]

@@ -54,10 +54,17 @@ class SchedulerConfig:
     min_steps: int = DEFAULT_MIN_STEPS
     utilization: float = 0.7
     """The part of the slots' time that admission hands out. The rest absorbs bursts."""
-    share_kept_s: float = 3.0
-    """How long admission counts a session after its text, or its playback, has stopped."""
+    text_kept_s: float = 3.0
+    """How long a listener with nothing to hear keeps its room after its last text or call."""
+    pause_kept_s: float = 30.0
+    """How long a listener keeps its room while it is paused, or is not reading."""
     max_unsent_s: float = 30.0
     """Synthesis stops this far ahead of a client that is not reading."""
     missing_index_wait_s: float = 10.0
     """How long a call waits for an earlier index of its ordering key to arrive."""
     max_ordering_keys: int = 10_000
+
+    @property
+    def patience_s(self) -> float:
+        """First audio that takes longer than this is far too late."""
+        return 4 * self.first_audio_s

@@ -1,8 +1,10 @@
 """What a voice costs on this machine, learned from the passes that it has run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+from tts_service.audio.types import Encoding
 from tts_service.engines.protocol import WorkItem
 
 _MEMORY = 0.97
@@ -10,6 +12,9 @@ _MEMORY = 0.97
 _MEMORY_OF_SEGMENTS = 0.9
 _OUTLIER = 4.0
 """One stall, such as a suspended process, counts as at most this many times the forecast."""
+_DOUBTFUL = 1.3
+"""A cost this many times the lowest measured may stem from a slow spell."""
+_COMPRESSED = (Encoding.MP3, Encoding.OGG_OPUS, Encoding.AAC, Encoding.FLAC)
 
 
 class Ratio:
@@ -26,6 +31,15 @@ class Ratio:
         if self._bottom > 0:
             self.value = self._top / self._bottom
 
+    def forget(self) -> None:
+        """Drop the past. The value stands until the next term."""
+        self._top = self._bottom = 0.0
+
+
+def encoding_cost(encoding: Encoding) -> Ratio:
+    """CPU seconds to resample and encode a second of audio, with a guess to begin with."""
+    return Ratio(until_measured=0.005 if encoding in _COMPRESSED else 0.0)
+
 
 class PassCost:
     """Seconds for a pass as a fixed part plus a part per unit of size, by least squares."""
@@ -37,6 +51,10 @@ class PassCost:
 
     def seconds(self, size: float) -> float:
         return self.fixed + self.per_unit * size
+
+    def forget(self) -> None:
+        for ratio in self._size, self._seconds, self._size_squared, self._product:
+            ratio.forget()
 
     def add(self, size: float, seconds: float) -> None:
         self._size.add(size, 1)
@@ -62,10 +80,21 @@ class VoiceCosts:
         self._by_kind: defaultdict[str, PassCost] = defaultdict(PassCost)
         self.per_pass = Ratio()
         self.per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
-        """Slot seconds for a second of audio, with full batches and the fewest steps allowed."""
+        """Slot seconds for a second of audio, with full batches and the fewest steps allowed.
+        It includes the work on the text."""
         self.audio_per_chunk = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
+        self.lowest_measured = math.inf
+        """The lowest `per_audio_second` that the voice's own sample has given."""
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.per_audio_second.value > _DOUBTFUL * self.lowest_measured
+
+    def forget_times(self) -> None:
+        for cost in (self.per_pass, self.per_audio_second, *self._by_kind.values()):
+            cost.forget()
 
     def pass_seconds(self, kind: str, size: float) -> float:
         return self._by_kind[kind].seconds(size)

@@ -21,7 +21,7 @@ class Candidate:
     due: float
     """The last moment at which the work for its next audio can begin."""
     is_starting: bool
-    """Its listener is waiting for first audio, or for speech to resume after the text paused."""
+    """Its listener is waiting for first audio, or for speech to resume after a pause."""
     cost: float
     """Seconds for its next work item, alone."""
     work: float
@@ -57,13 +57,15 @@ def candidates_of(session: PlaybackSession, max_unsent_s: float, now: float) -> 
         # A session that has underrun keeps the time of the underrun, and so its priority.
         needed_at = max(underrun_at, now) + ahead if ahead else underrun_at
         due = needed_at - work - MARGIN_S
-        is_starting = segment.made == 0 and due < segment.submitted_at
+        is_starting = (segment.made == 0 and due < segment.runnable_at) or (
+            not ahead and underrun_at <= session.restarted_at
+        )
         allowed_at = due - reported_ahead_s - request.params.max_lead_s
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
         yield Candidate(
             segment=segment,
-            due=segment.submitted_at + START_DEADLINE_S if is_starting else due,
+            due=segment.runnable_at + START_DEADLINE_S if is_starting else due,
             is_starting=is_starting,
             cost=request.costs.work_seconds(segment.upcoming[:1])
             if len(segment.upcoming) > 1

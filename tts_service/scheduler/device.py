@@ -10,6 +10,9 @@ from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.deadlines import Candidate, candidates_of
 from tts_service.scheduler.request import PlaybackSession, QueuedSegment, Request
 
+CPU = "cpu"
+"""The device that encodes audio, wherever it was made."""
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Batch:
@@ -27,14 +30,23 @@ class Batch:
 
 
 class Device:
-    def __init__(self, slots: int, config: SchedulerConfig) -> None:
+    def __init__(self, name: str, slots: int, config: SchedulerConfig) -> None:
+        self.name = name
         self.slots = slots
         self.config = config
         self.requests: dict[Request, None] = {}
-        """The admitted ones. A dict keeps their order, and with it every tie, repeatable."""
+        """Those that have room. A dict keeps their order, and with it every tie, repeatable."""
+        self.waiting: dict[Request, None] = {}
+        """Those that wait for room, the oldest first."""
+        self.recheck_at = math.inf
+        """When to look for room for them again."""
         self.between_calls: dict[PlaybackSession, tuple[Request, float]] = {}
         """For sessions with an ordering key: the last request to close, and when. Oldest first."""
         self.running: list[Batch] = []
+        self.to_encode: dict[Request, None] = {}
+        """Those that wait for a slot in which to encode their audio."""
+        self.encoding: set[Request] = set()
+        """Those that have one."""
         self.busy_s = 0.0
         self.faults_in_a_row = 0
         self.last_fault_at = -math.inf
@@ -44,12 +56,12 @@ class Device:
 
     @property
     def idle_slots(self) -> int:
-        return self.slots - sum(batch.threads for batch in self.running)
+        return self.slots - sum(batch.threads for batch in self.running) - len(self.encoding)
 
     @property
     def wake_at(self) -> float:
-        """When work that `max_lead_ms` holds back may run, if a slot is waiting for it."""
-        return self._next_allowed_at if self.idle_slots else math.inf
+        """When there may be room, or an idle slot may run work that `max_lead_ms` holds back."""
+        return min(self.recheck_at, self._next_allowed_at if self.idle_slots else math.inf)
 
     def candidates(self, now: float) -> list[Candidate]:
         """The segments that could run now."""
@@ -68,12 +80,12 @@ class Device:
             if now < session.not_before < soonest:
                 soonest = session.not_before
         self._next_allowed_at = soonest
-        return candidates
+        return _one_for_each_job(candidates)
 
     def wanted_at(self, candidate: Candidate) -> float:
         """When the candidate's next audio should be ready, if all goes well."""
         if candidate.is_starting:
-            return candidate.segment.submitted_at + self.config.first_audio_s
+            return candidate.segment.runnable_at + self.config.first_audio_s
         return candidate.due + candidate.work
 
     def slots_for(self, request: Request) -> int:
@@ -89,4 +101,14 @@ class Device:
         if any(self.slots_for(candidate.segment.request) == 1 for candidate in candidates):
             return []
         busy = [batch.started_at + batch.forecast_s for batch in self.running]
-        return [now] * (self.idle_slots - 1) + busy
+        return [now] * (self.idle_slots - 1 + len(self.encoding)) + busy
+
+
+def _one_for_each_job(candidates: list[Candidate]) -> list[Candidate]:
+    """Of twins, only the most urgent is a candidate."""
+    twins = [candidate for candidate in candidates if len(candidate.segment.twins) > 1]
+    if not twins:
+        return candidates
+    twins.sort(key=lambda each: (each.segment.request.params.is_batch, each.due), reverse=True)
+    most_urgent = {id(candidate.segment.job): candidate for candidate in twins}
+    return [c for c in candidates if most_urgent.get(id(c.segment.job), c) is c]

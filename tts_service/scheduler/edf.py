@@ -5,7 +5,7 @@ The slot goes through the segments that could run, in this order:
 1. those of turns that wait for their first audio, oldest first;
 2. batch-priority work, if it is owed its share;
 3. those of playing listeners, the earliest underrun first;
-4. batch-priority work.
+4. batch-priority work: API keys take turns, and each one's oldest turn goes first.
 
 It picks the first whose work item makes nobody late who is due before it. So a new turn speaks at
 once while the listeners have slack, and the order falls back to earliest deadline when they have
@@ -13,6 +13,7 @@ none. The segment that is due first always passes that test, so nothing starves.
 the segments that can share the batch, for as long as that, too, makes nobody late.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -35,7 +36,7 @@ class Waiting:
     interactive: Sequence[Candidate]
     """The earliest deadline first."""
     batch_priority: Sequence[Candidate]
-    """The least recently served first."""
+    """By API key, the least recently served first, and then the oldest first."""
 
 
 def waiting(device: Device, now: float) -> Waiting:
@@ -48,7 +49,10 @@ def waiting(device: Device, now: float) -> Waiting:
         else:
             interactive.append(candidate)
     interactive.sort(key=attrgetter("due"))
-    batch_priority.sort(key=attrgetter("segment.request.served_at"))
+    if batch_priority:
+        in_order = sorted(device.requests, key=attrgetter("served_at"))
+        served_at = {each.params.owner: each.served_at for each in in_order if each.params.is_batch}
+        batch_priority.sort(key=lambda each: served_at[each.segment.request.params.owner])
     return Waiting(interactive, batch_priority)
 
 
@@ -66,6 +70,20 @@ def pick(device: Device, waiting: Waiting, now: float) -> list[Candidate]:
         if all(leader.cost <= slack for slack in _slacks(device, due_before, now)):
             return _fill_batch(device, leader, preferred, interactive, now)
     return []
+
+
+def encoder_before(device: Device, picked: Sequence[Candidate], now: float) -> Request | None:
+    """The request whose encoding should have the slot, rather than the batch that was picked."""
+
+    def due(request: Request) -> float:
+        if not request.params.is_batch:
+            return request.underrun_at(now)
+        return now + BATCH_GRACE_S if device.batch_owed_at <= now else math.inf
+
+    request = min(device.to_encode, key=due, default=None)
+    if not (request and picked) or picked[0].segment.request.params.is_batch:
+        return request
+    return request if due(request) < picked[0].due and not picked[0].is_starting else None
 
 
 def threads_for(device: Device, leader: Candidate, waiting: Waiting) -> int:

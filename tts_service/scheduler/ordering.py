@@ -74,7 +74,10 @@ class OrderingKeys:
                     self._forget(session)
                     return
         raise TurnError(
-            Reason.OVERLOADED, f"all {self._max_keys} ordering keys are in use", retry_after_s=1.0
+            Reason.OVERLOADED,
+            f"all {self._max_keys} ordering keys are in use",
+            retry_after_s=1.0,
+            rule="ordering_keys",
         )
 
     def _forget(self, session: PlaybackSession) -> None:

@@ -10,17 +10,17 @@ Code outside this package may read a request and its segments. Only the schedule
 import logging
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from tts_service.audio.types import Samples
+from tts_service.audio.types import Encoding, Samples
 from tts_service.engines.protocol import Alignment, AudioChunk, Job, SynthesisInput, Voice, WorkItem
 from tts_service.scheduler.clock import PlaybackClock
-from tts_service.scheduler.costs import VoiceCosts
+from tts_service.scheduler.costs import Ratio, VoiceCosts
 from tts_service.telemetry.timings import SegmentTimings
 from tts_service.text.types import FlushPoint, TextSegment
 
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 MISSING_TURN_S = 1.0
 """How long a turn is assumed to last while its call has not arrived."""
+_COSTLY_ENCODING = 0.001
+"""CPU seconds for a second of audio. Below this, passing a slot on would cost as much."""
 _NO_SAMPLES: Samples = np.zeros(0, np.float32)
 
 
@@ -45,14 +47,26 @@ class Ordering:
 class SchedulingParams:
     """How a turn asks to be scheduled."""
 
+    owner: str = ""
+    """The name of the caller's API key."""
     is_batch: bool = False
-    """Batch priority: nobody is listening, so the turn has no deadlines."""
+    """Batch priority: nobody is listening, so the turn takes the time that is spare."""
+    is_unary: bool = False
+    max_wait_s: float = 0.0
+    deadline: float = math.inf
+    """When its call ends, finished or not."""
+    encoding: Encoding = Encoding.PCM_S16LE
+    sample_rate: int = 0
     max_lead_s: float = math.inf
     """Synthesis pauses when the listener has this much audio buffered."""
     start_delay_s: float = 0.0
     steps: int = 0
     """Zero: the scheduler chooses."""
     ordering: Ordering | None = None
+
+    @property
+    def kind(self) -> Literal["batch", "unary", "stream"]:
+        return "batch" if self.is_batch else "unary" if self.is_unary else "stream"
 
 
 class StepReason(StrEnum):
@@ -96,6 +110,10 @@ class QueuedSegment:
 
     job: Job | None = None
     """None once nothing more will be made."""
+    twins: list["QueuedSegment"] = field(default_factory=list)
+    """The equal segments in flight, itself among them. They share one job, and each keeps a copy
+    of its audio. The list is shared too."""
+    twin_key: Hashable = None
     upcoming: Sequence[WorkItem] = ()
     running: bool = False
     runs_alone: bool = False
@@ -127,30 +145,55 @@ class QueuedSegment:
     def is_sent(self) -> bool:
         return self.is_complete and self.sent == self.made
 
+    @property
+    def can_be_read(self) -> bool:
+        """Whether its turn has something to do with it, with no further pass."""
+        return self.made > self.sent or self.is_complete or self.error is not None
+
+    @property
+    def runnable_at(self) -> float:
+        """Since when it has been queued with room to run."""
+        return max(self.submitted_at, self.request.session.restarted_at)
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether another listener's room covers the making of it."""
+        first = self.twins[0] if self.twins else self
+        return first is not self and first.request.has_room and not first.request.params.is_batch
+
     def start_job(self, synthesis_input: SynthesisInput) -> None:
-        """Start a job, in place of any that it has."""
+        """Start a job for it and its twins, in place of any that they have."""
         job = self.request.voice.start(synthesis_input)
-        self.close_job()
-        self.synthesis_input, self.job = synthesis_input, job
-        self.upcoming = job.upcoming()
+        upcoming = job.upcoming()
+        for twin in self.twins:
+            twin.close_job()
+            twin.synthesis_input, twin.job, twin.upcoming = synthesis_input, job, upcoming
+
+    def catch_up_with(self, twin: "QueuedSegment") -> None:
+        """Share a twin's job, and take the audio that it has so far."""
+        self.synthesis_input, self.steps, self.error = twin.synthesis_input, twin.steps, twin.error
+        self.job, self.upcoming, self.running = twin.job, twin.upcoming, twin.running
+        self.least_cost_s = twin.least_cost_s
+        if twin.alignment and not twin.error:
+            made = twin.audio[: min(twin.made, twin.alignment.length)]
+            self.receive(AudioChunk(made, twin.alignment), twin.upcoming)
 
     def close_job(self) -> None:
         """The one place where the scheduler lets go of a job. No pass may be running it."""
         job, self.job, self.upcoming = self.job, None, ()
-        if job is not None:
+        if job is not None and not any(twin.job is job for twin in reversed(self.twins)):
             try:
                 job.close()
             except Exception:  # Other turns' jobs are still to be closed, or run.
                 log.exception("a job of %s failed to close", self.request.voice.info.name)
 
-    def receive(self, chunk: AudioChunk) -> None:
+    def receive(self, chunk: AudioChunk, upcoming: Sequence[WorkItem] = ()) -> None:
         if chunk.alignment is not None:
             self.alignment = chunk.alignment
             self.audio = np.zeros(chunk.alignment.length + self.pause, np.float32)
         end = self.made + len(chunk.samples)
         self.audio[self.made : end] = chunk.samples
-        self.made = end
-        self.upcoming = self.job.upcoming() if self.job else ()
+        self.made, self.upcoming = end, upcoming
         if not self.upcoming:
             if self.alignment is None or self.made != self.alignment.length:
                 raise ValueError(f"the job made {self.made} samples for {self.alignment}")
@@ -169,6 +212,7 @@ class Request:
     voice: Voice[Any]
     costs: VoiceCosts
     """One object for all the voices whose jobs can share a batch."""
+    encoding_cost: Ratio
     params: SchedulingParams
     session: "PlaybackSession"
     index: int
@@ -181,6 +225,13 @@ class Request:
     last_text_at: float = -math.inf
     """When text last arrived, as long as more may follow."""
     is_admitted: bool = False
+    """It has had room, and so can no longer be refused."""
+    has_room: bool = False
+    is_resuming: bool = False
+    """Its listener had been admitted before it last asked for room."""
+    asked_at: float = math.inf
+    gives_up_at: float = math.inf
+    """When its wait for room ends in a refusal."""
     is_closed: bool = False
     served_at: float = -math.inf
 
@@ -197,12 +248,34 @@ class Request:
         return sum(segment.unsent_s for segment in self.segments)
 
     @property
-    def unmade_s(self) -> float:
-        return self.held_s + sum(segment.unmade_s for segment in self.segments)
+    def expects_text(self) -> bool:
+        return self.last_text_at > -math.inf
+
+    @property
+    def to_make_s(self) -> float:
+        """The audio that is still to be made on its account."""
+        return self.held_s + sum(each.unmade_s for each in self.segments if not each.is_borrowed)
+
+    @property
+    def work_s(self) -> float:
+        """Slot seconds for all the text that it has."""
+        return self.to_make_s * (self.costs.per_audio_second.value + self.encoding_cost.value)
 
     @property
     def in_synthesis(self) -> int:
-        return sum(segment.job is not None for segment in self.segments)
+        return sum(each.job is not None and not each.is_borrowed for each in self.segments)
+
+    @property
+    def is_costly_to_encode(self) -> bool:
+        return self.encoding_cost.value > _COSTLY_ENCODING
+
+    def costs_no_more_than(self, other: "Request") -> bool:
+        """For a second of audio."""
+        return (
+            self.costs.per_audio_second.value <= other.costs.per_audio_second.value
+            and self.encoding_cost.value <= other.encoding_cost.value
+            and self.params.steps <= other.params.steps
+        )
 
     @property
     def is_head(self) -> bool:
@@ -249,9 +322,16 @@ class PlaybackSession:
         """Where on the clock the head's audio begins."""
         self.ended_early: set[int] = set()
         """Indexes past the head whose turns are already over."""
+        self.restarted_at = now
+        """When it last got room after having none."""
         self.not_before = -math.inf
         """Cached: the earliest time at which one of its segments can run. Most sessions have
         nothing to run at any moment, and scheduling skips them."""
+
+    def restart(self, now: float) -> None:
+        """It has room again. The time that it waited gives it no claim over other listeners."""
+        self.restarted_at = now
+        self.clock.resume_no_earlier_than(now)
 
     def end_turn(self, index: int, now: float) -> None:
         """Retire an index for good. If it was the head, the next open index takes over."""

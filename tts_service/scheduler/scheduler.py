@@ -1,8 +1,8 @@
-"""The scheduler: every change to its state is made here. No threads, and the time is passed in.
+"""The scheduler: every change to its state begins here. No threads, and the time is passed in.
 
 It has two kinds of caller. A turn goes through
 
-    open -> submit, admit -> read_audio, retire, submit, report_... -> close
+    open -> submit, ask_for_room -> read_audio, retire, submit, report_... -> close
 
 and the workers go round one loop:
 
@@ -14,23 +14,24 @@ Neither polls. The scheduler calls a request's `wake` when its turn may be able 
 `on_work` when `schedule` may have something new.
 
 The scheduler starts every job, and closes it once: when it ends or fails, when it is replaced by
-one with other steps, or when its request closes. A job in a running pass is closed after the pass.
+one with other steps, or when its request closes. A job in a running pass is closed after the pass,
+and one that twins share when the last of them lets go.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from tts_service.audio.types import Samples
+from tts_service.audio.types import Encoding, Samples
 from tts_service.engines.protocol import STEP, AudioChunk, SynthesisInput, Voice
 from tts_service.errors import Reason, TurnError
-from tts_service.scheduler import admission, edf, steps
+from tts_service.scheduler import admission, edf, room, steps
 from tts_service.scheduler.config import SchedulerConfig
-from tts_service.scheduler.costs import VoiceCosts
+from tts_service.scheduler.costs import Ratio, VoiceCosts, encoding_cost
 from tts_service.scheduler.deadlines import Candidate
-from tts_service.scheduler.device import Batch, Device
+from tts_service.scheduler.device import CPU, Batch, Device
 from tts_service.scheduler.ordering import OrderingKeys
 from tts_service.scheduler.request import (
     Ordering,
@@ -44,8 +45,6 @@ from tts_service.scheduler.request import (
 from tts_service.telemetry.timings import SegmentTimings
 from tts_service.text.types import FlushPoint, TextSegment
 
-SOONEST_RETRY_S = 0.25
-LATEST_RETRY_S = 5.0
 FAULTS_OF_A_DEAD_DEVICE = 20
 DEAD_FOR_S = 120.0
 
@@ -54,10 +53,13 @@ class Scheduler:
     def __init__(self, config: SchedulerConfig, on_work: Callable[[bool], None]) -> None:
         """`on_work(urgent)` asks for a call to `schedule`: at once if urgent, otherwise soon."""
         self.config = config
-        self.devices = {name: Device(slots, config) for name, slots in config.slots.items()}
+        slots = {CPU: 1, **config.slots}
+        self.devices = {name: Device(name, count, config) for name, count in slots.items()}
         self._on_work = on_work
         self._keys = OrderingKeys(config.max_ordering_keys)
         self._costs: dict[str, VoiceCosts] = {}
+        self._encoding_costs: dict[tuple[Encoding, int], Ratio] = {}
+        self._twins: dict[Hashable, list[QueuedSegment]] = {}
 
     # The workers' side.
 
@@ -65,9 +67,15 @@ class Scheduler:
         """Start a batch in every idle slot for which there is work."""
         batches = []
         for device in self.devices.values():
+            if device.recheck_at <= now:
+                room.serve_queue(self.devices, device, now)
             while device.idle_slots:
                 waiting = edf.waiting(device, now)
-                if not (picked := edf.pick(device, waiting, now)):
+                picked = edf.pick(device, waiting, now)
+                if device.to_encode and (request := edf.encoder_before(device, picked, now)):
+                    _lend_slot(device, request, now)
+                    continue
+                if not picked:
                     break
                 for candidate in picked:
                     _settle_steps(device, candidate, waiting, now)
@@ -86,29 +94,32 @@ class Scheduler:
         outcome: Sequence[AudioChunk] | Exception,
         began_at: float,
         ended_at: float,
+        cpu_s: float = 0.0,
     ) -> None:
         """Take in what a batch made, or why it failed, and free its slot."""
         device = self._device(batch.voice)
         device.running.remove(batch)
         device.busy_s += (ended_at - began_at) * batch.threads
         for segment in batch.segments:
-            segment.running, segment.runs_alone = False, isinstance(outcome, Exception)
-            segment.timings.synth.add_pass(began_at, ended_at, batch.slot, len(batch.segments))
+            synth = segment.timings.synth
+            synth.add_pass(began_at, ended_at, cpu_s, batch.slot, len(batch.segments))
 
         if not isinstance(outcome, Exception):
             device.faults_in_a_row = 0
             _store_audio(batch, outcome, began_at, ended_at)
         elif len(batch.segments) == 1:  # Those of a larger batch are each retried alone.
-            batch.segments[0].fail(outcome)
+            for twin in batch.segments[0].twins:
+                twin.fail(outcome)
             if not isinstance(outcome, TurnError):
                 device.faults_in_a_row += 1
                 device.last_fault_at = ended_at
 
-        for segment in batch.segments:
-            if segment.request.is_closed:
-                segment.close_job()
-            segment.request.session.not_before = -math.inf
-            segment.request.wake()
+        for twin in [twin for segment in batch.segments for twin in segment.twins]:
+            twin.running, twin.runs_alone = False, isinstance(outcome, Exception)
+            if twin.request.is_closed:
+                self._let_go(twin)
+            twin.request.session.not_before = -math.inf
+            twin.request.wake()
         self._on_work(True)
 
     def fail_stuck(self, after_s: float, now: float) -> int:
@@ -116,7 +127,7 @@ class Scheduler:
         running = (batch for device in self.devices.values() for batch in device.running)
         stuck = [batch for batch in running if now - batch.started_at > after_s]
         for batch in stuck:
-            for segment in batch.segments:
+            for segment in (twin for each in batch.segments for twin in each.twins):
                 message = f"the model has not answered for {after_s:g} s"
                 segment.error = TurnError(Reason.ENGINE_FAULT, message)
                 segment.request.wake()
@@ -133,6 +144,12 @@ class Scheduler:
             for device in self.devices.values()
         )
 
+    def costs_of(self, voice: Voice[Any]) -> VoiceCosts:
+        model = voice.info.model or voice.info.name
+        if model not in self._costs:
+            self._costs[model] = VoiceCosts(voice.info.max_batch)
+        return self._costs[model]
+
     # A turn's side.
 
     def open(
@@ -141,11 +158,11 @@ class Scheduler:
         """Make a turn's request. It costs nothing until it is admitted."""
         ordering = params.ordering
         session = self._keys.session_for(ordering, now) if ordering else PlaybackSession(now)
-        model = voice.info.model or voice.info.name
-        if model not in self._costs:
-            self._costs[model] = VoiceCosts(voice.info.max_batch)
+        is_resampled = params.sample_rate != voice.info.sample_rate
+        output = params.encoding, params.sample_rate // 8_000 if is_resampled else 0
+        encoding = self._encoding_costs.setdefault(output, encoding_cost(params.encoding))
         index = ordering.index if ordering else 0
-        request = Request(voice, self._costs[model], params, session, index, now, wake)
+        request = Request(voice, self.costs_of(voice), encoding, params, session, index, now, wake)
         session.requests[index] = request
         if request.is_head:
             session.clock.resume_no_earlier_than(now + params.start_delay_s)
@@ -166,8 +183,12 @@ class Scheduler:
         pause: int = 0,
         step_plan: StepPlan | None = None,
         ready: AudioChunk | None = None,
+        twin_key: Hashable = None,
     ) -> None:
-        """Queue a segment, and `pause` samples of silence. If its audio is `ready`, no job runs."""
+        """Queue a segment, and `pause` samples of silence.
+
+        If its audio is `ready`, no job runs. Segments in flight with one `twin_key` share a job.
+        """
         # The shorter of the two lengths leaves silent markup out of the duration estimate.
         characters = min(len(source.text), len(source.spoken_text)) / synthesis_input.speed
         if ready and step_plan:
@@ -179,7 +200,7 @@ class Scheduler:
         if ready:
             segment.receive(ready)
         else:
-            segment.start_job(synthesis_input)
+            self._start_or_share(segment, twin_key)
         self._reconsider(request)
 
     def submit_flush(self, request: Request, point: FlushPoint, now: float) -> None:
@@ -190,21 +211,20 @@ class Scheduler:
             )
         )
 
-    def admit(self, request: Request, now: float) -> None:
-        """Let the request's segments run from now on, or raise OVERLOADED."""
+    def ask_for_room(self, request: Request, now: float) -> bool:
+        """Let the request's segments run, or raise OVERLOADED. Returns whether it must wait.
+
+        If so, ask again at its `gives_up_at`. Once admitted, it is never refused.
+        """
         device = self._device(request.voice)
-        if wait := admission.wait_for_room(device, request, now):
-            raise TurnError(
-                Reason.OVERLOADED,
-                "the server is at capacity and could not speak this turn in time; "
-                "retry shortly, or on another replica",
-                retry_after_s=min(max(wait, SOONEST_RETRY_S), LATEST_RETRY_S),
-            )
-        if request.params.is_batch and not any(other.params.is_batch for other in device.requests):
-            device.batch_owed_at = max(device.batch_owed_at, now)
-        request.is_admitted = True
-        device.requests[request] = None
-        self._reconsider(request, urgent=True)
+        was_waiting = request in device.waiting
+        siblings = [*request.session.requests.values()]
+        if request.is_admitted and not was_waiting and admission.is_quiet(device, siblings, now):
+            return False
+        room.ask(self.devices, request, now)
+        if request.has_room or not was_waiting:
+            self._on_work(True)
+        return not request.has_room
 
     def wait_for_head(self, request: Request, now: float) -> float:
         """Until when a request may wait behind an earlier index. After that: INDEX_MISSING."""
@@ -228,10 +248,36 @@ class Scheduler:
         self._reconsider(request)
         return samples
 
+    def take_slot(self, request: Request) -> bool:
+        """Whether the request has a CPU slot to encode in. If not, it is woken when it has."""
+        cpu = self.devices[CPU]
+        if request not in cpu.encoding and request not in cpu.to_encode:
+            cpu.to_encode[request] = None
+            if cpu.idle_slots:
+                self._on_work(True)
+        return request in cpu.encoding
+
+    def give_back_slot(self, request: Request) -> None:
+        """Undo `take_slot`, whether or not the request got one."""
+        cpu = self.devices[CPU]
+        cpu.to_encode.pop(request, None)
+        if request in cpu.encoding:
+            cpu.encoding.remove(request)
+            self._on_work(True)
+
+    def report_encoding(self, request: Request, audio_s: float, cpu_s: float) -> None:
+        """Learn what an encoding costs, and free any slot that it ran in."""
+        request.encoding_cost.add(cpu_s, audio_s)
+        cpu = self.devices[CPU]
+        cpu.busy_s += cpu_s if request in cpu.encoding else 0.0
+        self.give_back_slot(request)
+
     def retire(self, request: Request) -> QueuedSegment:
         """Remove the front segment, which has been read to its end."""
-        assert request.segments[0].is_sent
-        return request.segments.popleft()
+        segment = request.segments.popleft()
+        assert segment.is_sent
+        self._let_go(segment)
+        return segment
 
     def report_text(self, request: Request, held_characters: float, last_text_at: float) -> None:
         """Note the text that a turn has yet to submit. Admission counts it as work to come."""
@@ -253,17 +299,16 @@ class Scheduler:
         request.is_closed = True
         for segment in left:
             if not segment.running:
-                segment.close_job()
+                self._let_go(segment)
         del session.requests[request.index]
-        if request.is_admitted:
-            del device.requests[request]
-            admission.keep_share(device, request, now)
+        room.leave(device, request, now)
         if not may_retry:
             session.end_turn(request.index, now)
         elif request.is_head:
             session.head_since = now
         self._keys.touch(session, now)
         self._wake_session(session)
+        self.give_back_slot(request)
         return left
 
     def skip_index(self, ordering: Ordering, now: float) -> None:
@@ -273,11 +318,33 @@ class Scheduler:
             session.end_turn(ordering.index, now)
             self._wake_session(session)
 
-    def _reconsider(self, request: Request, *, urgent: bool = False) -> None:
+    def _start_or_share(self, segment: QueuedSegment, key: Hashable) -> None:
+        segment.least_cost_s = segment.timings.text.busy_s
+        twins = self._twins.get(key) or []
+        if twins and not twins[0].error:
+            segment.twins, segment.timings.was_cached = twins, True
+            twins.append(segment)
+            segment.catch_up_with(twins[0])
+        else:
+            segment.twins = [segment]
+            segment.start_job(segment.synthesis_input)
+        if key is not None:
+            segment.twin_key, self._twins[key] = key, segment.twins
+
+    def _let_go(self, segment: QueuedSegment) -> None:
+        """Close the job of a segment that has left its queue, unless a twin still needs it."""
+        segment.close_job()
+        twins, segment.twins = segment.twins, []
+        if twins:
+            twins.remove(segment)
+            if not twins and self._twins.get(segment.twin_key) is twins:
+                del self._twins[segment.twin_key]
+
+    def _reconsider(self, request: Request) -> None:
         """Note that the request's deadlines changed. With no idle slot, that can wait."""
         request.session.not_before = -math.inf
-        if request.is_admitted and self._device(request.voice).idle_slots:
-            self._on_work(urgent)
+        if request.has_room and self._device(request.voice).idle_slots:
+            self._on_work(False)
 
     def _wake_session(self, session: PlaybackSession) -> None:
         """A turn has ended: another may now be the head, or have room to run."""
@@ -295,7 +362,8 @@ def _settle_steps(device: Device, candidate: Candidate, waiting: edf.Waiting, no
     segment = candidate.segment
     if segment.steps and segment.steps.reason is None:
         count, reason = steps.choose(device, candidate, segment.steps, waiting.interactive, now)
-        segment.steps = replace(segment.steps, reason=reason)
+        for twin in segment.twins:
+            twin.steps = replace(segment.steps, reason=reason)
         if count != segment.synthesis_input.steps:
             segment.start_job(replace(segment.synthesis_input, steps=count))
 
@@ -310,13 +378,22 @@ def _start_batch(device: Device, picked: Sequence[Candidate], threads: int, now:
         device.batch_owed_at = edf.next_owed_at(device, forecast_s, now)
     for candidate in picked:
         segment = candidate.segment
-        segment.running, segment.needed_at = True, candidate.needed_at
-        segment.request.served_at = now
+        segment.needed_at, segment.request.served_at = candidate.needed_at, now
+        for twin in segment.twins:
+            twin.running = True
     slot = min(set(range(device.slots)) - {batch.slot for batch in device.running})
     jobs = [segment.job for segment in segments if segment.job]
     batch = Batch(leader.voice, segments, jobs, work_items, slot, threads, now, forecast_s)
     device.running.append(batch)
     return batch
+
+
+def _lend_slot(device: Device, request: Request, now: float) -> None:
+    del device.to_encode[request]
+    device.encoding.add(request)
+    if request.params.is_batch:
+        device.batch_owed_at = edf.next_owed_at(device, request.encoding_cost.value, now)
+    request.wake()
 
 
 def _store_audio(
@@ -332,9 +409,13 @@ def _store_audio(
             audio_s = len(chunk.samples) / segment.request.sample_rate
             segment.timings.synth.add_audio(audio_s, slack_s=segment.needed_at - ended_at)
         try:
-            segment.receive(chunk)
+            upcoming = segment.job.upcoming() if segment.job else ()
+            for twin in segment.twins:
+                twin.least_cost_s = segment.least_cost_s
+                twin.receive(chunk, upcoming)
         except Exception as error:
-            segment.fail(error)
+            for twin in segment.twins:
+                twin.fail(error)
 
 
 def _learn(segment: QueuedSegment, chunk: AudioChunk, seconds: float) -> None:

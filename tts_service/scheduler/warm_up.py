@@ -1,6 +1,8 @@
-"""Runs a voice before the first turn does, and gives the scheduler its first measurements."""
+"""Measures a voice on its own sample: before the first turn, and again after a slow spell."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +13,40 @@ from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.timings import SegmentTimings, now
 from tts_service.text.types import Ending, TextSegment
 
+IDLE_S = 3.0
 _LARGEST_BATCH = 8
 _NO_TEXT = TextSegment("", 0, 0, (), Ending.NONE)
 
 
 async def warm_up(workers: Workers, voice: Voice[Any]) -> None:
-    scheduler, info, sample = workers.scheduler, voice.info, voice.sample_input
+    scheduler, info = workers.scheduler, voice.info
     # A model's first passes allocate its memory, and would be taken for its usual cost.
     await _run_unmeasured(voice, threads=1)
     if 1 < info.max_threads <= scheduler.config.slots[info.device]:
         await _run_unmeasured(voice, info.max_threads)
+    await _measure(scheduler, voice)
+
+
+async def remeasure_when_idle(
+    workers: Workers, voices: Sequence[Voice[Any]], idle_s: float = IDLE_S
+) -> None:
+    """Runs for ever. Only passes change a cost, so an idle server would keep a slow spell's."""
+    scheduler, busy_s = workers.scheduler, 0.0
+    devices = scheduler.devices.values()
+    while True:
+        await asyncio.sleep(idle_s)
+        before_s, busy_s = busy_s, sum(device.busy_s for device in devices)
+        if busy_s > before_s or any(device.running for device in devices):
+            continue
+        for voice in voices:
+            if (costs := scheduler.costs_of(voice)).is_doubtful:
+                costs.forget_times()
+                with suppress(Exception):  # Turns will meet the same fault, and report it.
+                    await _measure(scheduler, voice)
+
+
+async def _measure(scheduler: Scheduler, voice: Voice[Any]) -> None:
+    info, sample = voice.info, voice.sample_input
     # Two lengths tell the fixed part of a pass from the part that grows.
     short = replace(sample, words=sample.words[:2])
     await _run_measured(scheduler, voice, short)
@@ -28,6 +54,8 @@ async def warm_up(workers: Workers, voice: Voice[Any]) -> None:
     if (batch_size := min(info.max_batch, _LARGEST_BATCH)) > 1:
         # Without this, a burst on a cold server would be judged as if batching saved nothing.
         await asyncio.gather(*(_run_measured(scheduler, voice, short) for _ in range(batch_size)))
+    costs = scheduler.costs_of(voice)
+    costs.lowest_measured = min(costs.lowest_measured, costs.per_audio_second.value)
 
 
 async def _run_unmeasured(voice: Voice[Any], threads: int) -> None:
@@ -57,7 +85,7 @@ async def _run_measured(scheduler: Scheduler, voice: Voice[Any], sample: Synthes
     try:
         timings = SegmentTimings(now())
         scheduler.submit(request, _NO_TEXT, sample, timings, now(), step_plan=step_plan)
-        scheduler.admit(request, now())
+        scheduler.ask_for_room(request, now())
         (segment,) = request.segments
         while not segment.is_complete:
             await changed.wait()

@@ -7,13 +7,14 @@ import asyncio
 import math
 import os
 import sys
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tts_service.engines.protocol import AudioChunk
 from tts_service.scheduler.config import SchedulerConfig
-from tts_service.scheduler.device import Batch
+from tts_service.scheduler.device import CPU, Batch
 from tts_service.scheduler.scheduler import Scheduler
 from tts_service.telemetry.timings import now
 
@@ -31,6 +32,8 @@ class Workers:
             device: ThreadPoolExecutor(count, f"slot-{device}", _lower_priority)
             for device, count in config.slots.items()
         }
+        # No more threads than slots, and no higher priority, so that encoding cannot starve them.
+        self.encoders = ThreadPoolExecutor(config.slots.get(CPU, 1), "encoder", _lower_priority)
         self._timer: asyncio.TimerHandle | None = None
         self._is_due = self._is_stopped = False
 
@@ -48,7 +51,7 @@ class Workers:
     async def stop(self) -> None:
         """Start nothing more, and give the passes that are running a moment to end."""
         self._is_stopped = True
-        for threads in self._threads.values():
+        for threads in (self.encoders, *self._threads.values()):
             threads.shutdown(wait=False)
         devices, gives_up_at = self.scheduler.devices.values(), now() + _LAST_PASS_S
         while any(device.running for device in devices) and now() < gives_up_at:  # noqa: ASYNC110
@@ -73,7 +76,7 @@ class Workers:
             self._timer = self._loop.call_later(wake_at - now(), self._dispatch)
 
     def _run_in_slot(self, batch: Batch) -> None:
-        began_at = now()
+        began_at, cpu_before_s = now(), time.thread_time()
         outcome: Sequence[AudioChunk] | Exception
         try:
             outcome = batch.voice.advance(batch.jobs, batch.threads)
@@ -81,7 +84,8 @@ class Workers:
                 raise ValueError(f"{len(batch.jobs)} jobs made {len(outcome)} chunks")
         except Exception as error:
             outcome = error
-        self._loop.call_soon_threadsafe(self.scheduler.finish, batch, outcome, began_at, now())
+        times = began_at, now(), time.thread_time() - cpu_before_s
+        self._loop.call_soon_threadsafe(self.scheduler.finish, batch, outcome, *times)
 
 
 def _lower_priority() -> None:

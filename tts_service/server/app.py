@@ -20,13 +20,13 @@ from tts_service.errors import SetupError
 from tts_service.operator_files import WatchedFile
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
-from tts_service.rpc.key_file import key_file
+from tts_service.rpc.key_file import guard_against_truncation, key_file, warn_of_unknown_voices
 from tts_service.rpc.keys import Keyring
 from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.cores import available_cores
-from tts_service.scheduler.warm_up import warm_up
+from tts_service.scheduler.warm_up import remeasure_when_idle, warm_up
 from tts_service.scheduler.workers import Workers
 from tts_service.server.listeners import GrpcListeners
 from tts_service.server.pronunciation_file import pronunciation_file, warn_of_unusable
@@ -99,8 +99,10 @@ class Service:
         gc.collect()
         gc.freeze()
         self.voices = [voice.info for voice in voices]
+        self._warn_of_unknown_voices()
         await asyncio.to_thread(warn_of_unusable, self._pronunciations, self.voices)
         await self.listeners.set_voices(voices)
+        self._tasks.append(asyncio.create_task(remeasure_when_idle(self._workers, voices)))
 
     def _new_server(self) -> RpcServer:
         limits, record_text = self._settings.limits, self._settings.record_text
@@ -111,6 +113,7 @@ class Service:
             limits,
             record_text,
             lambda: self._pronunciations,
+            self._settings.max_wait_ms,
         )
         return RpcServer(servicer, limits)
 
@@ -127,7 +130,13 @@ class Service:
 
     async def _reload_keys(self, file: WatchedFile[Keyring]) -> None:
         async for keyring in file.changes():
-            self._access.keyring = keyring
+            assert self._access.keyring is not None
+            self._access.keyring = guard_against_truncation(self._access.keyring, keyring)
+            self._warn_of_unknown_voices()
+
+    def _warn_of_unknown_voices(self) -> None:
+        if self._access.keyring and self.voices:
+            warn_of_unknown_voices(self._access.keyring, [info.name for info in self.voices])
 
     async def _reload_pronunciations(self, file: WatchedFile[PronunciationIndex]) -> None:
         async for index in file.changes():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from onset.transport.limits import DEFAULT_MAX_WAIT_MS
 from tts_service.engines.placement import AUTO
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.limits import Limits
@@ -28,6 +29,7 @@ class ServiceSettings:
     slots: int | None = None
     """None: one for each available core, or one on a GPU."""
     first_audio_ms: int = 100
+    max_wait_ms: int = DEFAULT_MAX_WAIT_MS
     cache_mb: int = 64
     step_table: StepTable = DEFAULT_TABLE
     min_steps: int = DEFAULT_MIN_STEPS

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _FORCED_EXIT_S = 2.0
 _NOTICE_AFTER_S = 0.5
 _NOTICE = "stopping once the running turns have ended; a second signal stops at once"
+_HANG_UP_NOTICE = "SIGHUP is ignored: key and pronunciation files reload when they change"
 
 
 class Drainable(Protocol):
@@ -62,8 +63,10 @@ async def _serve(application: Application, settings: ShutdownSettings) -> None:
             await _until_cancelled(_drain(servers, settings))
 
     running = asyncio.create_task(run())
+    loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        loop.add_signal_handler(number, running.cancel)
+    loop.add_signal_handler(signal.SIGHUP, log.info, _HANG_UP_NOTICE)
     with suppress(asyncio.CancelledError):
         await running
     # Python waits for its threads at exit, and a stuck slot's would never end.

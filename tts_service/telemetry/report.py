@@ -70,6 +70,11 @@ class TurnReport:
         self.has_started = True
         self._spans.add_event("started", now())
 
+    def add_wait(self, awaited: str, began_at: float) -> None:
+        """Record a wait for "room" or "text" that has just ended. `server.recv` has the first."""
+        if self.has_started or awaited != "text":
+            self._spans.add_wait(awaited, began_at, now())
+
     def add_chunk(self, segment: SegmentTimings, sent_at: float, end_ms: int) -> None:
         if len(segment.chunks) < _MOST_CHUNK_EVENTS:
             segment.chunks.append((sent_at, end_ms))
@@ -93,16 +98,21 @@ class TurnReport:
         if self._record_text:
             self._text = f"{self._text} {segment.written}".lstrip()[:_MOST_TEXT_LOGGED]
 
-    def close(self, outcome: TurnOutcome, status_code: str, reason: str = "") -> None:
+    def close(
+        self, outcome: TurnOutcome, status_code: str, reason: str = "", rule: str = ""
+    ) -> None:
         """Record how the call ended. An error's message can quote the text, so it is left out."""
         metrics.open_turns.add(-1)
-        metrics.turns.add(1, {"outcome": outcome.value, "reason": reason, "voice": self._voice})
+        refused_by = {"rule": rule} if rule else {}
+        ending = {"outcome": outcome.value, "reason": reason, **refused_by}
+        metrics.turns.add(1, {**ending, "voice": self._voice})
         if not self._segments:
             self._spans.add_recv(self._arrived_at, now())
 
         numbers: dict[str, AttributeValue] = {
             "outcome": outcome.value,
             **({"reason": reason} if reason else {}),
+            **refused_by,
             "characters": self._characters,
             "audio_ms": round(1000 * self._audio_s),
             "compute_ms": round(1000 * self.compute_s, 1),

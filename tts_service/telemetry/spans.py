@@ -24,6 +24,7 @@ _tracer = trace.get_tracer("onset")
 class TurnSpans:
     def __init__(self, method: str, metadata: Mapping[str, str], record_text: bool) -> None:
         self._record_text = record_text
+        self._waits = 0
         self._epoch_offset_ns = time.time_ns() - round(now() * 1e9)
         self.rpc = _tracer.start_span(
             method,
@@ -38,6 +39,11 @@ class TurnSpans:
 
     def add_recv(self, began_at: float, ended_at: float) -> None:
         self._add("server.recv", began_at, ended_at, {})
+
+    def add_wait(self, awaited: str, began_at: float, ended_at: float) -> None:
+        if self.rpc.is_recording() and self._waits < MOST_SEGMENTS_TRACED:
+            self._waits += 1
+            self._add(f"server.wait_for_{awaited}", began_at, ended_at, {})
 
     def add_segment(self, index: int, segment: SegmentTimings, turn: Attributes) -> None:
         if not self.rpc.is_recording() or index >= MOST_SEGMENTS_TRACED:
@@ -68,6 +74,8 @@ class TurnSpans:
     ) -> None:
         if stage.has_begun:
             attributes = {**attributes, "onset.busy_ms": _ms(stage.busy_s)}
+            if stage.cpu_s is not None:
+                attributes["onset.cpu_ms"] = _ms(stage.cpu_s)
             self._add(name, stage.began_at, stage.ended_at, attributes, chunks)
 
     def _add(

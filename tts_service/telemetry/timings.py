@@ -20,6 +20,8 @@ class Stage:
     began_at: float = math.inf
     ended_at: float = -math.inf
     busy_s: float = 0.0
+    cpu_s: float | None = None
+    """Of the thread that did the work. Far less than `busy_s` means that it was kept waiting."""
 
     @property
     def has_begun(self) -> bool:
@@ -28,6 +30,9 @@ class Stage:
     def add(self, began_at: float, ended_at: float, share: float = 1.0) -> None:
         self.began_at, self.ended_at = min(self.began_at, began_at), ended_at
         self.busy_s += share * (ended_at - began_at)
+
+    def add_cpu(self, seconds: float) -> None:
+        self.cpu_s = (self.cpu_s or 0.0) + seconds
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -51,8 +56,11 @@ class Synthesis(Stage):
     gaps: int = 0
     made_s: float = 0.0
 
-    def add_pass(self, began_at: float, ended_at: float, slot: int, batch: int) -> None:
+    def add_pass(
+        self, began_at: float, ended_at: float, cpu_s: float, slot: int, batch: int
+    ) -> None:
         self.add(began_at, ended_at, share=1 / batch)
+        self.add_cpu(cpu_s / batch)
         self.slot = self.slot if self.passes else slot
         self.passes += 1
         self.largest_batch = max(self.largest_batch, batch)

@@ -61,6 +61,8 @@ class Options(TypedDict, total=False):
     """Playback will not begin for this long, so the turn is less urgent."""
     phonemes: bool | None
     """Give each word's phonemes with their times, as for lip-sync."""
+    max_wait_ms: int | None
+    """How long to wait for room on a full server. By default, streams do not wait."""
 
 
 _ENUMS: dict[str, tuple[Any, str]] = {

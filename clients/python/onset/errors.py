@@ -58,7 +58,9 @@ class OnsetError(Exception):
         if info.reason:
             # A proxy that resets the stream adds its own words to `details()`.
             return cls(code, info.reason, status.message or message, retry_after_s)
-        if code in _LOST or message.startswith("Stream removed"):
+        # Other codes can come with these words too, as for a response over the size limit.
+        was_reset = code is grpc.StatusCode.UNKNOWN and message.startswith("Stream removed")
+        if code in _LOST or was_reset:
             message = f"no connection to the speech service ({message})"
             return cls.of(reasons.Reason.NOT_READY, message, retry_after_s)
         return cls(code, code.name, message or code.name, retry_after_s)

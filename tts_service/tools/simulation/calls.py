@@ -17,6 +17,8 @@ MEAN_TURN_S = 2.5 * 6
 """Of the turns of `poisson_calls`."""
 LATE_TEXT_S = 0.2
 """Text that comes less than this long before it should be heard is the cause of its own gap."""
+LONG_PAUSE_S = 30.0
+"""After a pause this long, a listener may have to wait once for its speech to go on."""
 
 _WORDS = ("go", "we", "the", "red", "boat", "home", "river", "green", "harbor", "travel", "morning")
 _DEFAULTS = TurnConfig(
@@ -65,13 +67,21 @@ class Listener:
         self.most_buffered_s = 0.0
         self.not_before = -math.inf
         self._plays_until = -math.inf
+        self.on_time_s = LATE_TEXT_S
         self._paused_at = math.inf
+        self._may_start_late = False
+
+    def follow(self, earlier: "Listener") -> None:
+        """Go on from the end of what `earlier` has been sent."""
+        self._plays_until = earlier._plays_until
 
     def receive(self, samples: Samples, written_at: float, now: float) -> None:
         """`written_at`: when the caller sent the text that this audio could not begin without."""
         moment = min(now, self._paused_at)
         if moment > self._plays_until:
-            self.gaps += bool(self.heard) and written_at < self._plays_until - LATE_TEXT_S
+            was_on_time = written_at < self._plays_until - self.on_time_s
+            self.gaps += was_on_time and not self._may_start_late
+            self._may_start_late = False
             self._plays_until = max(moment + CLIENT_BUFFER_S, self.not_before)
         self.heard.append(samples)
         self.received_s += len(samples) / RATE
@@ -84,6 +94,7 @@ class Listener:
 
     def set_paused(self, paused: bool, now: float) -> None:
         self._plays_until += max(now - self._paused_at, 0.0)
+        self._may_start_late |= now - self._paused_at > LONG_PAUSE_S
         self._paused_at = now if paused else math.inf
 
 
@@ -106,12 +117,15 @@ class Call:
     cancel_after: float = math.inf
     stops_reading_after: float = math.inf
     """In seconds of audio."""
+    follows: "Call | None" = None
+    """The call before it under its ordering key, which its listener hears first."""
+    on_time_s: float = LATE_TEXT_S
 
     text: str = field(default="", init=False)
     listener: Listener = field(default_factory=Listener, init=False)
     segments: list[SegmentTimings] = field(default_factory=list, init=False)
     outcome: str = field(default="", init=False)
-    """"finished", "cancelled", "failed" (the voice raised) or a `Reason`. Empty while open."""
+    """"finished", "cancelled", "timed out", "failed" (the voice raised) or a `Reason`."""
     error: Exception | None = field(default=None, init=False)
     first_audio_at: float = field(default=math.inf, init=False)
     ended_at: float = field(default=math.inf, init=False)

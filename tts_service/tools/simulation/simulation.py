@@ -11,20 +11,23 @@ from functools import partial
 from random import Random
 from typing import cast
 
+from tts_service.audio.types import Encoding
 from tts_service.engines.protocol import AudioChunk
 from tts_service.errors import TurnError
 from tts_service.limits import Limits
 from tts_service.pipeline.cache import SegmentCache
-from tts_service.pipeline.state import Announce, Finish, Retire, Speak, TurnState, Wait
+from tts_service.pipeline.state import Announce, Finish, Retire, Speak, Start, TurnState, Wait
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.device import Batch
 from tts_service.scheduler.request import Request
 from tts_service.scheduler.scheduler import Scheduler
 from tts_service.tools.simulation.calls import Call, sentence
-from tts_service.tools.simulation.voices import FakeJob, FakeVoice
+from tts_service.tools.simulation.voices import RATE, FakeJob, FakeVoice
 
 _TIMER_LAG_S = 1e-6
 """Real timers are never early. Without this, rounding could make one fire for ever."""
+MP3_COST = 0.02
+"""CPU seconds to encode a second of audio: several times the real cost, so that it matters."""
 _WARM_UP_AT = -1_000.0
 
 
@@ -169,6 +172,8 @@ class Caller:
         self._written: list[tuple[int, float]] = []
         """The length of the text after each message, and the time of that message."""
         self._segment_written_at = -math.inf
+        self._is_encoding = False
+        call.listener.on_time_s = call.on_time_s
         call.listener.not_before = call.at + call.config.start_delay_ms / 1000
 
         messages = _messages(call, sentences)
@@ -178,6 +183,8 @@ class Caller:
         for paused_at, resumed_at in call.pauses:
             self._after(paused_at, partial(self._set_paused, True))
             self._after(resumed_at, partial(self._set_paused, False))
+        if call.config.timeout_s < math.inf:
+            self._after(call.config.timeout_s, partial(self._close, "timed out"))
         if call.cancel_after < math.inf:
             self._after(call.cancel_after, partial(self._close, "cancelled"))
         self._after(0.0, self._wake)  # Its first poll follows the text that came with the config.
@@ -217,7 +224,9 @@ class Caller:
 
     def _poll(self) -> None:
         call, now = self.call, self._simulation.now
-        while not call.outcome and call.listener.received_s < call.stops_reading_after:
+        while not (call.outcome or self._is_encoding):
+            if call.listener.received_s >= call.stops_reading_after:
+                return
             try:
                 action = self.turn.poll(now)
             except (TurnError, RuntimeError) as error:
@@ -227,17 +236,35 @@ class Caller:
                 case Wait():
                     self._timer.set(action.until + _TIMER_LAG_S)
                     return
+                case Start() if call.follows:
+                    call.listener.follow(call.follows.listener)
                 case Announce():
                     _, at = self._written[bisect_left(self._written, (action.text.end,))]
-                    self._segment_written_at = at if at > call.at else -math.inf
+                    self._segment_written_at = at
+                case Speak() if call.config.encoding is Encoding.MP3:
+                    self._encode(action)
                 case Speak():
-                    call.first_audio_at = min(call.first_audio_at, now)
-                    call.listener.receive(action.samples, self._segment_written_at, now)
-                    self._segment_written_at = -math.inf  # No gap inside a segment is excused.
+                    self._hear(action)
                 case Retire():
                     call.segments.append(action.timings)
                 case Finish():
                     self._close("finished")
+
+    def _encode(self, action: Speak) -> None:
+        def send() -> None:
+            self._is_encoding = False
+            self.turn.on_encoded(len(action.samples), cpu_s)
+            self._hear(action)
+            self._wake()
+
+        self._is_encoding, cpu_s = True, MP3_COST * len(action.samples) / RATE
+        self._after(self._simulation.now - self.call.at + cpu_s, send)
+
+    def _hear(self, action: Speak) -> None:
+        call, now = self.call, self._simulation.now
+        call.first_audio_at = min(call.first_audio_at, now)
+        call.listener.receive(action.samples, self._segment_written_at, now)
+        self._segment_written_at = -math.inf  # No gap inside a segment is excused.
 
     def _close(self, outcome: str, error: Exception | None = None) -> None:
         call, now = self.call, self._simulation.now

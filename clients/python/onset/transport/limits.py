@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+DEFAULT_MAX_WAIT_MS = 10_000
+"""How long a unary call or an HTTP request waits for room. Most such clients do not retry."""
+
 
 @dataclass(frozen=True, slots=True)
 class SharedLimits:

@@ -371,6 +371,7 @@ class SynthesisConfig(google.protobuf.message.Message):
     PRONUNCIATIONS_FIELD_NUMBER: builtins.int
     START_DELAY_MS_FIELD_NUMBER: builtins.int
     PHONEMES_FIELD_NUMBER: builtins.int
+    MAX_WAIT_MS_FIELD_NUMBER: builtins.int
     voice: builtins.str
     """A name from ListVoices, or NAME#VARIANT. Empty: the server's default."""
     language: builtins.str
@@ -410,6 +411,11 @@ class SynthesisConfig(google.protobuf.message.Message):
     """
     phonemes: builtins.bool
     """Give each word's phonemes, as for lip-sync. Needs has_phoneme_timing."""
+    max_wait_ms: builtins.int
+    """How long the turn may wait for room before it is refused as OVERLOADED. It
+    never waits past the call's deadline. Unset: zero for a stream, and the
+    server's --max-wait-ms for Synthesize and the HTTP routes.
+    """
     @property
     def ordering(self) -> global___Ordering: ...
     @property
@@ -434,11 +440,14 @@ class SynthesisConfig(google.protobuf.message.Message):
         pronunciations: collections.abc.Iterable[global___Pronunciation] | None = ...,
         start_delay_ms: builtins.int = ...,
         phonemes: builtins.bool = ...,
+        max_wait_ms: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "idle_flush_ms", b"idle_flush_ms", "ordering", b"ordering", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "steps", b"steps", "variation", b"variation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "encoding", b"encoding", "idle_flush_ms", b"idle_flush_ms", "language", b"language", "max_lead_ms", b"max_lead_ms", "ordering", b"ordering", "phonemes", b"phonemes", "priority", b"priority", "pronunciations", b"pronunciations", "sample_rate_hz", b"sample_rate_hz", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "start_delay_ms", b"start_delay_ms", "steps", b"steps", "text_format", b"text_format", "variation", b"variation", "voice", b"voice"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_max_wait_ms", b"_max_wait_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "idle_flush_ms", b"idle_flush_ms", "max_wait_ms", b"max_wait_ms", "ordering", b"ordering", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "steps", b"steps", "variation", b"variation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_idle_flush_ms", b"_idle_flush_ms", "_max_wait_ms", b"_max_wait_ms", "_seed", b"_seed", "_sentence_pause_ms", b"_sentence_pause_ms", "_speed", b"_speed", "_steps", b"_steps", "_variation", b"_variation", "encoding", b"encoding", "idle_flush_ms", b"idle_flush_ms", "language", b"language", "max_lead_ms", b"max_lead_ms", "max_wait_ms", b"max_wait_ms", "ordering", b"ordering", "phonemes", b"phonemes", "priority", b"priority", "pronunciations", b"pronunciations", "sample_rate_hz", b"sample_rate_hz", "seed", b"seed", "sentence_pause_ms", b"sentence_pause_ms", "speed", b"speed", "start_delay_ms", b"start_delay_ms", "steps", b"steps", "text_format", b"text_format", "variation", b"variation", "voice", b"voice"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_idle_flush_ms", b"_idle_flush_ms"]) -> typing.Literal["idle_flush_ms"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_max_wait_ms", b"_max_wait_ms"]) -> typing.Literal["max_wait_ms"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
     @typing.overload
