@@ -133,7 +133,7 @@ def test_a_refused_turn_leaves_its_index_free_and_its_job_closed(full):
 
 
 def test_one_segment_is_made_until_the_first_audio_and_then_several(replica):
-    turn = replica.turn(SENTENCE * 9, end=True)
+    turn = replica.turn("".join(f"{n}: {SENTENCE}" for n in range(9)), end=True)
     while not spoken_s(actions(turn)):
         assert turn.request.in_synthesis == 1
         replica.run_pass()

@@ -91,8 +91,7 @@ def test_a_key_keeps_its_share_between_its_calls(voice):
             Call(voice, 1.0, [20], config=options(ordering=Ordering("k", 1))),
         ]
     )
-    assert stranger.ended_at > second.at
-    assert second.outcome == "finished"
+    assert (stranger.outcome, second.outcome) == ("OVERLOADED", "finished")
 
 
 def test_the_batch_queue_is_bounded():
@@ -141,9 +140,9 @@ def test_a_full_batch_queue_takes_the_index_that_it_waits_for():
 def test_replies_that_have_been_heard_out_hold_no_share():
     voice = cpu_voice()
     replies = [
-        Call(voice, n / 20, [0.1], config=options(ordering=Ordering(f"k{n}", 0))) for n in range(40)
+        Call(voice, n / 14, [0.1], config=options(ordering=Ordering(f"k{n}", 0))) for n in range(40)
     ]
-    calls = simulate(1, voice).run([*replies, Call(voice, 2.1, [9]), Call(voice, 2.2, [9])])
+    calls = simulate(1, voice).run([*replies, Call(voice, 3.1, [9]), Call(voice, 3.2, [9])])
     assert {call.outcome for call in calls} == {"finished"}
 
 

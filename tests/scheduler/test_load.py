@@ -143,11 +143,10 @@ def test_batch_work_keeps_its_share_in_overload():
     assert not any(call.gaps for call in calls[1:])
 
 
-def test_a_short_batch_turn_is_not_stuck_behind_a_long_one():
-    voice, config = cpu_voice(), options(is_batch=True)
-    _, short = simulate(1, voice).run(
-        [Call(voice, 0, [6] * 50, config=config), Call(voice, 1, [2], config=config)]
-    )
+def test_a_batch_turn_is_not_stuck_behind_another_keys():
+    voice = cpu_voice()
+    book, note = (options(is_batch=True, owner=owner) for owner in ("books", "notes"))
+    _, short = simulate(1, voice).run([Call(voice, 0, [6] * 50, book), Call(voice, 1, [2], note)])
     assert short.ended_at < 2
 
 

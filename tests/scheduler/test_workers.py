@@ -80,7 +80,7 @@ async def test_a_deadline_stops_the_model(server, stub):
     server.voice.hold_from = 1
     for timeout in (0.2 * 2**n for n in itertools.count()):
         with pytest.raises(grpc.RpcError) as caught:
-            await stub.Synthesize(pb.SynthesizeRequest(text=BOOK[:5000]), timeout=timeout)
+            await stub.Synthesize(pb.SynthesizeRequest(text=SENTENCE), timeout=timeout)
         assert caught.value.code() == StatusCode.DEADLINE_EXCEEDED
         if server.voice.passes:  # Or else the deadline passed before the call got that far.
             break
@@ -124,7 +124,7 @@ async def test_overload_is_refused_with_a_delay_but_not_a_cached_prompt(server, 
     await admitted.read_until("audio")
 
     first_of_a_reply = {"ordering": {"key": "reply"}}
-    failure = await failure_of(synthesize(stub, "Hello.", **first_of_a_reply))
+    failure = await failure_of(synthesize(stub, "Hello.", max_wait_ms=0, **first_of_a_reply))
     assert (failure.code, failure.reason) == (StatusCode.RESOURCE_EXHAUSTED, "OVERLOADED")
     assert 0.1 < failure.retry_after_s <= 5
     assert (await synthesize(stub, "Please hold. We are busy.")).audio

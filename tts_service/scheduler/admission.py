@@ -145,8 +145,8 @@ def _turns_by_kind(device: Device) -> Counter[tuple[str, str]]:
 
 def _is_favored(owner: str, turns: Counter[tuple[str, str]]) -> bool:
     """Whether, with one more, this API key would still have fewer listeners than another."""
-    most = max((count for (_, kind), count in turns.items() if kind == "stream"), default=0)
-    return turns[owner, "stream"] + 1 < most
+    listeners = {name: turns[name, "stream"] + turns[name, "unary"] for name, _ in turns}
+    return listeners.get(owner, 0) + 1 < max(listeners.values(), default=0)
 
 
 def _has_its_fill(

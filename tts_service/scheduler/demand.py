@@ -61,6 +61,7 @@ def of_listener(device: Device, requests: Sequence[Request], now: float) -> Iter
         first.params.max_lead_s if clock.sent else min(first.params.max_lead_s, LONGEST_DELAY_S)
     )
     buffered_s = min(clock.buffered_s(now), most_s)
+    supplied_s = min(buffered_s + ready_s, most_s)
     # Before its first audio a listener cannot underrun, so its patience stands in for a buffer.
     least_s = 0.0 if clock.sent else config.patience_s
     # Steps that are pinned above the minimum raise the cost in proportion.
@@ -68,7 +69,7 @@ def of_listener(device: Device, requests: Sequence[Request], now: float) -> Iter
         request.costs.per_audio_second.value * max(request.params.steps / config.min_steps, 1.0)
         for request in requests
     )
-    yield Demand(device.name, first.costs, cost, max(buffered_s + ready_s, least_s), remaining_s)
+    yield Demand(device.name, first.costs, cost, max(supplied_s, least_s), remaining_s)
     if encoding := max(request.encoding_cost.value for request in requests):
         unencoded_s = remaining_s + sum(request.unsent_s for request in requests)
         yield Demand(CPU, None, encoding, max(buffered_s, least_s), unencoded_s)
