@@ -140,10 +140,12 @@ def test_a_full_batch_queue_takes_the_index_that_it_waits_for():
 def test_replies_that_have_been_heard_out_hold_no_share():
     voice = cpu_voice()
     replies = [
-        Call(voice, n / 14, [0.1], config=options(ordering=Ordering(f"k{n}", 0))) for n in range(40)
+        Call(voice, n / 20, [0.1], config=options(ordering=Ordering(f"k{n}", 0))) for n in range(40)
     ]
-    calls = simulate(1, voice).run([*replies, Call(voice, 3.1, [9]), Call(voice, 3.2, [9])])
-    assert {call.outcome for call in calls} == {"finished"}
+    later = [Call(voice, 2.3, [9]), Call(voice, 2.4, [9])]
+    simulate(1, voice).run([*replies, *later])
+    assert sum(call.outcome == "finished" for call in replies) > 20
+    assert {call.outcome for call in later} == {"finished"}
 
 
 @pytest.mark.parametrize("pause_s", [5, 45])

@@ -23,6 +23,8 @@ from tts_service.scheduler.request import Request
 BATCH_TURNS_PER_SLOT = 32
 UNARY_TURNS_PER_SLOT = 2
 """Enough to keep a slot busy. More would finish no sooner, and take room from listeners."""
+BULK_UTILIZATION = 0.7
+"""By what factor the limit falls for a key's further unary calls, once they can wait no longer."""
 FAIR_UTILIZATION, FAIR_PATIENCE = 1.15, 2
 """By what factors the limits rise for an API key that has fewer listeners than another."""
 _BACKLOG_HORIZON_S = 4.0
@@ -50,8 +52,11 @@ def rule_against(devices: Mapping[str, Device], request: Request, now: float) ->
     if not _needs_room(device, request, now):
         return None
 
-    is_favored = _is_favored(request.params.owner, _turns_by_kind(device))
+    turns = _turns_by_kind(device)
+    is_favored = _is_favored(request.params.owner, turns)
     utilization = device.config.utilization * (FAIR_UTILIZATION if is_favored else 1)
+    if _is_one_unary_too_many(device, request, turns):
+        utilization *= BULK_UTILIZATION
     patience_s = device.config.patience_s * (FAIR_PATIENCE if is_favored else 1)
     others = _demands(devices.values(), now, without=request)
     alongside = [other for other in request.session.requests.values() if other in device.requests]
@@ -156,11 +161,17 @@ def _has_its_fill(
     params, siblings = request.params, request.session.requests.values()
     if params.kind == "stream" or (request.is_head and any(each.has_room for each in siblings)):
         return False  # Those that make up its fill may be waiting for this one.
-    count = turns[params.owner, params.kind]
     if params.is_batch:
-        return count >= BATCH_TURNS_PER_SLOT * device.slots
+        return turns[params.owner, "batch"] >= BATCH_TURNS_PER_SLOT * device.slots
+    can_wait = now < request.gives_up_at and _needs_room(device, request, now)
+    return can_wait and _is_one_unary_too_many(device, request, turns)
+
+
+def _is_one_unary_too_many(
+    device: Device, request: Request, turns: Counter[tuple[str, str]]
+) -> bool:
     most = UNARY_TURNS_PER_SLOT * device.slots * request.voice.info.max_batch
-    return count >= most and now < request.gives_up_at and _needs_room(device, request, now)
+    return request.params.kind == "unary" and turns[request.params.owner, "unary"] >= most
 
 
 def _misses_deadline(device: Device, request: Request, now: float) -> bool:
