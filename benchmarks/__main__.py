@@ -32,7 +32,11 @@ _BUSY_PERCENT = 10
 )
 @click.option("--seed", default=0, help="Chooses the texts and their arrival times.")
 @click.option("--runtime", default="auto", metavar="NAME", help="Passed to every `onset serve`.")
-@click.option("--commit", metavar="REV", help="For `against`: the commit to compare with.")
+@click.option(
+    "--commit",
+    metavar="REV",
+    help="The commit to compare with, in `against`, `traffic`, `articles` and `unary-memory`.",
+)
 @click.option(
     "--sessions",
     type=click.IntRange(1, 10_000),
@@ -51,8 +55,8 @@ def main(
 ) -> None:
     """Measure Onset beside stock Piper. On two cores the headlines take about 15 minutes."""
     sections = chosen(names)
-    if ("against" in sections) != bool(commit):
-        raise click.UsageError("`against` and --commit go together.")
+    if "against" in sections and not commit:
+        raise click.UsageError("`against` needs --commit.")
     options = BenchOptions(seed, scale * (_QUICK_SCALE if quick else 1), runtime, commit, sessions)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     try:

@@ -19,6 +19,7 @@ from benchmarks.sections import (
     steps,
     throughput,
     tracing,
+    traffic,
 )
 from benchmarks.servers import HIGH_VOICE
 
@@ -39,6 +40,9 @@ SECTIONS: dict[str, Section] = {
     "load-mixed": load.mixed_load,
     "overload-mixed": load.mixed_overload,
     "curve": load.curve,
+    "traffic": traffic.traffic,
+    "articles": traffic.articles,
+    "unary-memory": traffic.unary_memory,
     "cancel": savings.cancel,
     "cache": savings.cache,
     "length": idle.length,

@@ -1,13 +1,15 @@
 """This checkout against another commit, interleaved in one run."""
 
 import subprocess
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import pairs
 from benchmarks.harness import Harness
 from benchmarks.results import Results
-from benchmarks.servers import OUTPUT, ROOT
+from benchmarks.servers import OUTPUT, ROOT, Recipe
 from tts_service.errors import SetupError
 
 ROUNDS = 6
@@ -15,11 +17,7 @@ ROUNDS = 6
 
 
 async def against(harness: Harness) -> Results:
-    assert harness.options.commit
-    source = export(harness.options.commit, OUTPUT / "commits")
-    # A cache of its own, so that it cannot run a voice that this checkout prepared.
-    flags = "--cache-dir", str(source / ".cache")
-    other = await harness.server(harness.onset(*flags, name=f"`{source.name}`", source=source))
+    other = await harness.server(other_commit(harness)())
     ours = await harness.server(harness.onset(name="This checkout"))
     texts = harness.sentences("against")
     comparison = await pairs.compare(harness, ours, other, texts, harness.scaled(ROUNDS))
@@ -29,6 +27,15 @@ async def against(harness: Harness) -> Results:
         pairs.HEADER,
         comparison.rows(),
     )
+
+
+def other_commit(harness: Harness) -> Callable[..., Recipe]:
+    """Like `Harness.onset`, for the code of `--commit`."""
+    assert harness.options.commit
+    source = export(harness.options.commit, OUTPUT / "commits")
+    # A cache of its own, so that it cannot run a voice that this checkout prepared.
+    flags = "--cache-dir", str(source / ".cache")
+    return partial(harness.onset, *flags, name=f"`{source.name}`", source=source)
 
 
 def export(revision: str, parent: Path, repository: Path = ROOT) -> Path:

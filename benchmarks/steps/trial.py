@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchmarks.results import percentile_cell
-from tts_service.scheduler.admission import PATIENCE
 from tts_service.scheduler.config import DEFAULT_MIN_STEPS, SchedulerConfig, StepTable
 from tts_service.tools.bench.summary import Spread
 
@@ -57,7 +56,7 @@ class Trial:
     @property
     def on_time(self) -> int:
         """With no gap, and a first sound within the wait at which the server would refuse."""
-        limit_s = PATIENCE * self.target_s
+        limit_s = SchedulerConfig({}, first_audio_s=self.target_s).patience_s
         return sum(turn.first_sound_s <= limit_s and not turn.has_gap for turn in self.spoken)
 
     def cells(self) -> list[str]:

@@ -47,6 +47,7 @@ def test_a_string_is_one_message_with_every_option(client, channel):
         "sentence_pause_ms": 100,
         "start_delay_ms": 50,
         "phonemes": True,
+        "max_wait_ms": 0,
     }
     with client.stream(
         "Hello.",

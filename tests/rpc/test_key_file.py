@@ -6,7 +6,12 @@ import pytest
 from tests.support.waiting import eventually
 from tts_service import operator_files
 from tts_service.errors import SetupError, TurnError
-from tts_service.rpc.key_file import key_file, parse_keys
+from tts_service.rpc.key_file import (
+    guard_against_truncation,
+    key_file,
+    parse_keys,
+    warn_of_unknown_voices,
+)
 
 SECRET = "0123456789abcdef"
 HEAD = "version = 1\n[keys.app]\n"
@@ -112,3 +117,20 @@ def test_no_character_of_a_token_can_change():
         for other in {"1", "9", "é", ""} - {character}:
             with pytest.raises(TurnError, match="damaged"):
                 keyring.key_behind(token[:at] + other + token[at + 1 :], unix_time=0)
+
+
+def test_a_file_that_is_cut_off_after_a_secret_lifts_no_limit(caplog):
+    whole = parse_keys(f'{SOUND}voices = ["a"]\nmax_open_turns = 3\n'.encode())
+    key = guard_against_truncation(whole, parse_keys(SOUND.encode())).key_with(SECRET)
+    assert (key.voices, key.max_open_turns) == (("a",), 3)
+    assert "cut off" in caplog.text
+
+
+def test_a_star_lifts_the_limit_on_voices():
+    narrow, wide = (parse_keys(f'{SOUND}voices = ["{name}"]'.encode()) for name in "a*")
+    assert guard_against_truncation(narrow, wide).key_with(SECRET).voices == ()
+
+
+def test_a_misspelt_voice_gets_a_warning(caplog):
+    warn_of_unknown_voices(parse_keys(f'{SOUND}voices = ["amy", "amu"]'.encode()), ["amy"])
+    assert caplog.messages == ["keys.app.voices names voices that are not loaded: ['amu']"]

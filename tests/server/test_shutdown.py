@@ -15,7 +15,7 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.gateway.sockets import send, text_of, until
 from tests.support.calls import Stream, failure_of, synthesize
 from tests.support.servers import running_gateway, running_server
-from tests.support.waiting import PATIENCE_S, eventually
+from tests.support.waiting import PATIENCE_S, eventually, wait_until
 
 GOING_AWAY = aiohttp.WSMsgType.CLOSE, aiohttp.WSCloseCode.GOING_AWAY
 PACED = {"max_lead_ms": 100, "text_format": "ssml"}
@@ -149,3 +149,12 @@ async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
             assert not await is_serving(channel, "liveness")
         server.process.terminate()
         assert await exit_status(server) == 0
+
+
+async def test_sighup_is_logged_and_ignored(tmp_path):
+    log = tmp_path / "log"
+    with log.open("w") as stderr, running_server(stderr=stderr) as server:
+        server.process.send_signal(signal.SIGHUP)
+        await wait_until(lambda: "SIGHUP is ignored" in log.read_text())
+        async with clients_of(server) as (channel, _, _):
+            assert await is_serving(channel)

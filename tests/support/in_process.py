@@ -62,6 +62,7 @@ class LocalService:
     voice: Watched
     cache: SegmentCache
     device: Device
+    workers: Workers
 
 
 @functools.cache
@@ -80,7 +81,7 @@ async def local_service(**settings):
     await server.set_voices([voice])
     try:
         device = workers.scheduler.devices["cpu"]
-        yield LocalService(f"127.0.0.1:{port}", server, voice, cache, device)
+        yield LocalService(f"127.0.0.1:{port}", server, voice, cache, device, workers)
     finally:
         voice.released.set()
         await server.stop(0)

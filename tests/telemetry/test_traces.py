@@ -1,10 +1,13 @@
 """One trace explains a turn, across three processes."""
 
+import threading
+
 import aiohttp
 import pytest
 
 import onset
 from tests.gateway.sockets import send, until
+from tests.support.waiting import PATIENCE_S
 from tests.telemetry import tiers
 from tests.telemetry.planting import DELAY_MS, FAULT
 from tests.telemetry.tiers import CALLER, RPC, STAGES, UNARY_RPC, in_a_trace, named, new_traceparent
@@ -72,6 +75,22 @@ def test_spans_say_how_the_turn_was_made(whole_turn):
     assert (synth.attributes["onset.cache_hit"], synth.attributes["onset.batch_size"]) == (False, 1)
     assert 0 < synth.attributes["onset.busy_ms"] <= synth.ms + 0.01
     assert {name for name, _ in named(whole_turn, "server.send").events} == {"chunk"}
+
+
+def test_a_wait_for_text_has_a_span_and_a_pass_has_its_cpu_time(receiver, client):
+    flushed = threading.Event()
+
+    def tokens():
+        yield from ("Wait for it.", onset.FLUSH)
+        flushed.wait(PATIENCE_S)
+
+    with in_a_trace() as trace_id, client.stream(tokens()) as turn:
+        for event in turn:
+            if isinstance(event, onset.Flushed):
+                flushed.set()
+    spans = receiver.trace(trace_id, RPC)
+    assert named(spans, "server.wait_for_text").end_ns <= named(spans, RPC).end_ns
+    assert named(spans, "server.synth").attributes["onset.cpu_ms"] > 0
 
 
 def test_a_cache_hit_shows_as_one(receiver, client):

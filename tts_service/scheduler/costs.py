@@ -93,7 +93,9 @@ class VoiceCosts:
         return self.per_audio_second.value > _DOUBTFUL * self.lowest_measured
 
     def forget_times(self) -> None:
-        for cost in (self.per_pass, self.per_audio_second, *self._by_kind.values()):
+        self.per_pass.forget()
+        self.per_audio_second.forget()
+        for cost in self._by_kind.values():
             cost.forget()
 
     def pass_seconds(self, kind: str, size: float) -> float:

@@ -97,6 +97,13 @@ async def test_retries_are_bounded_and_only_where_they_could_help(http, taps, er
     assert (await speak(http), count_calls(taps)) == (status, calls)
 
 
+async def test_a_turn_waits_for_room_only_once_no_other_replica_is_left_to_try(http, taps):
+    for tap in taps:
+        tap.fail_before_audio = FULL
+    await speak(http, max_wait_ms=700)
+    assert sorted(call.config.max_wait_ms for tap in taps for call in tap.calls) == [0] * 4 + [700]
+
+
 async def test_after_its_first_audio_a_turn_fails_and_the_socket_lives_on(socket, taps):
     for tap in taps:
         tap.fail_after_audio = LOST
