@@ -21,7 +21,7 @@ from onset.v1 import tts_pb2 as pb
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tts_service.tools.bench.targets.protocol import meanwhile
 
-BURST = 50
+BURST, BURST_CHARACTERS = 50, 55
 TOOL_S, ARRIVALS_S, LISTEN_S = 5.0, 20.0, 45.0
 ARTICLE_CHARACTERS, ARTICLE_EVERY_S, ARTICLES = 5_000, 2.5, 96
 THROTTLED_S, REST_S = 15.0, 30.0
@@ -125,7 +125,7 @@ async def _resuming(trial: Trial, is_playback: bool) -> str:
 
 async def _burst(trial: Trial, is_http: bool) -> str:
     call = trial.download if is_http else trial.synthesize
-    answers = await asyncio.gather(*map(call, islice(trial.sentences, BURST)))
+    answers = await asyncio.gather(*(call(trial.text(BURST_CHARACTERS)) for _ in range(BURST)))
     return f"{sum(answers)} succeed"
 
 
@@ -183,7 +183,7 @@ _SHORT_CASES: dict[str, Case] = {
         _resuming, is_playback=False
     ),
     "The same, pausing playback": partial(_resuming, is_playback=True),
-    f"{BURST} unary calls at once": partial(_burst, is_http=False),
+    f"{BURST} unary calls of {BURST_CHARACTERS} characters at once": partial(_burst, is_http=False),
     f"{BURST} on OpenAI's route": partial(_burst, is_http=True),
     f"A burst, {REST_S:g} s after a spell at an eighth of the CPU": _throttled,
     f"Paced listeners, and {BURST} MP3 downloads of a cached prompt": _downloads,
