@@ -18,7 +18,7 @@ from tts_service.scheduler.costs import VoiceCosts
 from tts_service.scheduler.device import CPU, Device
 from tts_service.scheduler.request import PlaybackSession, Request
 
-HORIZONS_S = 0.5 * math.sqrt(2) ** np.arange(33)
+HORIZONS_S = 0.5 * 2 ** (np.arange(33) / 2)
 """Up to nine hours. Work that fits into 70% of one horizon fits into all of the one before."""
 CUSHION_S = 0.5
 """The buffered audio that each listener should still have at a horizon."""
@@ -84,9 +84,9 @@ def needs(demands: Sequence[Demand]) -> NDArray[np.float64]:
     cost, buffered, remaining, chunk = np.reshape(rows, (-1, 4)).T
     horizon = HORIZONS_S[:, None]
     missing = horizon + CUSHION_S - buffered
-    # A voice that makes whole sentences cannot stop at the horizon, but a sentence takes no more
+    # A sentence that is made whole, and due by the horizon, cannot stop there. But it takes no more
     # than one slot until then.
-    overshoot = np.maximum(chunk - 2 * CUSHION_S, 0.0)
+    overshoot = np.maximum(chunk - 2 * CUSHION_S, 0.0) * (buffered <= horizon)
     in_whole_chunks = np.minimum(cost * np.minimum(missing + overshoot, remaining), horizon)
     need = np.maximum(cost * np.minimum(missing, remaining), in_whole_chunks)
     totals: NDArray[np.float64] = need.sum(axis=1, where=missing > 0)
