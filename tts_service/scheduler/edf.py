@@ -52,6 +52,8 @@ def waiting(device: Device, now: float) -> Waiting:
     if batch_priority:
         in_order = sorted(device.requests, key=attrgetter("served_at"))
         served_at = {each.params.owner: each.served_at for each in in_order if each.params.is_batch}
+        # Turns that can share a pass take turns, so that they reach the same kind of work item.
+        batch_priority.sort(key=lambda each: _rotation(each.segment.request))
         batch_priority.sort(key=lambda each: served_at[each.segment.request.params.owner])
     return Waiting(interactive, batch_priority)
 
@@ -100,6 +102,10 @@ def next_owed_at(device: Device, forecast_s: float, now: float) -> float:
     # It neither saves up its share for long, nor runs into debt on idle slots.
     since = min(max(device.batch_owed_at, now - BATCH_GRACE_S), now)
     return since + forecast_s / (BATCH_SHARE * device.slots)
+
+
+def _rotation(request: Request) -> float:
+    return request.served_at if request.voice.info.max_batch > 1 else -math.inf
 
 
 def _slacks(device: Device, candidates: Sequence[Candidate], now: float) -> Iterator[float]:

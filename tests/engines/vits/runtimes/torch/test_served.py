@@ -10,6 +10,7 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.engines.speaking import cache_for, model_path
 from tests.engines.vits.runtimes.torch.batching import TEXTS, batched, ratio_db
 from tests.support.calls import Stream, failure_of, samples_of, streamed, synthesize
+from tests.support.waiting import wait_until
 from tts_service.engines.vits.runtimes.torch.runner import Renderer
 from tts_service.server import app
 from tts_service.server.app import running_service
@@ -20,7 +21,9 @@ NAME = "speakers"
 
 def serving(runtime):
     voices = (str(model_path(NAME)),)
-    return running_service(ServiceSettings(cache_for(NAME), voices, runtime=runtime, cache_mb=0))
+    # The first-audio target bounds a batch's time, which a busy machine would fill with one turn.
+    settings = {"runtime": runtime, "cache_mb": 0, "first_audio_ms": 60_000}
+    return running_service(ServiceSettings(cache_for(NAME), voices, **settings))
 
 
 async def speak_at_once(address):
@@ -68,6 +71,4 @@ async def test_a_cancelled_turn_gives_back_its_row(monkeypatch, without_the_garb
         await stream.read_until("audio")
         assert pool.free < at_rest
         stream.call.cancel()
-        async with asyncio.timeout(5):
-            while pool.free < at_rest:  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+        await wait_until(lambda: pool.free >= at_rest)
