@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from time import perf_counter as now
 from typing import Any
@@ -12,6 +12,8 @@ from onset.transport.rpc import StreamCall
 from onset.v1 import tts_pb2 as pb
 from tts_service.tools.bench.targets.protocol import meanwhile
 from tts_service.tools.bench.timeline import BUFFER_S
+
+Script = Callable[["Listener"], Coroutine[Any, Any, None]]
 
 
 class Listener:
@@ -24,17 +26,11 @@ class Listener:
         """None before the first audio and after a flush, when silence is no gap."""
         self._paused_at = math.inf
 
-    async def listen(
-        self, script: Callable[["Listener"], Awaitable[None]], for_s: float
-    ) -> "Listener":
+    async def listen(self, script: Script, for_s: float) -> "Listener":
         """Runs `script` while it reads the turn, and hangs up after `for_s` at most."""
-
-        async def talk() -> None:
-            await script(self)
-
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(for_s), meanwhile(talk()):
+                async with asyncio.timeout(for_s), meanwhile(script(self)):
                     async for response in self._call:
                         self._receive(response)
                     return self

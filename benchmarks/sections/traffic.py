@@ -13,7 +13,7 @@ import grpc
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.listener import Listener
+from benchmarks.listener import Listener, Script
 from benchmarks.results import Results
 from benchmarks.sections.against import other_commit
 from onset.transport.rpc import CHANNEL_OPTIONS
@@ -25,8 +25,6 @@ BURST, BURST_CHARACTERS = 50, 55
 TOOL_S, ARRIVALS_S, LISTEN_S = 5.0, 20.0, 45.0
 ARTICLE_CHARACTERS, ARTICLE_EVERY_S, ARTICLES = 5_000, 2.5, 96
 THROTTLED_S, REST_S = 15.0, 30.0
-
-Script = Callable[[Listener], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)

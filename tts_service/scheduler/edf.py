@@ -5,7 +5,8 @@ The slot goes through the segments that could run, in this order:
 1. those of turns that wait for their first audio, oldest first;
 2. batch-priority work, if it is owed its share;
 3. those of playing listeners, the earliest underrun first;
-4. batch-priority work: API keys take turns, and each one's oldest turn goes first.
+4. batch-priority work: API keys take turns, and each one's oldest turn goes first, unless its
+   voice runs in batches.
 
 It picks the first whose work item makes nobody late who is due before it. So a new turn speaks at
 once while the listeners have slack, and the order falls back to earliest deadline when they have
@@ -36,7 +37,7 @@ class Waiting:
     interactive: Sequence[Candidate]
     """The earliest deadline first."""
     batch_priority: Sequence[Candidate]
-    """By API key, the least recently served first, and then the oldest first."""
+    """The least recently served API key first. Within a key, by age or in rotation."""
 
 
 def waiting(device: Device, now: float) -> Waiting:
