@@ -41,6 +41,8 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
         self.fail_after_audio = None
         self.stall_after_ms = None
         self.answer_after_characters = 0
+        self.seed = None
+        """Given to every turn. Vendors' clients send none."""
         self.voices = None
         """Listed instead of the service's own."""
         self._service = service
@@ -54,7 +56,7 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
         call = Call(dict(context.invocation_metadata()))
         self.calls.append(call)
         onward = StreamCall(self._service)
-        forwarding = asyncio.create_task(_forward(requests, onward, call))
+        forwarding = asyncio.create_task(_forward(requests, onward, call, self.seed))
         try:
             await wait_until(lambda: len(call.text) >= self.answer_after_characters)
             async for event in onward:
@@ -80,8 +82,10 @@ class Tap(tts_pb2_grpc.TextToSpeechServiceServicer):
             call.over.set()
 
 
-async def _forward(requests, onward, call):
+async def _forward(requests, onward, call, seed):
     async for request in requests:
+        if seed is not None and request.HasField("config"):
+            request.config.seed = seed
         call.requests.append(request)
         await onward.send(request)
 

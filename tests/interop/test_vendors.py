@@ -79,6 +79,7 @@ def puppets(authority):
 async def tap(server, monkeypatch):
     monkeypatch.setattr(client, "UNARY_TIMEOUT_S", PATIENCE_S)
     async with tapping(server.grpc) as tap:
+        tap.seed = 1  # So that each run has the same word times.
         yield tap
 
 
@@ -204,8 +205,8 @@ async def test_an_interruption_keeps_what_was_heard_and_stops_the_model(
         kept = report["history"].split()
         assert "$1,247.50" in kept
         assert kept == text.split()[: len(kept)]
-        # LiveKit paces words by their syllables, and so runs on in a pause of over half a second.
-        assert -1 <= len(kept) - heard <= (2 if framework == "livekit" else 1)
+        # LiveKit paces words at a fixed rate of syllables, and corrects that only between words.
+        assert abs(len(kept) - heard) <= (2 if framework == "livekit" else 1)
         if framework == "pipecat" or (vendor == "elevenlabs" and not text_ends):
             await wait_until(call.over.is_set)
         else:  # It sends no cancel. The slack is for the sentence that is being made.
