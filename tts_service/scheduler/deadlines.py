@@ -11,6 +11,11 @@ MARGIN_S = 0.02
 """Allowed for encoding, sending, and a forecast that was too low."""
 START_DEADLINE_S = 2.0
 """The deadline of a first audio. It is loose, because a late start is better than a gap."""
+OPENING_S = 1.0
+"""A segment's first audio bears the cost of all its text. So it may be made this much sooner than
+`max_lead_ms` allows, and can be due before the last of the segment before it."""
+MISSED_BY_S = 0.1
+"""A segment that would start this late is a longer pause already, and yields to other listeners."""
 
 
 @dataclass(slots=True)
@@ -50,17 +55,18 @@ def candidates_of(session: PlaybackSession, max_unsent_s: float, now: float) -> 
         request = segment.request
         if segment.running or not segment.upcoming or request is represented:
             continue
-        # Without batches or steps to plan, only a request's first waiting segment matters.
-        if request.voice.info.max_batch == 1 and not segment.steps:
+        # Without batches or steps to plan, the request's later segments can wait for this one.
+        if request.voice.info.max_batch == 1 and not segment.steps and segment.unmade_s > OPENING_S:
             represented = request
         work = request.costs.work_seconds(segment.upcoming)
         # A session that has underrun keeps the time of the underrun, and so its priority.
         needed_at = max(underrun_at, now) + ahead if ahead else underrun_at
         due = needed_at - work - MARGIN_S
-        is_starting = (segment.made == 0 and due < segment.runnable_at) or (
+        is_opening = segment.made == 0
+        is_starting = (is_opening and due < max(segment.runnable_at, now - MISSED_BY_S)) or (
             not ahead and underrun_at <= session.restarted_at
         )
-        allowed_at = due - reported_ahead_s - request.params.max_lead_s
+        allowed_at = due - reported_ahead_s - request.params.max_lead_s - OPENING_S * is_opening
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
         yield Candidate(
