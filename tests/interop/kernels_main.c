@@ -1,8 +1,8 @@
 /* Runs the kernels in a process of their own, for builds that Python cannot load.
  *
  * For each pass it reads the number of ports, and then arrays, each after its size in bytes: the
- * pass, its operations, weights, state, arena, two scratches and ports. It writes back the state
- * and the ports. Each array is an allocation of its exact size, so a sanitizer sees any overrun.
+ * pass, its operations, weights, two scratches, arena, state, conditions and ports. It writes back
+ * those from the arena on. Each is an allocation of its exact size, so a sanitizer sees any overrun.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@
 
 void onset_run(const struct pass *pass);
 
-enum { PASS, OPS, WEIGHTS, STATE, ARENA, SCRATCH, SECOND_SCRATCH, PORTS, MAX_ARRAYS = 32 };
+#define MAX_ARRAYS 32
+enum { PASS, OPS, WEIGHTS, SCRATCH, SECOND_SCRATCH, ARENA, STATE, CONDITIONS, PORTS };
 
 int main(void) {
     for (int64_t ports; fread(&ports, sizeof ports, 1, stdin); fflush(stdout)) {
@@ -20,9 +21,7 @@ int main(void) {
         for (int i = 0; i < PORTS + ports; i++) {
             if (!fread(&sizes[i], sizeof sizes[i], 1, stdin)) return 1;
             arrays[i] = malloc(sizes[i]);
-            if (i >= ARENA && i < PORTS) /* NaNs, so that a read before a write shows. */
-                for (int64_t n = 0; n < sizes[i] / 4; n++) arrays[i][n] = __builtin_nanf("");
-            else if (sizes[i] && !fread(arrays[i], sizes[i], 1, stdin)) return 1;
+            if (sizes[i] && !fread(arrays[i], sizes[i], 1, stdin)) return 1;
         }
         struct pass *pass = (struct pass *)arrays[PASS];
         pass->ops = (struct op *)arrays[OPS];
@@ -31,10 +30,11 @@ int main(void) {
         pass->arena = arrays[ARENA];
         pass->scratch[0] = arrays[SCRATCH];
         pass->scratch[1] = arrays[SECOND_SCRATCH];
+        pass->conditions = arrays[CONDITIONS];
         pass->ports = arrays + PORTS;
         onset_run(pass);
         for (int i = 0; i < PORTS + ports; i++) {
-            if (i == STATE || i >= PORTS) fwrite(arrays[i], 1, sizes[i], stdout);
+            if (i >= ARENA) fwrite(arrays[i], 1, sizes[i], stdout);
             free(arrays[i]);
         }
     }

@@ -21,6 +21,8 @@ pytestmark = [
 
 AVX2, NEON = build.VARIANTS["x86_64"]["avx2"], build.VARIANTS["aarch64"]["neon"]
 SANITIZERS = ("-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+NAN_BYTE = 0xFF
+"""Fills working memory with NaNs, so that a read before a write shows."""
 BUILDS = {
     "asan and ubsan": ("gcc", (*AVX2, *SANITIZERS), ()),
     "clang": ("clang", AVX2, ()),
@@ -44,27 +46,32 @@ def process(request, tmp_path_factory):
 
 def run_in(process, plan, one_pass):
     frames = one_pass.end - one_pass.start
-    steps = [frames * port.rate for port in plan.inputs]
-    steps += [
-        port.steps_between(one_pass.start, one_pass.end, one_pass.is_last) for port in plan.outputs
+    span = one_pass.start, one_pass.end, one_pass.is_last
+    ports = [
+        (one_pass.ports[n], 4 * port.steps_between(*span) * port.channels)
+        for n, port in enumerate(plan.inputs + plan.outputs)
     ]
-    channels = [port.channels for port in plan.inputs + plan.outputs]
-    state = one_pass.state, 4 * plan.state_floats
-    ports = [(one_pass.ports[n], 4 * steps[n] * channels[n]) for n in range(len(steps))]
+    arena = one_pass.arena, 4 * plan.arena.at(frames)
+    if not one_pass.first:
+        ctypes.memset(arena[0], NAN_BYTE, arena[1])
+    changing = [
+        arena,
+        (one_pass.state, 4 * plan.state_floats if one_pass.state else 0),
+        (one_pass.conditions, 4 * 4 * one_pass.condition_stride),
+        *ports,
+    ]
     arrays = [
         *((ctypes.addressof(each), ctypes.sizeof(each)) for each in (one_pass, plan.structs)),
         (one_pass.weights, 4 * plan.weight_floats),
-        state,
-        *((None, 4 * size.at(frames)) for size in (plan.arena, plan.scratch, plan.scratch)),
-        *ports,
+        *[(None, 4 * plan.scratch.at(frames))] * 2,
+        *changing,
     ]
     process.stdin.write(struct.pack("q", len(ports)))
     for address, size in arrays:
-        process.stdin.write(
-            struct.pack("q", size) + (ctypes.string_at(address, size) if address else b"")
-        )
+        data = ctypes.string_at(address, size) if address else bytes([NAN_BYTE]) * size
+        process.stdin.write(struct.pack("q", size) + data)
     process.stdin.flush()
-    for address, size in [state, *ports]:
+    for address, size in changing:
         data = process.stdout.read(size)
         assert len(data) == size, "the process died; its report is on stderr"
         ctypes.memmove(address, data, size)

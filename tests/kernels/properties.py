@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tts_service.engines.common.nn.layers import Kernel
+from tts_service.engines.common.nn.layers import AdaptiveNorm, DepthwiseUpsample, Kernel
 from tts_service.engines.common.nn.lowering import Symbol, symbolic
 from tts_service.engines.vits.network.durations import InverseSpline
 from tts_service.engines.vits.network.text import Band, RelativeAttention
 from tts_service.engines.vits.runtimes.native.export import VITS_RULES
 from tts_service.kernels.graph import Node, compile_program
 from tts_service.kernels.ops import MAX_POINTS, Activation, Kind, Op
-from tts_service.kernels.program import ProgramState
+from tts_service.kernels.program import MeasuredRun, ProgramState
 
 TORCH_ACTIVATIONS = {
     Activation.GELU: functional.gelu,
@@ -43,22 +43,28 @@ class Draw(Random):
         )
 
 
-def assert_streams(draw, place, inputs, output, expected, bias_row=0, min_db=100):
+def assert_streams(draw, place, inputs, output, expected, bias_row=0, min_db=100, **stream):
     """`inputs` maps nodes to their values. In any chunks, on any threads, `expected` comes out."""
     program = place(compile_program(list(inputs), [output]))
     arrays = [values.numpy() for values in inputs.values()]
     cuts = sorted(draw.randint(0, len(arrays[0])) for _ in range(draw.randint(1, 5)))
     for edges in [[]] if program.plan.needs_whole_input else [[], cuts]:
-        one, two = (_stream(program, arrays, edges, bias_row, threads) for threads in (1, 2))
+        one, two = (
+            _stream(ProgramState(program, bias_row, **stream), arrays, edges, threads)
+            for threads in (1, 2)
+        )
         assert np.array_equal(one, two)
-        assert one.shape == expected.shape
-        # An output of one or two values can be near zero by chance, so the level has a floor.
-        level = max(float(expected.square().mean().sqrt()), 0.5)
-        assert np.sqrt(np.mean((one - expected.numpy()) ** 2)) < level * 10 ** (-min_db / 20)
+        _assert_close(one, expected, min_db)
 
 
-def _stream(program, arrays, edges, bias_row, threads):
-    state = ProgramState(program, bias_row)
+def _assert_close(made, expected, min_db=100):
+    assert made.shape == expected.shape
+    # An output of one or two values can be near zero by chance, so the level has a floor.
+    level = max(float(expected.square().mean().sqrt()), 0.5)
+    assert np.sqrt(np.mean((made - expected.numpy()) ** 2)) < level * 10 ** (-min_db / 20)
+
+
+def _stream(state, arrays, edges, threads):
     chunks = enumerate(zip(*(np.split(array, edges) for array in arrays), strict=True))
     return np.concatenate(
         [state.push(*chunk, is_last=n == len(edges), threads=threads)[0] for n, chunk in chunks]
@@ -139,6 +145,53 @@ def depthwise(seed, place):
     _check_with_epilogue(draw, place, x, sums, weight, kind=Kind.DEPTHWISE, **fields)
 
 
+def transposed_depthwise(seed, place):
+    draw = Draw(seed)
+    rate, taps, channels = draw.choice([2, 3]), draw.choice([1, 3]), draw.channels()
+    layer = DepthwiseUpsample(draw.normal(channels, rate, taps), draw.normal(channels))
+    x, symbol = draw.normal(1, draw.steps(), channels), Symbol.input(channels)
+    expected = layer(functional.pad(x, (0, 0, layer.reach, layer.reach)))[0]
+    assert_streams(draw, place, {symbol.node: x[0]}, symbolic(layer, {})(symbol).node, expected)
+
+
+def reflection(seed, place):
+    """With a convolution after it, which adds an input that is as long."""
+    draw = Draw(seed)
+    channels, steps = draw.channels(), draw.steps() + 1
+    x, longer = draw.normal(steps, channels), draw.normal(steps + 1, channels)
+    weight = draw.normal(channels, channels, 5, scale=(5 * channels) ** -0.5)
+    source, addend = _input(channels), Node(Op(Kind.INPUT, channels, surplus=1))
+    node = Node(Op(Kind.REFLECT, channels, taps=3, surplus=1), (source,))
+    op = Op(Kind.CONV, channels, taps=5, points=draw.choice([0, 8]))
+    node = Node(op, (node,), (addend,), weight.numpy(), np.zeros((1, channels)))
+    expected = _convolve(functional.pad(x.T, (1, 0), "reflect").T, weight, 1) + longer
+    assert_streams(draw, place, {source: x, addend: longer}, node, expected)
+
+
+def instance_norm(seed, place):
+    """Two in a row, with given statistics in chunks and with measured ones in depth."""
+    draw = Draw(seed)
+    channels = draw.channels()
+    alphas = draw.normal(channels) * draw.choice([1e-4, 1, 3])
+    layers = AdaptiveNorm(channels, channels, alphas), AdaptiveNorm(0, channels)
+    x, symbol = 10 + draw.normal(1, draw.steps() + 8, channels), Symbol.input(channels)
+    styles = 1 + draw.normal(1, 2, 2 * channels, scale=0.2)
+    hidden = layers[0](x.double(), styles)
+    expected = layers[1](hidden, styles)[0]
+    both = torch.cat([hidden, x], dim=2)[0]
+    moments = torch.stack([both.mean(0), (both.var(0, correction=0) + 1e-5).sqrt()])
+    node = symbolic(layers[1], {})(symbolic(layers[0], {})(symbol, None), None).node
+    conditions = torch.cat([styles[0], moments]).float().numpy()
+    assert_streams(draw, place, {symbol.node: x[0]}, node, expected, conditions=conditions)
+
+    program = place(compile_program([symbol.node], [node]))
+    run = MeasuredRun(program, [x[0].numpy()], styles[0].numpy())
+    for end in (draw.randint(0, len(program.ops)), len(program.ops)):
+        run.run_to(end, threads=draw.randint(1, 2))
+    _assert_close(run.outputs[0], expected)
+    _assert_close(run.moments, moments)
+
+
 def mixdown(seed, place):
     draw = Draw(seed)
     taps, channels = draw.choice([1, 3, 7]), draw.channels()
@@ -213,6 +266,9 @@ SEEDS = {
     convolution: 80,
     transposed_convolution: 30,
     depthwise: 15,
+    transposed_depthwise: 8,
+    reflection: 10,
+    instance_norm: 20,
     mixdown: 12,
     norm: 15,
     attention: 15,

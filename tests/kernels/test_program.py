@@ -10,7 +10,7 @@ import pytest
 from tts_service.kernels.graph import Node, compile_program
 from tts_service.kernels.ops import Activation, Kind, Op
 from tts_service.kernels.plan import Plan
-from tts_service.kernels.program import MAX_FRAMES, Program, ProgramState
+from tts_service.kernels.program import MAX_FRAMES, MeasuredRun, Program, ProgramState
 
 INPUT, CONV = Op(Kind.INPUT, 8), Op(Kind.CONV, 8, inputs=(0,), taps=3)
 
@@ -48,6 +48,11 @@ def frames(count, channels=8):
         ({"kind": Kind.DEPTHWISE, "channels": 40}, "its own channels"),
         ({"kind": Kind.MIXDOWN}, "one channel"),
         ({"kind": Kind.NORM}, "one tap"),
+        ({"kind": Kind.DEPTHWISE, "taps": 2, "upsample": 2}, "odd number of taps"),
+        ({"kind": Kind.REFLECT, "taps": 1, "surplus": 1}, "three taps"),
+        ({"kind": Kind.REFLECT}, "another surplus"),
+        ({"surplus": 1}, "another surplus"),
+        ({"kind": Kind.INSTANCE_NORM, "taps": 1, "first_condition": -1}, "a condition from 0"),
         ({"kind": Kind.ATTENTION, "inputs": (0, 0, 0)}, "whole groups"),
         ({"kind": Kind.SPLINE, "inputs": (0, 0), "taps": 1}, "one channel"),
     ],
@@ -64,6 +69,8 @@ def test_a_bad_operation_is_refused(changes, cause):
         ([replace(CONV, upsample=2), replace(CONV, addends=(1,))], "one rate"),
         ([Op(Kind.MIXDOWN, 1, inputs=(0,)), replace(CONV, inputs=(1,))], "that it can read"),
         ([Op(Kind.OUTPUT, 8, inputs=(0,)), replace(CONV, inputs=(1,))], "that it can read"),
+        ([replace(INPUT, surplus=1), replace(CONV, addends=(1,))], "one length"),
+        ([replace(INPUT, surplus=1), replace(CONV, inputs=(1,), upsample=2)], "whole frames"),
         ([CONV], "an output"),
     ],
 )
@@ -103,6 +110,18 @@ def test_attention_cannot_be_streamed():
     state = ProgramState(Program(ops, np.zeros(64, np.float32)))
     with pytest.raises(ValueError, match="whole input"):
         state.push(frames(4, 32), is_last=False)
+
+
+def test_an_instance_norm_needs_its_conditions_and_runs_only_forward():
+    ops = [INPUT, Op(Kind.INSTANCE_NORM, 8, (0,), first_condition=2), Op(Kind.OUTPUT, 8, (1,))]
+    program = Program(ops, np.zeros(64, np.float32))
+    with pytest.raises(ValueError, match=r"conditions must be \(4, 10\)"):
+        program.run(frames(4))
+    run = MeasuredRun(program, [frames(4)], frames(2, 10))
+    run.run_to(2)
+    for end in (1, 4):
+        with pytest.raises(ValueError, match="cannot run from operation 2"):
+            run.run_to(end)
 
 
 def test_strided_and_double_precision_inputs_are_converted():

@@ -27,7 +27,8 @@ class Node:
     inputs: tuple["Node", ...] = ()
     addends: tuple["Node", ...] = ()
     weight: Array = field(default_factory=lambda: _NONE)
-    """conv: [outputs, inputs, taps]. depthwise and mixdown: [channels, taps]. norm: [channels].
+    """conv: [outputs, inputs, taps]. depthwise and mixdown: [channels, upsample * taps].
+    norm: the gains, and instance norm: the alphas, [channels].
     attention: the nearby keys and values, [2, taps, head size]."""
     bias: Array = field(default_factory=lambda: _NONE)
     """[rows, outputs]."""
@@ -91,6 +92,9 @@ def _packed(node: Node) -> list[Array]:
             return [_pad(weight.T), _pad(bias)]
         case Kind.NORM:
             return [_pad(weight), _pad(np.full(op.channels, 1 / op.channels)), _pad(bias)]
+        case Kind.INSTANCE_NORM:
+            heights = np.divide(1, weight, out=np.zeros(op.channels), where=abs(weight) > _TINY)
+            return [_pad(weight / np.pi), _pad(heights)]
         case Kind.ATTENTION:
             return [weight]
     return []

@@ -21,8 +21,10 @@ class OpStruct(ctypes.Structure):
         ("addends", c_int64 * 2),
         *((name, c_int64) for name in ("taps", "dilation", "left", "points", "block")),
         *((name, c_int64) for name in ("upsample", "crop", "heads", "bins", "port")),
+        ("first_condition", c_int64),
         *((name, c_int64) for name in ("weights", "bias", "bias_stride", "stride", "rate")),
-        *((name, c_int64) for name in ("lag", "tail", "offset", "frame_offset", "state")),
+        *((name, c_int64) for name in ("lag", "tail", "surplus")),
+        *((name, c_int64) for name in ("offset", "frame_offset", "state")),
         *((name, c_float) for name in ("input_slope", "slope", "scale", "bound")),
     )
 
@@ -30,11 +32,15 @@ class OpStruct(ctypes.Structure):
 class PassStruct(ctypes.Structure):
     _fields_ = (
         ("ops", ctypes.POINTER(OpStruct)),
+        ("first", c_int64),
         ("count", c_int64),
         *((name, c_void_p) for name in ("weights", "state", "arena")),
         ("scratch", c_void_p * MAX_THREADS),
         ("ports", ctypes.POINTER(c_void_p)),
         *((name, c_int64) for name in ("start", "end", "is_last", "bias_row", "threads")),
+        ("conditions", c_void_p),
+        ("condition_stride", c_int64),
+        ("measures", c_int64),
     )
 
 

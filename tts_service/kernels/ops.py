@@ -15,6 +15,7 @@ MAX_CHANNELS = 2048
 MAX_POINTS = 16
 MAX_BINS = 32
 MAX_ADDENDS = 2
+MAX_CONDITIONS = 2**20
 _MAX_FIELD = 256
 """For taps, dilations and rates: far above any real one, and far below an overflow."""
 _SKEW = 16
@@ -22,13 +23,13 @@ _SKEW = 16
 
 class Kind(IntEnum):
     INPUT = 0
-    """One of the caller's arrays, with `upsample` steps for each frame."""
+    """One of the caller's arrays, with `upsample` steps for each frame and `surplus` at the end."""
     OUTPUT = 1
     CONV = 2
     """Over time, with zero padding that keeps the length. If it upsamples, it is a transposed
     convolution: its output channels are `upsample` steps in a row."""
     DEPTHWISE = 3
-    """A convolution of each channel alone."""
+    """A convolution of each channel alone. If it upsamples, each step of a row has its taps."""
     MIXDOWN = 4
     """A convolution to one channel, which only an output can read."""
     NORM = 5
@@ -39,6 +40,11 @@ class Kind(IntEnum):
     SPLINE = 7
     """Inverts a rational-quadratic spline on plus and minus `bound`. Its second input has the
     logits of the bins' widths and heights, which `scale` multiplies, and of the inner slopes."""
+    INSTANCE_NORM = 8
+    """Each channel less its mean over time, over its deviation, times a gain, plus a shift. All
+    four are the stream's conditions. Snake follows: x + sin(alpha x)**2 / alpha, or x at zero."""
+    REFLECT = 9
+    """Its input, after a copy of the second step. So it is one step longer. It has three taps."""
 
 
 class Activation(IntEnum):
@@ -76,6 +82,8 @@ class Op:
     points: int = 0
     """Of a Winograd tile. Zero: the convolution is plain."""
     upsample: int = 1
+    surplus: int = 0
+    """Steps by which its output is longer than its inputs, or than whole frames: 0 or 1."""
     bias_rows: int = 1
     """With more than one, each stream chooses its row: a speaker's, say."""
     activation: Activation = Activation.LEAKY_RELU
@@ -84,6 +92,8 @@ class Op:
     heads: int = 1
     bins: int = 1
     bound: float = 1.0
+    first_condition: int = 0
+    """The column of the stream's conditions that its first channel takes."""
 
     @property
     def stride(self) -> int:
@@ -116,8 +126,8 @@ class Op:
             case Kind.CONV:
                 return self.taps * input_stride * self.columns
             case Kind.DEPTHWISE | Kind.MIXDOWN:
-                return self.taps * input_stride
-            case Kind.NORM:
+                return self.upsample * self.taps * input_stride
+            case Kind.NORM | Kind.INSTANCE_NORM:
                 return 2 * input_stride
             case Kind.ATTENTION:
                 return 2 * self.taps * input_stride // self.heads
@@ -126,7 +136,11 @@ class Op:
     @property
     def bias_floats(self) -> int:
         has_bias = self.kind in HAS_EPILOGUE or self.kind == Kind.MIXDOWN
-        return self.bias_rows * padded(self.columns) if has_bias else 0
+        return self.bias_rows * self.bias_row_floats if has_bias else 0
+
+    @property
+    def bias_row_floats(self) -> int:
+        return padded(self.columns if self.kind == Kind.CONV else self.channels)
 
     def flops_per_step(self, input_stride: int) -> float:
         """Twice the multiplications that a convolution really does, its transforms included."""
@@ -157,7 +171,7 @@ class Op:
         if self.kind == Kind.ATTENTION:
             per_step = 2 * input_stride // self.heads + block
             return (self.taps + GROUP) * per_step, per_step
-        return input_stride, 0
+        return input_stride * (4 if self.kind == Kind.INSTANCE_NORM else 1), 0
 
 
 def check(op: Op, earlier: Sequence[Op]) -> None:
@@ -179,10 +193,13 @@ def check(op: Op, earlier: Sequence[Op]) -> None:
     may_add = kind in HAS_EPILOGUE and op.upsample == 1
     need(len(addends) <= (MAX_ADDENDS if may_add else 0), "fewer addends")
     need(op.bias_rows == 1 or (op.bias_rows > 1 and kind in HAS_EPILOGUE), "one row of biases")
-    need(op.taps == 1 or kind in (*_CONVOLUTIONS, Kind.ATTENTION), "one tap")
+    need(op.taps == 1 or kind in (*_CONVOLUTIONS, Kind.ATTENTION, Kind.REFLECT), "one tap")
+    need(kind != Kind.REFLECT or op.taps == 3, "three taps")
+    need(op.surplus in {Kind.INPUT: (0, 1), Kind.REFLECT: (1,)}.get(kind, (0,)), "another surplus")
     need(op.dilation == 1 or (kind in _CONVOLUTIONS and op.upsample == 1), "no dilation")
-    need(op.upsample == 1 or kind in (Kind.CONV, Kind.INPUT), "its input's rate")
-    need(op.taps % 2 or op.upsample % 2 == 0, "an odd number of taps")
+    need(op.upsample == 1 or kind in (Kind.CONV, Kind.DEPTHWISE, Kind.INPUT), "its input's rate")
+    need(op.taps % 2 or (kind == Kind.CONV and op.upsample % 2 == 0), "an odd number of taps")
+    need(0 <= op.first_condition <= MAX_CONDITIONS, f"a condition from 0 to {MAX_CONDITIONS}")
     need(0 <= op.input_slope <= 1, "an input slope from 0 to 1")
     may_gate = kind == Kind.CONV and op.upsample == 1
     need(op.activation != Activation.GATE or may_gate, "another activation")

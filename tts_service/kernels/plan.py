@@ -37,10 +37,12 @@ class Port:
     """Steps for each frame."""
     lag: int
     """How many steps it trails the input by, until the last pass."""
+    surplus: int
+    """Steps after its last whole frame."""
 
     def steps_between(self, start: int, end: int, is_last: bool) -> int:
         """How many steps it gains in the pass that feeds those frames in."""
-        made = max(end * self.rate - (0 if is_last else self.lag), 0)
+        made = max(end * self.rate + (self.surplus if is_last else -self.lag), 0)
         return made - max(start * self.rate - self.lag, 0)
 
 
@@ -50,6 +52,7 @@ class Plan:
         for index, op in enumerate(ops):
             check(op, ops[:index])
         rates = _rates(ops)
+        surpluses = _surpluses(ops)
         lags = _lags(ops)
         tails = _tails(ops, lags)
         offsets, self.arena = _places(ops, rates, lags, tails)
@@ -57,7 +60,9 @@ class Plan:
         ports = [
             i for kind in (Kind.INPUT, Kind.OUTPUT) for i, op in enumerate(ops) if op.kind == kind
         ]
-        described = [(ops[i].kind, Port(ops[i].channels, rates[i], lags[i])) for i in ports]
+        described = [
+            (ops[i].kind, Port(ops[i].channels, rates[i], lags[i], surpluses[i])) for i in ports
+        ]
         self.inputs = [port for kind, port in described if kind == Kind.INPUT]
         self.outputs = [port for kind, port in described if kind == Kind.OUTPUT]
         if not (self.inputs and self.outputs):
@@ -66,9 +71,14 @@ class Plan:
         self.bias_rows = min(tables, default=0)
         """Zero: any row will do, because no operation has a table."""
         self.needs_whole_input = any(op.kind == Kind.ATTENTION for op in ops)
+        norms = [op for op in ops if op.kind == Kind.INSTANCE_NORM]
+        self.conditions = max((op.first_condition + op.channels for op in norms), default=0)
+        """How many columns of conditions a stream needs."""
 
         self.structs = (OpStruct * len(ops))()
-        self.weight_floats = self.state_floats = self.flops_per_frame = 0
+        self.weight_floats = self.state_floats = 0
+        self.flops: list[int] = []
+        """Of each operation, for one frame."""
         self.scratch = Size()
         for index, (op, struct) in enumerate(zip(ops, self.structs, strict=True)):
             for name, _ in OpStruct._fields_:  # type: ignore[misc]
@@ -80,16 +90,18 @@ class Plan:
             struct.block = op.block(input_stride)
             struct.port = ports.index(index) if index in ports else -1
             struct.rate, struct.lag, struct.tail = rates[index], lags[index], tails[index]
+            struct.surplus = surpluses[index]
             struct.offset, struct.frame_offset = offsets[index]
             struct.weights = self.weight_floats
             struct.bias = struct.weights + op.weight_floats(input_stride)
-            struct.bias_stride = padded(op.columns) if op.bias_rows > 1 else 0
+            struct.bias_stride = op.bias_row_floats if op.bias_rows > 1 else 0
             self.weight_floats = struct.bias + op.bias_floats
             struct.state = self.state_floats
             self.state_floats += tails[index] * op.stride
-            self.flops_per_frame += round(op.flops_per_step(input_stride) * rates[index])
+            self.flops.append(round(op.flops_per_step(input_stride) * rates[index]))
             fixed, per_step = op.scratch_floats(input_stride)
             self.scratch = self.scratch.covering(Size(fixed, per_step * rates[index]))
+        self.flops_per_frame = sum(self.flops)
 
 
 def _rates(ops: Sequence[Op]) -> list[int]:
@@ -100,6 +112,17 @@ def _rates(ops: Sequence[Op]) -> list[int]:
             raise ValueError(f"operation {index} needs inputs of one rate, up to {MAX_RATE}")
         rates.append(rate * op.upsample)
     return rates
+
+
+def _surpluses(ops: Sequence[Op]) -> list[int]:
+    """How many steps each operation has after its last whole frame."""
+    surpluses: list[int] = []
+    for index, op in enumerate(ops):
+        given, *others = {surpluses[i] for i in op.inputs + op.addends} or {0}
+        if others or (given and (op.surplus or op.upsample > 1 or op.kind == Kind.ATTENTION)):
+            raise ValueError(f"operation {index} needs inputs of one length, in whole frames")
+        surpluses.append(given + op.surplus)
+    return surpluses
 
 
 def _reads(op: Op) -> Iterator[tuple[int, int, int]]:
@@ -149,7 +172,8 @@ def _places(
     busy_until: list[int] = []
     buffers = []
     for index, op in enumerate(ops):
-        # The last pass also makes the steps by which it lagged, and a row may overhang the end.
+        # The last pass also makes the steps by which it lagged, and then a surplus step or a row
+        # that overhangs the end.
         steps = tails[index] + lags[index] + op.upsample
         size = Size(padded(steps * op.stride), padded(rates[index] * op.stride))
         free = [buffer for buffer, reader in enumerate(busy_until) if reader < index]

@@ -22,9 +22,10 @@
 #define MAX_POINTS 16
 #define MAX_BLOCK 96
 #define MAX_THREADS 2
+#define NORM_EPSILON 1e-5f
 #define LINE 16 /* Floats in a cache line. */
 
-enum kind { INPUT, OUTPUT, CONV, DEPTHWISE, MIXDOWN, NORM, ATTENTION, SPLINE };
+enum kind { INPUT, OUTPUT, CONV, DEPTHWISE, MIXDOWN, NORM, ATTENTION, SPLINE, INSTANCE_NORM, REFLECT };
 enum activation { LEAKY_RELU, GELU, TANH, EXP, GATE };
 
 struct op {
@@ -34,10 +35,12 @@ struct op {
     int64_t points, block;         /* Of a Winograd tile, or 0; tiles or rows in a task. */
     int64_t upsample, crop;        /* Steps in an output row; steps dropped from the first. */
     int64_t heads, bins, port;     /* `port` indexes `pass.ports`. */
+    int64_t first_condition;       /* Its first column in `pass.conditions`. */
     int64_t weights, bias;         /* Offsets into `pass.weights`. */
     int64_t bias_stride;           /* From one row of a table of biases to the next, or 0. */
     int64_t stride, rate;          /* Floats in a step; steps in a frame. */
     int64_t lag, tail;             /* In steps. */
+    int64_t surplus;               /* Steps that it has after its last whole frame. */
     int64_t offset, frame_offset;  /* It lives at offset + frames * frame_offset in the arena. */
     int64_t state;                 /* Offset of its tail in `pass.state`. */
     float input_slope, slope, scale, bound;
@@ -45,12 +48,15 @@ struct op {
 
 struct pass {
     const struct op *ops;
-    int64_t count;
+    int64_t first, count; /* It runs the operations from `first` until `count`. */
     const float *weights;
     float *state, *arena, *scratch[MAX_THREADS];
     float **ports;      /* The caller's input and output arrays. */
     int64_t start, end; /* The frames that this pass feeds in. */
     int64_t is_last, bias_row, threads;
+    float *conditions; /* The stream's gains, shifts, means and deviations, as four rows. */
+    int64_t condition_stride;
+    int64_t measures; /* Whether instance norms write the last two rows before they read them. */
 };
 
 /* An operation's output in one pass. Steps from `start` to `end` are new. */
@@ -68,7 +74,7 @@ INLINE struct sequence output_of(const struct op *op, const struct pass *pass) {
     return (struct sequence){
         .at_start = pass->arena + offset + op->tail * op->stride,
         .start = max(pass->start * op->rate - op->lag, 0),
-        .end = max(pass->end * op->rate - (pass->is_last ? 0 : op->lag), 0),
+        .end = max(pass->end * op->rate + (pass->is_last ? op->surplus : -op->lag), 0),
         .stride = op->stride,
     };
 }
@@ -144,5 +150,6 @@ void matmul(float *c, int64_t c_stride, const float *a, int64_t a_stride, const 
 /* An operation is cut into tasks that write different outputs, so that threads can share it. */
 typedef void kernel(const struct op *op, const struct pass *pass, int64_t task, float *scratch);
 
-kernel copy_in, copy_out, conv, depthwise, mixdown, norm, attention, spline;
+kernel copy_in, copy_out, conv, depthwise, mixdown, norm, attention, spline, instance_norm, reflect;
 int64_t conv_tasks(const struct op *op, const struct pass *pass);
+int64_t instance_norm_tasks(const struct op *op, const struct pass *pass);

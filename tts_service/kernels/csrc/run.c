@@ -12,12 +12,14 @@
 static kernel *const kernels[] = {
     [INPUT] = copy_in,   [OUTPUT] = copy_out, [CONV] = conv,           [DEPTHWISE] = depthwise,
     [MIXDOWN] = mixdown, [NORM] = norm,       [ATTENTION] = attention, [SPLINE] = spline,
+    [REFLECT] = reflect, [INSTANCE_NORM] = instance_norm,
 };
 
 static int64_t tasks_of(const struct op *op, const struct pass *pass) {
     struct sequence y = output_of(op, pass);
     if (y.start == y.end) return 0;
     if (op->kind == CONV) return conv_tasks(op, pass);
+    if (op->kind == INSTANCE_NORM) return instance_norm_tasks(op, pass);
     return op->kind == ATTENTION ? op->heads : ceil_div(y.end - y.start, op->block);
 }
 
@@ -70,7 +72,7 @@ static void *help(void *team) {
 
 EXPORT void onset_run(const struct pass *pass) {
     struct team team = {.pass = pass};
-    open_from(&team, 0);
+    open_from(&team, pass->first);
     pthread_t helper;
     int has_helper = pass->threads > 1 && !pthread_create(&helper, NULL, help, &team);
     work(&team, pass->scratch[0]);

@@ -4,7 +4,6 @@
 
 #include "kernels.h"
 
-#define NORM_EPSILON 1e-5f
 #define MAX_BINS 32
 #define MIN_BIN_SHARE 1e-3f
 #define MIN_SLOPE 1e-3f
@@ -47,6 +46,15 @@ void copy_out(const struct op *op, const struct pass *pass, int64_t task, float 
     }
 }
 
+void reflect(const struct op *op, const struct pass *pass, int64_t task, float *scratch) {
+    (void)scratch;
+    const struct sequence x = input_of(op, 0, pass), y = output_of(op, pass);
+    FOR_EACH_STEP(step, y) {
+        const float *from = padded_step_at(&x, step ? step - 1 : 1);
+        memcpy(step_at(&y, step), from, y.stride * sizeof(float));
+    }
+}
+
 /* One group of channels, each convolved with its own taps. The weights are [taps][stride]. */
 INLINE void convolve_channels(vec sums[], const struct op *op, const struct sequence *x,
                               const float *weights, int64_t step, int64_t channel) {
@@ -63,9 +71,12 @@ void depthwise(const struct op *op, const struct pass *pass, int64_t task, float
     const struct sequence x = input_of(op, 0, pass);
     const struct epilogue e = epilogue_of(op, pass);
     FOR_EACH_STEP(step, e.output) {
+        /* Each step of an upsampled row has taps of its own. */
+        int64_t row = step / op->upsample, phase = step % op->upsample;
+        const float *weights = pass->weights + op->weights + phase * op->taps * x.stride;
         for (int64_t channel = 0; channel < x.stride; channel += GROUP) {
             vec sums[GROUP / LANES] = {0};
-            convolve_channels(sums, op, &x, pass->weights + op->weights, step, channel);
+            convolve_channels(sums, op, &x, weights, row, channel);
             emit(&e, (float *)sums, step, channel);
         }
     }

@@ -60,6 +60,18 @@ INLINE vec vexp(vec x) {
     return series * (vec)((((ivec)rounded + 127) & 255) << 23);
 }
 
+/* The square of sin(pi x). Its period is 1, so a Taylor series within 1/2 of zero serves. */
+INLINE vec vsin_pi_squared(vec x) {
+    const float rounder = 0x1.8p23f;
+    vec r = x - ((x + rounder) - rounder), square = r * r;
+    vec series = square * -7.37043095e-3f + 8.21458866e-2f;
+    series = series * square - 0.599264529f;
+    series = series * square + 2.55016404f;
+    series = series * square - 5.16771278f;
+    series = series * square + 3.14159265f;
+    return series * series * square;
+}
+
 INLINE vec vsigmoid(vec x) { return 1 / (1 + vexp(-x)); }
 INLINE vec vtanh(vec x) { return 2 * vsigmoid(2 * x) - 1; }
 

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tts_service.engines.common.nn.carry import centre
+from tts_service.engines.common.nn.carry import Carry, centre
+
+NORM_EPSILON = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,61 @@ class Interleave(nn.Module):
         return centre(x.reshape(int(x.shape[0]), -1, self.channels), self.overhang)
 
 
+class Upsample(nn.Module):
+    """A leaky ReLU, then a transposed convolution.
+
+    That is computed as a plain one, whose output channels are `rate` steps in a row.
+    """
+
+    def __init__(self, transposed: Kernel, rate: int, slope: float) -> None:
+        super().__init__()
+        inputs, channels, span = transposed.weight.shape
+        taps = span // rate
+        if span % rate or (span - rate) % 2:
+            raise ValueError(f"it upsamples by {rate} with a kernel of {span}")
+        phases = transposed.weight.reshape(inputs, channels, taps, rate).permute(3, 1, 0, 2)
+        weight = phases.flip(3).reshape(rate * channels, inputs, taps)
+        self.conv = Conv(Kernel(weight, transposed.bias.repeat(rate)))
+        self.reach = taps // 2
+        self.slope = slope
+        self.interleave = Interleave(channels, rate, overhang=0 if taps % 2 else rate // 2)
+
+    def forward(self, x: Tensor, carry: Carry) -> Tensor:
+        window = functional.leaky_relu(carry.window(x, self.reach), self.slope)
+        steps: Tensor = self.interleave(self.conv(window))
+        return steps
+
+
+class DepthwiseUpsample(nn.Module):
+    """Makes several steps of each, every channel alone. Its input is a window, as a `Conv`'s is."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        """`weight` is [channels, rate, taps]: each step of a row has taps of its own."""
+        super().__init__()
+        self.phases = nn.ModuleList(
+            Conv(Kernel(taps, bias, groups=len(bias))) for taps in weight.split(1, dim=1)
+        )
+        self.weight, self.bias = frozen(weight), frozen(bias)
+        self.reach = weight.shape[2] // 2
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.stack([phase(x) for phase in self.phases], dim=2).flatten(1, 2)
+
+
+class ReflectStart(nn.Module):
+    """Puts a copy of the second step first, which makes a whole sequence one step longer.
+
+    Chunks keep their length. They move as far, but begin with a zero and lose their last step.
+    """
+
+    reach = 1
+
+    def forward(self, x: Tensor, carry: Carry, *, is_whole: bool) -> Tensor:
+        if is_whole:
+            return torch.cat([x[:, 1:2], x], dim=1)
+        return carry.window(x, self.reach)[:, :-2]
+
+
 class GatedTanh(nn.Module):
     """The tanh of the first `channels`, times the sigmoid of the rest."""
 
@@ -111,6 +168,31 @@ class Norm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.layer_norm(x, [self.channels], self.scale, self.shift)
+
+
+class AdaptiveNorm(nn.Module):
+    """Instance norm with each stream's own gain and shift (AdaIN), then Snake if it has alphas.
+
+    `conditions` is [batch, rows, columns], and this layer's columns start at `first`. The rows are
+    gains, shifts, means and deviations. Without the last two, it measures them over all of `x`.
+    """
+
+    def __init__(self, first: int, channels: int, alphas: Tensor | None = None) -> None:
+        super().__init__()
+        self.first, self.channels = first, channels
+        self.alphas = None if alphas is None else frozen(alphas)
+
+    def forward(self, x: Tensor, conditions: Tensor) -> Tensor:
+        own = conditions[:, :, self.first : self.first + self.channels]
+        gain, shift, *moments = own.unsqueeze(2).unbind(1)
+        mean, deviation = moments or _moments(x)
+        x = torch.addcmul(shift, x - mean, gain / deviation)
+        return x if self.alphas is None else x.addcdiv((x * self.alphas).sin() ** 2, self.alphas)
+
+
+def _moments(x: Tensor) -> tuple[Tensor, Tensor]:
+    mean = x.mean(1, keepdim=True)
+    return mean, ((x - mean).square().mean(1, keepdim=True) + NORM_EPSILON).sqrt()
 
 
 class SpeakerBias(nn.Module):

@@ -36,8 +36,8 @@ class Symbol:
     slope: float = 1.0
 
     @classmethod
-    def input(cls, channels: int) -> "Symbol":
-        return cls(Node(Op(Kind.INPUT, channels)))
+    def input(cls, channels: int, rate: int = 1, surplus: int = 0) -> "Symbol":
+        return cls(Node(Op(Kind.INPUT, channels, upsample=rate, surplus=surplus)))
 
     @property
     def channels(self) -> int:
@@ -159,7 +159,25 @@ def _norm(layer: layers.Norm, x: Symbol) -> Symbol:
     return Symbol(Node(Op(Kind.NORM, x.channels), (x.node,), weight=gains, bias=shifts[None]))
 
 
+def _adaptive_norm(layer: layers.AdaptiveNorm, x: Symbol, _conditions: None) -> Symbol:
+    op = Op(Kind.INSTANCE_NORM, layer.channels, first_condition=layer.first)
+    alphas = np.zeros(layer.channels) if layer.alphas is None else layer.alphas.numpy()
+    return Symbol(Node(op, (x.node,), weight=alphas))
+
+
+def _depthwise_upsample(layer: layers.DepthwiseUpsample, x: Symbol) -> Symbol:
+    channels, rate, taps = layer.weight.shape
+    op = Op(Kind.DEPTHWISE, channels, input_slope=x.slope, taps=taps, upsample=rate)
+    weight, bias = layer.weight.flatten(1).numpy(), layer.bias.numpy()
+    return Symbol(Node(op, (x.source,), weight=weight, bias=bias[None]))
+
+
 RULES: Mapping[type[nn.Module], Rule] = {
+    layers.AdaptiveNorm: _adaptive_norm,
+    layers.DepthwiseUpsample: _depthwise_upsample,
+    layers.ReflectStart: lambda _, x, _carry, **_how: Symbol(
+        Node(Op(Kind.REFLECT, x.channels, taps=3, surplus=1), (x.node,))
+    ),
     layers.Conv: _conv,
     layers.Linear: lambda layer, x: x.convolved(
         layer.weight.T[..., None].numpy(), layer.bias.numpy()

@@ -9,30 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from tts_service.engines.common.nn.carry import Carry, centre, delay
-from tts_service.engines.common.nn.layers import Conv, Interleave, Kernel, SpeakerBias, frozen
+from tts_service.engines.common.nn.layers import Conv, Kernel, SpeakerBias, Upsample, frozen
 
 LEAK = 0.1
 OUTPUT_LEAK = 0.01
-
-
-class Upsample(nn.Module):
-    """A transposed convolution, as a plain one whose output channels are `rate` steps in a row."""
-
-    def __init__(self, transposed: Kernel, rate: int) -> None:
-        super().__init__()
-        inputs, channels, span = transposed.weight.shape
-        taps = span // rate
-        if span % rate or (span - rate) % 2:
-            raise ValueError(f"it upsamples by {rate} with a kernel of {span}")
-        phases = transposed.weight.reshape(inputs, channels, taps, rate).permute(3, 1, 0, 2)
-        weight = phases.flip(3).reshape(rate * channels, inputs, taps)
-        self.conv = Conv(Kernel(weight, transposed.bias.repeat(rate)))
-        self.reach = taps // 2
-        self.interleave = Interleave(channels, rate, overhang=0 if taps % 2 else rate // 2)
-
-    def forward(self, x: Tensor, carry: Carry) -> Tensor:
-        steps: Tensor = self.interleave(self.conv(leaky_relu(carry.window(x, self.reach), LEAK)))
-        return steps
 
 
 class Residual(nn.Module):

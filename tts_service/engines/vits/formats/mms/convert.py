@@ -6,16 +6,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from tts_service.engines.common.nn.layers import SpeakerBias
+from tts_service.engines.common.nn.layers import SpeakerBias, Upsample
 from tts_service.engines.vits.formats.mms.config import WEIGHTS, NetworkConfig, read_network_config
 from tts_service.engines.vits.formats.mms.weights import Weights
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.network.decoder import (
+    LEAK,
     Decoder,
     Residual,
     ResidualBlock,
     Stage,
-    Upsample,
 )
 from tts_service.engines.vits.network.durations import (
     DurationPredictor,
@@ -129,7 +129,7 @@ def _decoder(weights: Weights, speakers: Tensor | None, config: NetworkConfig) -
     def stage(index: int, rate: int) -> Stage:
         blocks = enumerate(config.block_dilations, start=index * len(config.block_dilations))
         return Stage(
-            Upsample(weights.kernel(f"decoder.upsampler.{index}"), rate),
+            Upsample(weights.kernel(f"decoder.upsampler.{index}"), rate, LEAK),
             [block(f"decoder.resblocks.{number}", dilations) for number, dilations in blocks],
         )
 

@@ -6,15 +6,15 @@ import torch
 from google.protobuf.message import DecodeError
 from torch import Tensor
 
-from tts_service.engines.common.nn.layers import Norm, SpeakerBias
-from tts_service.engines.vits.formats.piper.weights import Weights
+from tts_service.engines.common.nn.layers import Norm, SpeakerBias, Upsample
+from tts_service.engines.common.nn.onnx_weights import Weights
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.network.decoder import (
+    LEAK,
     Decoder,
     Residual,
     ResidualBlock,
     Stage,
-    Upsample,
 )
 from tts_service.engines.vits.network.durations import (
     DurationPredictor,
@@ -127,7 +127,9 @@ def _decoder(weights: Weights, speakers: Tensor | None) -> Decoder:
         )
 
     upsamples = [
-        Upsample(weights.kernel(f"dec.ups.{index}"), weights.setting(f"dec.ups.{index}", "strides"))
+        Upsample(
+            weights.kernel(f"dec.ups.{index}"), weights.setting(f"dec.ups.{index}", "strides"), LEAK
+        )
         for index in weights.indexes("dec.ups.{}")
     ]
     blocks = [

@@ -7,7 +7,7 @@ from each turn, wherever in its segment that turn is, and find their carried sta
     runtime        the runtime protocol, on a thread of its own
     runner         a batch of texts or chunks, to arrays and back
     buckets        fixed shapes, their buffers, and running out of memory
-    carry, pool    streaming at a fixed shape, and where its state is kept
+    pool           where the streams' state is kept
     self_check     chooses the fastest mode that still sounds right
     cuda_graphs    the only code that needs CUDA
 """

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 from tts_service.audio.types import Samples
 from tts_service.engines.common.arrays import Floats
 from tts_service.engines.common.nn.carry import Carry
-from tts_service.engines.vits.network import Vits
-from tts_service.engines.vits.runtimes.torch.buckets import Buckets, Launch, Shape
-from tts_service.engines.vits.runtimes.torch.carry import (
+from tts_service.engines.common.nn.masked_tails import (
     PROBE_FRAMES,
     WORD,
     MaskedTails,
     StateLayout,
 )
+from tts_service.engines.vits.network import Vits
+from tts_service.engines.vits.runtimes.torch.buckets import Buckets, Launch, Shape
 from tts_service.engines.vits.runtimes.torch.pool import StoredTails, TailPool
 from tts_service.engines.vits.segment import MAX_TOKENS, EncoderInput, Prior
 

@@ -1,4 +1,4 @@
-"""Finds the trained weights in a Piper ONNX file.
+"""Finds the trained weights in an ONNX file that torch exported.
 
 Node names differ from one exporter to the next, and weights that were computed at export are
 anonymous. But a layer's bias, or else its weight, always keeps the name that it had in training.
@@ -56,6 +56,13 @@ class Weights:
         weight = self.tensor(weight_name)
         bias = self.tensor(bias_name[0]) if bias_name else torch.zeros(len(weight))
         return Kernel(weight, bias, self.setting(layer, "dilations"), self.setting(layer, "group"))
+
+    def operand(self, node_name: str) -> Tensor:
+        """The weight of a layer that has no named one, by its node."""
+        for node in self._nodes:
+            if node.name == node_name:
+                return self.tensor(node.input[1])
+        raise ValueError(f"it has no layer {node_name}")
 
     def setting(self, layer: str, name: str) -> int:
         """A convolution's stride, dilation or number of groups."""

@@ -17,7 +17,7 @@ from torch import Tensor
 from tts_service.engines.common.nn.carry import Carry, Tails
 
 PROBE_FRAMES = 96
-"""More than the flow and the decoder together look ahead."""
+"""More than any of the networks looks ahead."""
 
 WORD = torch.int32
 """Tails of either precision are stored side by side, as words."""
