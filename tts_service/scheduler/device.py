@@ -9,6 +9,7 @@ from tts_service.engines.protocol import Job, Voice, WorkItem
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.deadlines import Candidate, candidates_of
 from tts_service.scheduler.request import PlaybackSession, QueuedSegment, Request
+from tts_service.scheduler.twins import one_for_each_job
 
 CPU = "cpu"
 """The device that encodes audio, wherever it was made."""
@@ -80,7 +81,7 @@ class Device:
             if now < session.not_before < soonest:
                 soonest = session.not_before
         self._next_allowed_at = soonest
-        return _one_for_each_job(candidates)
+        return one_for_each_job(candidates)
 
     def wanted_at(self, candidate: Candidate) -> float:
         """When the candidate's next audio should be ready, if all goes well."""
@@ -102,13 +103,3 @@ class Device:
             return []
         busy = [batch.started_at + batch.forecast_s for batch in self.running]
         return [now] * (self.idle_slots - 1 + len(self.encoding)) + busy
-
-
-def _one_for_each_job(candidates: list[Candidate]) -> list[Candidate]:
-    """Of twins, only the most urgent is a candidate."""
-    twins = [candidate for candidate in candidates if len(candidate.segment.twins) > 1]
-    if not twins:
-        return candidates
-    twins.sort(key=lambda each: (each.segment.request.params.is_batch, each.due), reverse=True)
-    most_urgent = {id(candidate.segment.job): candidate for candidate in twins}
-    return [c for c in candidates if most_urgent.get(id(c.segment.job), c) is c]

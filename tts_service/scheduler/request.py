@@ -111,8 +111,7 @@ class QueuedSegment:
     job: Job | None = None
     """None once nothing more will be made."""
     twins: list["QueuedSegment"] = field(default_factory=list)
-    """The equal segments in flight, itself among them. They share one job, and each keeps a copy
-    of its audio. The list is shared too."""
+    """The equal segments in flight, itself among them. See `twins.py`."""
     twin_key: Hashable = None
     upcoming: Sequence[WorkItem] = ()
     running: bool = False
@@ -168,15 +167,6 @@ class QueuedSegment:
         for twin in self.twins:
             twin.close_job()
             twin.synthesis_input, twin.job, twin.upcoming = synthesis_input, job, upcoming
-
-    def catch_up_with(self, twin: "QueuedSegment") -> None:
-        """Share a twin's job, and take the audio that it has so far."""
-        self.synthesis_input, self.steps, self.error = twin.synthesis_input, twin.steps, twin.error
-        self.job, self.upcoming, self.running = twin.job, twin.upcoming, twin.running
-        self.least_cost_s = twin.least_cost_s
-        if twin.alignment and not twin.error:
-            made = twin.audio[: min(twin.made, twin.alignment.length)]
-            self.receive(AudioChunk(made, twin.alignment), twin.upcoming)
 
     def close_job(self) -> None:
         """The one place where the scheduler lets go of a job. No pass may be running it."""

@@ -15,7 +15,7 @@ Neither polls. The scheduler calls a request's `wake` when its turn may be able 
 
 The scheduler starts every job, and closes it once: when it ends or fails, when it is replaced by
 one with other steps, or when its request closes. A job in a running pass is closed after the pass,
-and one that twins share when the last of them lets go.
+and one that twins share (`twins.py`) when the last of them lets go.
 """
 
 import math
@@ -42,6 +42,7 @@ from tts_service.scheduler.request import (
     StepPlan,
     StepReason,
 )
+from tts_service.scheduler.twins import Twins
 from tts_service.telemetry.timings import SegmentTimings
 from tts_service.text.types import FlushPoint, TextSegment
 
@@ -59,7 +60,7 @@ class Scheduler:
         self._keys = OrderingKeys(config.max_ordering_keys)
         self._costs: dict[str, VoiceCosts] = {}
         self._encoding_costs: dict[tuple[Encoding, int], Ratio] = {}
-        self._twins: dict[Hashable, list[QueuedSegment]] = {}
+        self._twins = Twins()
 
     # The workers' side.
 
@@ -117,7 +118,7 @@ class Scheduler:
         for twin in [twin for segment in batch.segments for twin in segment.twins]:
             twin.running, twin.runs_alone = False, isinstance(outcome, Exception)
             if twin.request.is_closed:
-                self._let_go(twin)
+                self._twins.let_go(twin)
             twin.request.session.not_before = -math.inf
             twin.request.wake()
         self._on_work(True)
@@ -200,7 +201,8 @@ class Scheduler:
         if ready:
             segment.receive(ready)
         else:
-            self._start_or_share(segment, twin_key)
+            segment.least_cost_s = timings.text.busy_s
+            self._twins.start_or_share(segment, twin_key)
         self._reconsider(request)
 
     def submit_flush(self, request: Request, point: FlushPoint, now: float) -> None:
@@ -276,7 +278,7 @@ class Scheduler:
         """Remove the front segment, which has been read to its end."""
         segment = request.segments.popleft()
         assert segment.is_sent
-        self._let_go(segment)
+        self._twins.let_go(segment)
         return segment
 
     def report_text(self, request: Request, held_characters: float, last_text_at: float) -> None:
@@ -299,7 +301,7 @@ class Scheduler:
         request.is_closed = True
         for segment in left:
             if not segment.running:
-                self._let_go(segment)
+                self._twins.let_go(segment)
         del session.requests[request.index]
         room.leave(device, request, now)
         if not may_retry:
@@ -317,28 +319,6 @@ class Scheduler:
             session = self._keys.session_for(ordering, now)
             session.end_turn(ordering.index, now)
             self._wake_session(session)
-
-    def _start_or_share(self, segment: QueuedSegment, key: Hashable) -> None:
-        segment.least_cost_s = segment.timings.text.busy_s
-        twins = self._twins.get(key) or []
-        if twins and not twins[0].error:
-            segment.twins, segment.timings.was_cached = twins, True
-            twins.append(segment)
-            segment.catch_up_with(twins[0])
-        else:
-            segment.twins = [segment]
-            segment.start_job(segment.synthesis_input)
-        if key is not None:
-            segment.twin_key, self._twins[key] = key, segment.twins
-
-    def _let_go(self, segment: QueuedSegment) -> None:
-        """Close the job of a segment that has left its queue, unless a twin still needs it."""
-        segment.close_job()
-        twins, segment.twins = segment.twins, []
-        if twins:
-            twins.remove(segment)
-            if not twins and self._twins.get(segment.twin_key) is twins:
-                del self._twins[segment.twin_key]
 
     def _reconsider(self, request: Request) -> None:
         """Note that the request's deadlines changed. With no idle slot, that can wait."""
