@@ -3,9 +3,11 @@
 import pytest
 
 from tests.support.machines import cpu_voice, simulate
+from tts_service.audio.types import Encoding
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.room import MAX_WAITING, SOONEST_RETRY_S
 from tts_service.tools.simulation import Call, FakeVoice, Simulation, options
+from tts_service.tools.simulation.simulation import MP3_COST
 
 
 @pytest.fixture
@@ -116,3 +118,36 @@ def test_long_calls_finish_in_order_and_the_rest_are_refused_at_once():
     assert sorted(finished, key=lambda call: call.ended_at) == finished == calls[: len(finished)]
     for call in calls[len(finished) :]:
         assert (call.error.rule, call.ended_at) == ("deadline", call.at)
+
+
+@pytest.mark.parametrize("owners", ["ab", "abcd"])
+def test_a_deadline_allows_for_the_share_of_other_keys(owners):
+    voice = cpu_voice()
+    calls = [
+        unary(voice, n / 100, [7] * 10, timeout_s=20.0, owner=owners[n % len(owners)])
+        for n in range(16)
+    ]
+    simulate(2, voice).run(calls)
+    assert set(outcomes(calls)) == {"finished", "OVERLOADED"}
+    assert outcomes(calls).count("finished") >= 5
+
+
+def test_another_keys_backlog_does_not_refuse_a_call_that_its_own_share_would_finish():
+    voice = cpu_voice()
+    backlog = [unary(voice, 0, [7] * 10, owner="bulk") for _ in range(10)]
+    *_, call = simulate(2, voice).run([*backlog, unary(voice, 1, [7] * 10, timeout_s=10.0)])
+    assert call.outcome == "finished"
+
+
+def test_downloads_of_a_cached_prompt_give_paced_listeners_no_gap():
+    voice = cpu_voice()
+    simulation = Simulation(SchedulerConfig({"cpu": 1}), voice, cache_bytes=2**20)
+    prompt = ["Please hold the line and we will be with you as soon as we can."] * 4
+    mp3 = options(encoding=Encoding.MP3, max_wait_ms=60_000)
+    listeners = [Call(voice, 10 + n / 5, [7] * 3, options(max_lead_ms=500)) for n in range(4)]
+    downloads = [Call(voice, 12, prompt, mp3) for _ in range(50)]
+    simulation.run([Call(voice, 0, prompt), *listeners, *downloads])
+    assert {(call.outcome, call.gaps) for call in listeners + downloads} == {("finished", 0)}
+    # The simulation would encode them all at once, if they did not have to share the slot.
+    encoding_s = MP3_COST * sum(call.listener.received_s for call in downloads)
+    assert max(call.ended_at for call in downloads) > 12 + encoding_s

@@ -10,7 +10,7 @@ on, and then waits for as long as it takes.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 
@@ -186,13 +186,14 @@ def _misses_deadline(device: Device, request: Request, now: float) -> bool:
 
 
 def _bulk_before_s(device: Device, request: Request) -> float:
-    return sum(
-        other.work_s
-        for other in device.requests
-        if other.params.is_batch
-        and other.params.owner == request.params.owner
-        and other.unsent_s < device.config.max_unsent_s
-    )
+    """The batch-priority work that will run before the request's own is done."""
+    work_s: defaultdict[str, float] = defaultdict(float)
+    for other in device.requests:
+        if other.params.is_batch and other.unsent_s < device.config.max_unsent_s:
+            work_s[other.params.owner] += other.work_s
+    own_s = work_s.pop(request.params.owner, 0.0)
+    # API keys take turns, so each of the others gets at most as much as this one.
+    return own_s + sum(min(each, own_s + request.work_s) for each in work_s.values())
 
 
 def _starts_late(device: Device, request: Request, patience_s: float, now: float) -> bool:
