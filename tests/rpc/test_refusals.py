@@ -7,7 +7,7 @@ from grpc import StatusCode
 
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
-from tests.support.calls import Stream, failure_of, synthesize
+from tests.support.calls import Stream, failure_of, streamed, synthesize
 from tts_service.engines.registry import DEFAULT_VOICE
 
 
@@ -77,3 +77,14 @@ async def test_pauses_cannot_make_a_unary_response_endless(stub):
     failure = await failure_of(synthesize(stub, "Go.\n\n" * 900, sentence_pause_ms=5000))
     assert failure.reason == "OVER_LIMIT"
     assert "1,800" in failure.message
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [f'<mark name="{"a" * 9_985}"/>', f'<mark name="{"声" * 3_329}"/>', f"<!--{'a' * 9_993}-->"],
+    ids=["tag", "tag of few characters", "comment"],
+)
+async def test_ssml_markup_of_10_000_bytes_is_refused(stub, markup):
+    with pytest.raises(OnsetError, match=r"offset 3: .* longer than 8192 bytes") as caught:
+        await streamed(stub, f"Hi {markup} there.", text_format="TEXT_FORMAT_SSML")
+    assert caught.value.reason == "OVER_LIMIT"

@@ -70,6 +70,7 @@ class XmlStream:
         self._parser.StartElementHandler = self._open
         self._parser.EndElementHandler = self._close
         self._parser.CharacterDataHandler = self._text
+        self._parser.CommentHandler = self._comment
         self._prologue: str | None = ""
         self._open_names: list[str] = []
         self._is_empty_element = False
@@ -166,6 +167,10 @@ class XmlStream:
         self._is_empty_element = False
         self._open_names.pop()
         self._nodes.append(EndTag(name.rpartition(":")[2], self._cursor))
+
+    def _comment(self, text: str) -> None:
+        self._seek(self._parser.CurrentByteIndex)
+        self._check_length(f"<!--{text}-->".encode())
 
     def _text(self, text: str) -> None:
         start = self._seek(self._parser.CurrentByteIndex)
