@@ -1,13 +1,19 @@
 """The playback clock, and what `max_lead_ms` and `start_delay_ms` make of it."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.machines import (
     cpu_voice,
     simulate,
 )
+from tts_service.limits import Limits
 from tts_service.scheduler.clock import PlaybackClock
-from tts_service.tools.simulation import Call, options
+from tts_service.scheduler.config import SchedulerConfig
+from tts_service.tools.simulation import Call, Simulation, options
+
+LIMITS = Limits(idle_s=5, stall_s=20)
 
 
 def test_the_clock_runs_from_the_first_audio_and_never_past_the_last():
@@ -73,3 +79,34 @@ def test_a_client_that_claims_to_have_played_everything_harms_nobody():
         simulation.at(tick / 100, lambda: caller.report_playback(1e6, paused=False))
     others = simulation.run([Call(voice, 1 + n, [6]) for n in range(4)])
     assert all(call.gaps == 0 and call.first_audio_s < 0.2 for call in others)
+
+
+@pytest.mark.parametrize(("played_s", "outcome"), [(0.01, "finished"), (0, "IDLE")])
+def test_a_slow_listener_is_not_ended_as_stalled_while_it_reports_progress(played_s, outcome):
+    """It plays so little in a second that no new audio goes out for longer than `stall_s`."""
+    voice = cpu_voice()
+    simulation = Simulation(SchedulerConfig({"cpu": 1}), voice, limits=LIMITS)
+    (call,) = simulation.run([Call(voice, 0, [10] * 3, options(max_lead_ms=5000))], until=4)
+    caller, sent_s = simulation.callers[call], call.listener.received_s
+    for second in range(4, 64):
+        report = partial(caller.report_playback, played_s * second, paused=False)
+        simulation.at(second, report)
+        simulation.run(until=second)
+        if call.outcome:
+            break
+    assert call.listener.received_s == sent_s
+    simulation.run()
+    assert call.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("pauses", "message", "ends_at"),
+    [([(1, 1000)], "stood still", 1 + LIMITS.stall_s), ([], "no text came", 3 + LIMITS.idle_s)],
+    ids=["paused", "playing"],
+)
+def test_a_paused_open_turn_ends_as_stalled_not_as_idle(pauses, message, ends_at):
+    voice = cpu_voice()
+    simulation = Simulation(SchedulerConfig({"cpu": 1}), voice, limits=LIMITS)
+    (call,) = simulation.run([Call(voice, 0, [3, 3], text_delays=[0, 1000], pauses=pauses)])
+    assert message in str(call.error)
+    assert call.ended_at == pytest.approx(ends_at, abs=0.2)

@@ -1,26 +1,15 @@
 """The metrics, at /metrics and by OTLP."""
 
-import urllib.request
 from contextlib import suppress
 
 import aiohttp
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 import onset
 from tests.support.waiting import wait_until
 from tests.telemetry import tiers
+from tests.telemetry.tiers import scrape, total
 from tts_service.engines.registry import DEFAULT_VOICE
-
-
-def scrape(url):
-    with urllib.request.urlopen(f"{url}/metrics") as page:
-        families = text_string_to_metric_families(page.read().decode())
-    return [sample for family in families for sample in family.samples]
-
-
-def total(samples, name, **labels):
-    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
 def test_a_turn_moves_each_metric_by_its_share(server):

@@ -7,11 +7,13 @@ import secrets
 import subprocess
 import sys
 import time
+import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from opentelemetry import trace
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.servers import NEVER_FULL, ONSET
 from tests.support.waiting import PATIENCE_S
@@ -100,6 +102,16 @@ def in_a_trace():
 
 def named(spans, name):
     return next(span for span in spans if span.name == name)
+
+
+def scrape(url):
+    with urllib.request.urlopen(f"{url}/metrics") as page:
+        families = text_string_to_metric_families(page.read().decode())
+    return [sample for family in families for sample in family.samples]
+
+
+def total(samples, name, **labels):
+    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
 @contextmanager

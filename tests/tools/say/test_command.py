@@ -1,8 +1,11 @@
 """`onset say` against the real service."""
 
+import os
 import re
 import signal
 import subprocess
+import sys
+import termios
 import wave
 from contextlib import contextmanager
 from pathlib import Path
@@ -142,3 +145,21 @@ def test_encoding_names_a_codec():
     say("-f", "in.txt", "--encoding", "mac_roman", "-o", "a.wav", "--subtitles", "a.srt")
     assert "Déjà vu." in Path("a.srt").read_text()
     assert "not a text encoding" in say("-f", "in.txt", "--encoding", "zip").stderr
+
+
+def test_a_file_shows_its_progress_on_a_terminal(monkeypatch):
+    Path("in.txt").write_text("Go home. Go away.")
+    monkeypatch.setenv("TQDM_MININTERVAL", "0")
+    monkeypatch.setenv("TQDM_MINITERS", "1")
+    at_once = (
+        "from tts_service.cli.main import main; from tts_service.tools.say import app; "
+        "app.PROGRESS_AFTER_S = 0; main()"
+    )
+    screen, terminal = os.openpty()
+    with os.fdopen(screen, "rb") as shown, os.fdopen(terminal, "wb", buffering=0) as stderr:
+        termios.tcsetwinsize(terminal, (24, 80))
+        command = [sys.executable, "-c", at_once, "say", "-f", "in.txt", "-o", "a.wav"]
+        subprocess.run(command, stderr=stderr, check=True)
+        stderr.write(b"\n")
+        before, halfway, after = map(int, re.findall(rb"(\d+)%", shown.readline()))
+    assert before == 0 < halfway < 90 < after
