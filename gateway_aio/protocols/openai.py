@@ -4,7 +4,6 @@ Unknown fields are ignored, since every such server has some of its own.
 """
 
 import base64
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,8 +35,7 @@ STOCK_VOICES = (
     *("alloy", "ash", "ballad", "cedar", "coral", "echo", "fable"),
     *("marin", "nova", "onyx", "sage", "shimmer", "verse"),
 )
-# Kokoro-FastAPI takes a speaker or a blend as the voice, and a letter as the language.
-_KOKORO_SPEAKER = re.compile(r"[a-z][fm]_\w+")
+# Kokoro-FastAPI takes a letter as the language.
 _LANGUAGE_CODES = {
     **{"a": "en-US", "b": "en-GB", "e": "es", "f": "fr", "h": "hi", "i": "it", "j": "ja"},
     **{"p": "pt-BR", "z": "zh", "auto": ""},
@@ -94,15 +92,11 @@ async def audio_voices(request: web.Request, session: GatewaySession) -> web.Res
 
 async def _voice_for(session: GatewaySession, name: str, language: str) -> str:
     """Returns Onset's name for a voice. One that needs no look-up costs no call."""
-    speaker = None if "#" in name else _KOKORO_SPEAKER.match(name)
-    if not (speaker or name in STOCK_VOICES or (language and not name)):
+    if not (name in STOCK_VOICES or (language and not name)):
         return name
     loaded = await session.recent_voices()
     if any(voice.name == name for voice in loaded):
         return name
-    if speaker:
-        owners = (voice.name for voice in loaded if speaker[0] in voice.variants)
-        return next((f"{owner}#{name}" for owner in owners), name)
     candidates = voices_speaking(language, loaded) if language else loaded
     return stand_in_for(name or STOCK_VOICES[0], candidates)
 

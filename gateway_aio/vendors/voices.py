@@ -13,6 +13,7 @@ from onset.v1 import tts_pb2 as pb
 
 _VENDOR_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-z]{20}", re.IGNORECASE)
 """Cartesia's form, or ElevenLabs'. Any other name must be loaded, so that a typo is an error."""
+_AFTER_A_SPEAKER = re.compile(r"[(+ ]")
 _CLIENTS_DEFAULT_LANGUAGE = "en"
 
 
@@ -29,7 +30,7 @@ async def resolve_voice(session: GatewaySession, config: pb.SynthesisConfig) -> 
         voice = find_voice(config.voice, config.language, loaded)
     except OnsetError:
         return  # The service says whether it is unknown or forbidden.
-    if "#" not in config.voice:
+    if not config.voice or _VENDOR_ID.fullmatch(config.voice):
         config.voice = voice.name
     if not voices_speaking(config.language, [voice]):
         config.language = ""
@@ -41,6 +42,9 @@ def find_voice(name: str, language: str, loaded: Sequence[pb.Voice]) -> pb.Voice
         loaded = voices_speaking(language, loaded) or loaded
     for voice in loaded:
         if name.partition("#")[0] in (voice.name, ""):
+            return voice
+    for voice in loaded:
+        if _AFTER_A_SPEAKER.split(name)[0] in voice.variants:  # The service reads the rest.
             return voice
     if loaded and _VENDOR_ID.fullmatch(name):
         return _stand_in(name, language, loaded)

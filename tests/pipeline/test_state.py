@@ -140,8 +140,8 @@ def test_one_segment_is_made_until_the_first_audio_and_then_several(replica):
     assert turn.request.in_synthesis == MAX_IN_SYNTHESIS
 
 
-def test_a_voice_that_streams_by_clause_has_several_in_synthesis_from_the_start():
-    replica = Replica(cpu_voice(streams_by_clause=True))
+def test_a_voice_that_renders_whole_has_several_in_synthesis_from_the_start():
+    replica = Replica(cpu_voice(renders_whole=True))
     turn = replica.turn("If you can wait, we will call you, and that is all, or so we hope.", True)
     turn.poll(0)
     queued = [segment.source.text for segment in turn.request.segments]

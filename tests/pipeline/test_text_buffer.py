@@ -56,7 +56,7 @@ def test_a_block_of_text_gets_a_moment_for_its_end_to_arrive():
     assert text.read(0.001, ahead_s=0).text == "If you have a moment to spare, do call"
 
 
-def test_a_voice_that_streams_by_clause_gets_clauses():
+def test_a_voice_that_takes_clauses_gets_clauses():
     text = buffer("If you can wait, we will call you.", by_clause=True)
     text.end()
     assert text.read(0, PLENTY).text == "If you can wait,"

@@ -171,7 +171,7 @@ def test_text_that_comes_a_word_at_a_time_is_refused_early_or_heard_without_a_ga
     assert {(call.outcome, call.gaps) for call in admitted(calls)} == {("finished", 0)}
 
 
-def test_a_voice_that_streams_by_clause_speaks_sooner_and_without_a_gap():
+def test_a_voice_that_takes_clauses_speaks_sooner_and_without_a_gap():
     text = "If you can wait a while, we will call you back this morning, and then it is done."
 
     def hear(**info):
@@ -179,6 +179,6 @@ def test_a_voice_that_streams_by_clause_speaks_sooner_and_without_a_gap():
         (call,) = simulate(2, voice).run([Call(voice, 0, [text, text])])
         return call
 
-    by_sentence, by_clause = hear(), hear(streams_by_clause=True)
+    by_sentence, by_clause = hear(), hear(takes_clauses=True, renders_whole=True)
     assert (len(by_clause.segments), by_clause.gaps) == (6, 0)
     assert by_clause.first_audio_s < 0.5 * by_sentence.first_audio_s

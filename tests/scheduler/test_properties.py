@@ -29,7 +29,7 @@ MACHINES = {
     ),
     "two devices": lambda slots: (
         {"cpu": slots, "cuda": 1},
-        [cpu_voice(), long_voice(streams_by_clause=True), gpu_voice(device="cuda")],
+        [cpu_voice(), long_voice(takes_clauses=True, renders_whole=True), gpu_voice(device="cuda")],
     ),
 }
 PROMPT = "Please hold the line, we will be with you, thanks for waiting."

@@ -16,18 +16,20 @@ from tests.engines.speaking import cache_for, voice_named
 from tests.engines.vits.formats.piper.test_catalogue import MODEL, NAME, Hub, HubHandler, the_error
 from tests.support.random_voices import random_voice
 from tests.support.servers import ONSET
-from tts_service.engines.vits import store
+from tts_service.engines.common import store
+from tts_service.engines.vits.entry import SHELF
 
 DYING_BUILD = """
 import os, signal, sys
 from pathlib import Path
-from tts_service.engines.vits import store
+from tts_service.engines.common import store
+from tts_service.engines.vits.entry import SHELF
 
 def build(folder):
     (folder / "decoder.program").write_bytes(b"half")
     os.kill(os.getpid(), signal.SIGKILL)
 
-store.find_or_build(Path(sys.argv[1]), list(map(Path, sys.argv[2:])), "native", build)
+store.find_or_build(Path(sys.argv[1]), SHELF, list(map(Path, sys.argv[2:])), "native", build)
 """
 
 
@@ -68,12 +70,13 @@ def test_a_download_that_is_killed_or_fills_the_disk_is_done_again(hub):
 def test_an_export_that_is_killed_is_done_again_and_its_remains_are_removed(tmp_path):
     voice_named("x_low")
     sources = [random_voice("x_low"), random_voice("x_low").with_suffix(".onnx.json")]
-    original = store.find_or_build(cache_for("x_low"), sources, "native", pytest.fail).folder
+    original = store.find_or_build(cache_for("x_low"), SHELF, sources, "native", pytest.fail)
     dying = subprocess.run([sys.executable, "-c", DYING_BUILD, tmp_path, *sources])
     assert dying.returncode == -signal.SIGKILL
 
     store.find_or_build(
         tmp_path,
+        SHELF,
         sources,
         "native",
         lambda folder: shutil.copytree(original, folder, dirs_exist_ok=True),

@@ -74,5 +74,5 @@ runtime_option = option(
     "--runtime",
     type=click.Choice([AUTO, *RUNTIMES]),
     default=AUTO,
-    help="For Piper and MMS voices. auto is native on a CPU, and torch, which batches, on a GPU.",
+    help="For all but OmniVoice. auto is native on a CPU, and torch, which batches, on a GPU.",
 )

@@ -78,6 +78,11 @@ class _VoiceSpec(click.types.StringParamType):
 )
 @runtime_option
 @option(
+    "--kokoro-exact",
+    is_flag=True,
+    help="Render Kokoro's clauses whole, which is exact but starts later, rather than stream them.",
+)
+@option(
     "--slots",
     type=click.IntRange(1, 1024),
     show_default="one for each available core, or one on a GPU",
@@ -142,6 +147,7 @@ def command(
     \b
     Examples:
       onset serve
+      onset serve --voice kokoro
       onset serve --voice en_GB-cori-high --voice john=en_US-john-medium
       onset serve --voice ./my-voice.onnx --host 0.0.0.0
     """

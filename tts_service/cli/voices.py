@@ -1,15 +1,19 @@
-"""`onset voices`: lists Piper's voices or a server's, and fetches or checks a voice."""
+"""`onset voices`: lists the published voices or a server's, and fetches or checks a voice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 import click
+from babel import Locale
 from click.core import ParameterSource
 
 from onset import Tls
 from tts_service.cli.client_options import api_key_option, open_client, tls_options
 from tts_service.cli.options import cache_dir_option, option, runtime_option
+from tts_service.engines.kokoro.files import DOWNLOAD_MB
+from tts_service.engines.kokoro.gains import GAINS
+from tts_service.engines.kokoro.languages import LANGUAGES
 from tts_service.engines.placement import AUTO, Placement, choose_placement
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
@@ -33,7 +37,7 @@ _CHECK_ROW = "{:<7}{:<21}{:<18}{}"
 def command(
     language: str | None, server: str | None, api_key: str | None, server_tls: Tls | None
 ) -> None:
-    """List Piper's voices, and fetch or check any voice.
+    """List Piper's voices and Kokoro's speakers, and fetch or check any voice.
 
     \b
     Examples:
@@ -46,7 +50,9 @@ def command(
         return
     if server:
         if context.get_parameter_source("server") is ParameterSource.ENVIRONMENT:
-            click.echo(f"Loaded at {server}. Unset ONSET_SERVER to list Piper's voices.", err=True)
+            click.echo(
+                f"Loaded at {server}. Unset ONSET_SERVER to list published voices.", err=True
+            )
         _list_loaded(server, api_key, server_tls, language)
     else:
         _list_catalogue(language)
@@ -128,21 +134,32 @@ def check(
 def _list_catalogue(language: str | None) -> None:
     catalogue = listings()
     chosen = [v for v in catalogue if _speaks(language, v.language, v.language_name)]
-    if not chosen:
+    if not (
+        rows := [*map(_piper_row, sorted(chosen, key=lambda v: v.name)), *_kokoro_rows(language)]
+    ):
         codes = ", ".join(sorted({primary_subtag(voice.language) for voice in catalogue}))
         raise SetupError(f"No voice speaks {language!r}. The languages are: {codes}.")
-    _print_table(
-        ["VOICE", "LANGUAGE", "SPEAKERS", "SIZE", ""],
-        [
-            [v.name, v.language_name, str(v.speakers), f"{v.size / 1e6:.0f} MB", _notes(v)]
-            for v in sorted(chosen, key=lambda voice: voice.name)
-        ],
-    )
+    _print_table(["VOICE", "LANGUAGE", "SPEAKERS", "SIZE", ""], rows)
 
 
-def _notes(voice: Listing) -> str:
-    notes = {"default": voice.name == DEFAULT_VOICE, "downloaded": voice.downloaded()}
-    return ", ".join(note for note, applies in notes.items() if applies)
+def _piper_row(voice: Listing) -> list[str]:
+    marks = {"default": voice.name == DEFAULT_VOICE, "downloaded": voice.downloaded()}
+    notes = ", ".join(note for note, applies in marks.items() if applies)
+    return [
+        voice.name,
+        voice.language_name,
+        str(voice.speakers),
+        f"{voice.size / 1e6:.0f} MB",
+        notes,
+    ]
+
+
+def _kokoro_rows(language: str | None) -> Iterator[list[str]]:
+    for speaker in GAINS:
+        tag = LANGUAGES[speaker[0]].tag
+        name = Locale("en").languages[primary_subtag(tag)]
+        if _speaks(language, tag, name):
+            yield [f"kokoro#{speaker}", name, "1", f"{DOWNLOAD_MB} MB", "one download for all"]
 
 
 def _list_loaded(server: str, api_key: str | None, tls: Tls | None, language: str | None) -> None:

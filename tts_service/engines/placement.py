@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 class Placement:
     device: str
     runtime: str
-    """Of VITS voices. The other engines have only one each."""
+    """Of VITS and Kokoro voices. OmniVoice has only one."""
 
 
 def choose_placement(device: str, runtime: str) -> Placement:

@@ -22,6 +22,8 @@ class VoiceInfo:
     """BCP 47 tags, the voice's own first. Empty: any."""
     variants: tuple[str, ...] = ()
     """Speakers or styles. An input names one of these exactly, or none for the default."""
+    takes_blends: bool = False
+    """An input may also name a blend of variants, as `blends.py` writes it."""
     has_word_timing: bool = False
     has_phoneme_timing: bool = False
     takes_ipa: bool = False
@@ -33,8 +35,12 @@ class VoiceInfo:
     takes_variation: bool = True
     max_steps: int = 0
     """Zero for a voice without steps."""
-    streams_by_clause: bool = False
-    """It has no audio until a segment is done, so it is given clauses rather than sentences."""
+    takes_clauses: bool = False
+    """Its first audio waits for much work on the whole segment, so a segment is only a clause."""
+    renders_whole: bool = False
+    """It has no audio until a segment is done."""
+    approximates: bool = False
+    """It streams a sound that is close to its model's own, unless an input `is_exact`."""
     sentence_pause_ms: int = 0
     """The silence that, added to the model's own, makes a natural pause between sentences."""
     device: str = "cpu"
@@ -66,6 +72,8 @@ class SynthesisInput:
     """From 1 to `max_steps` for a voice with steps. Each is one work item of the kind `STEP`."""
     wants_phonemes: bool = False
     """Whether the alignment is to have them. It does not change the sound."""
+    is_exact: bool = False
+    """For a voice that `approximates`: nobody is waiting, so it need not."""
 
 
 STEP = "step"

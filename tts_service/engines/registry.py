@@ -21,6 +21,9 @@ ENGINES = {
 }
 """Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
 
+SHORT_NAMES = {"kokoro": ("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX")}
+"""Sources that stand for an engine and a location."""
+
 _SPEC = re.compile(
     r"(?:(?P<name>[^=/:#]+)=)?(?:(?P<engine>[a-z][a-z0-9]+):)?"
     r"(?P<location>.*?)(?:#(?P<variant>[^#/]*))?",
@@ -28,13 +31,17 @@ _SPEC = re.compile(
 )
 
 
-def load_voice(spec: str, cache_dir: Path, placement: Placement | None = None) -> Voice[Any]:
+def load_voice(
+    spec: str, cache_dir: Path, placement: Placement | None = None, *, is_exact: bool = False
+) -> Voice[Any]:
     """Load `[NAME=][ENGINE:]SOURCE[#VARIANT]`, fetching and preparing it if need be.
 
     Without a placement, it runs on the fastest CPU runtime.
     """
     engine, source = parse_spec(spec)
-    source = replace(source, placement=placement or choose_placement("cpu", AUTO))
+    source = replace(
+        source, is_exact=is_exact, placement=placement or choose_placement("cpu", AUTO)
+    )
     voice: Voice[Any] = import_module(ENGINES[engine]).load(source, cache_dir)
     return voice
 
@@ -43,7 +50,9 @@ def parse_spec(spec: str) -> tuple[str, VoiceSource]:
     parts = _SPEC.fullmatch(spec)
     if not parts or not parts["location"]:
         raise SetupError(f"{spec!r} names no voice. Give a name such as {DEFAULT_VOICE} or a path.")
-    engine = parts["engine"] or "piper"
+    engine, location = parts["engine"], parts["location"]
+    if not engine:
+        engine, location = SHORT_NAMES.get(location, ("piper", location))
     if engine not in ENGINES:
         raise SetupError(f"There is no engine {engine!r}. The engines are: {', '.join(ENGINES)}.")
-    return engine, VoiceSource(parts["location"], parts["name"] or "", parts["variant"] or "")
+    return engine, VoiceSource(location, parts["name"] or "", parts["variant"] or "")

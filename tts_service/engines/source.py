@@ -14,4 +14,6 @@ class VoiceSource:
     """What requests will call the voice. Empty: the engine chooses."""
     variant: str = ""
     """The speaker or style for requests that name none. Empty: the model's default."""
+    is_exact: bool = False
+    """The voice is never to approximate its model's sound."""
     placement: Placement = Placement("cpu", "onnx")  # noqa: RUF009 - it is frozen

@@ -29,7 +29,7 @@ first moves segments from the buffer to the queue, for as long as there is room:
   That lets one turn use several slots, and bounds what a cancelled turn wastes.
 - Until the first audio is out, only one is being made, since the others would compete with it. A
   turn that waits behind another is in no such hurry. Nor does the rule apply to a voice that
-  streams by clause: its first clause is short, and the next must be ready when that one ends.
+  renders segments whole: its first clause is short, and the next must be ready when that one ends.
 
 There is one queue, and the scheduler owns it. A flush takes a place in it too, which is how
 `Flushed` comes to follow all the audio of the text before it.
@@ -195,9 +195,9 @@ class TurnState:
         self._limits = limits
         self._scheduler = scheduler
         self._stopwatch = stopwatch
-        self._by_clause = voice.info.streams_by_clause
+        info = voice.info
         self._text = TextBuffer(
-            config, limits, self._by_clause, now, reads_any_script=voice.info.reads_any_script
+            config, limits, info.takes_clauses, now, reads_any_script=info.reads_any_script
         )
         self._text_stage = Stage()
         """The text work that has gone into the next segment."""
@@ -299,8 +299,10 @@ class TurnState:
 
     def _has_room(self) -> bool:
         request = self.request
-        awaits_first_audio = request.is_head and not (self._has_sounded or self._by_clause)
-        most = 1 if awaits_first_audio else MAX_IN_SYNTHESIS
+        awaits_first_audio = request.is_head and not self._has_sounded
+        most = (
+            1 if awaits_first_audio and not request.voice.info.renders_whole else MAX_IN_SYNTHESIS
+        )
         return len(request.segments) < MAX_QUEUED and request.in_synthesis < most
 
     def _ask_for_room(self, now: float) -> Wait | None:

@@ -77,6 +77,7 @@ class Submitter:
             language=config.language,
             steps=step_counts[0],
             wants_phonemes=config.phonemes,
+            is_exact=self._request.params.is_batch and self._request.voice.info.approximates,
         )
         for count in reversed(step_counts):
             wanted = fewest if count == fewest.steps else replace(fewest, steps=count)

@@ -11,6 +11,7 @@ from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
+from tts_service.rpc.voices import find_voice, listed
 from tts_service.scheduler.request import Ordering
 from tts_service.text.language import is_tag, primary_subtag, subtags
 from tts_service.text.lexicon import PronunciationIndex
@@ -19,8 +20,6 @@ from tts_service.text.types import Pronunciation, TextFormat
 DEFAULT_IDLE_FLUSH_MS = 500
 DEFAULT_TOKEN_S = 600
 LONGEST_TOKEN_S = 3_600
-
-_MOST_NAMES_LISTED = 20
 
 ENCODINGS = {pb.AudioEncoding.Value(f"AUDIO_ENCODING_{each.name}"): each for each in Encoding}
 _TEXT_FORMATS = {pb.TextFormat.Value(f"TEXT_FORMAT_{each.name}"): each for each in TextFormat}
@@ -46,7 +45,7 @@ def read_config(
     pronunciations: PronunciationIndex,
 ) -> tuple[Voice[Any], TurnConfig]:
     check_limit(len(message.voice), limits.name_characters, "characters in voice")
-    voice, variant = _voice(message.voice, caller.usable(loaded), caller)
+    voice, variant = find_voice(message.voice, caller.usable(loaded), caller)
     return voice, read_options(message, voice.info, variant, caller, limits, pronunciations)
 
 
@@ -120,27 +119,6 @@ def _check_options(message: pb.SynthesisConfig, info: VoiceInfo) -> None:
         raise TurnError(Reason.UNSUPPORTED_OPTION, problem)
 
 
-def _voice(requested: str, voices: Mapping[str, Voice[Any]], caller: Key) -> tuple[Voice[Any], str]:
-    name, _, variant = requested.partition("#")
-    name = name or next(iter(voices or caller.voices))
-    # Before the look-up, so that the answer does not tell which other voices are loaded.
-    if caller.voices and name not in caller.voices:
-        message = f"this key may not use voice {name!r}; it may use {_listed(caller.voices)}"
-        raise TurnError(Reason.VOICE_FORBIDDEN, message)
-    voice = voices.get(name)
-    if voice is None:
-        known = f"the loaded ones are {_listed(list(voices))}" if voices else "nor is any of yours"
-        raise TurnError(Reason.UNKNOWN_VOICE, f"voice {name!r} is not loaded; {known}")
-    variants = voice.info.variants
-    if not variant or variant in variants:
-        return voice, variant
-    # Speaker names can look like numbers, so a number is a position only if it is no name.
-    if variant.isdecimal() and int(variant) < len(variants):
-        return voice, variants[int(variant)]
-    known = f"its variants are {_listed(variants)}" if variants else "it has none"
-    raise TurnError(Reason.UNKNOWN_VOICE, f"{voice.info.name} has no variant {variant!r}; {known}")
-
-
 def _language(tag: str, info: VoiceInfo) -> str:
     if not tag:
         return info.languages[0] if info.languages else ""
@@ -149,7 +127,7 @@ def _language(tag: str, info: VoiceInfo) -> str:
     language, *rest = subtags(tag)
     own = next((each for each in info.languages if primary_subtag(each) == language), None)
     if info.languages and own is None:
-        message = f"{info.name} does not speak {tag!r}; it speaks {_listed(info.languages)}"
+        message = f"{info.name} does not speak {tag!r}; it speaks {listed(info.languages)}"
         raise TurnError(Reason.UNSUPPORTED_OPTION, message)
     if own and not rest:
         return own
@@ -189,13 +167,8 @@ def _choice(message: Any, field: str, choices: Mapping[Any, Choice]) -> Choice:
     # In each of the contract's enums, UNSPECIFIED means the first value.
     number = getattr(message, field) or 1
     if number not in choices:
-        names = _listed(
+        names = listed(
             [value.name for value in message.DESCRIPTOR.fields_by_name[field].enum_type.values[1:]]
         )
         raise TurnError(Reason.BAD_FIELD, f"{field} {number} is unknown; it must be one of {names}")
     return choices[number]
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES_LISTED
-    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -120,8 +120,9 @@ class Service:
     def _load_voices(self) -> list[Voice[Any]]:
         voices: dict[str, Voice[Any]] = {}
         text_limits = self._settings.limits.for_text()
+        cache_dir, is_exact = self._settings.cache_dir, self._settings.kokoro_exact
         for spec in self._settings.voices:
-            voice = load_voice(spec, self._settings.cache_dir, self.placement)
+            voice = load_voice(spec, cache_dir, self.placement, is_exact=is_exact)
             if voices.setdefault(voice.info.name, voice) is not voice:
                 raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
             preload_languages(voice.info.languages)

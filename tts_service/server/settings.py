@@ -26,6 +26,7 @@ class ServiceSettings:
     grpc_port: int = 0
     device: str = "cpu"
     runtime: str = AUTO
+    kokoro_exact: bool = False
     slots: int | None = None
     """None: one for each available core, or one on a GPU."""
     first_audio_ms: int = 100

@@ -719,6 +719,8 @@ type SynthesisConfig struct {
 	unknownFields protoimpl.UnknownFields
 
 	// A name from ListVoices, or NAME#VARIANT. Empty: the server's default.
+	// Kokoro's variant may be a blend, as in kokoro#af_bella(2)+af_sky(1), and
+	// needs no NAME# if only one voice has those speakers.
 	Voice string `protobuf:"bytes,1,opt,name=voice,proto3" json:"voice,omitempty"`
 	// BCP 47 tag of a language that the voice speaks. Its region decides how
 	// dates are read. Empty: the voice's own.

@@ -6,8 +6,8 @@ import pytest
 
 from tests.engines.kokoro.folders import model_folder
 from tests.engines.speaking import MEDIUM, model_path
-from tts_service.engines.kokoro.files import MODEL, VOCABULARY
-from tts_service.engines.registry import load_voice
+from tts_service.engines.kokoro.files import MODEL, REPOSITORY, VOCABULARY
+from tts_service.engines.registry import load_voice, parse_spec
 from tts_service.errors import SetupError
 
 SPEAKER = "voices/af_heart.bin"
@@ -29,6 +29,9 @@ def refusal(spec, folder):
     ("ending", "words"),
     [
         ("#af_hart", "no voice 'af_hart'. End it with #NAME, one of: af_heart, af_sky"),
+        ("#af_sky+af_hart", "no voice 'af_hart'"),
+        ("#af_sky(0)", "the weight of 'af_sky' is '0'"),
+        ("#af_sky+ef_dora", "not of one language"),
         ("#jf_alpha", "no language that Onset can read"),
         ("/onnx", "has no voices/af_heart.bin"),
         ("/nowhere", "neither a folder nor a hub id"),
@@ -48,6 +51,11 @@ def test_a_missing_or_damaged_file_is_named(folder, name, content):
     assert expected in refusal(f"kokoro:{folder}", folder)
 
 
+def test_the_engines_name_alone_is_the_published_model():
+    engine, source = parse_spec("es=kokoro#ef_dora")
+    assert (engine, source.location, source.variant) == ("kokoro", REPOSITORY, "ef_dora")
+
+
 def test_another_model_is_refused(folder):
     (folder / MODEL).unlink()
     (folder / MODEL).symlink_to(model_path(MEDIUM))
@@ -58,7 +66,7 @@ def test_a_hub_id_works_offline_only_once_it_is_downloaded(tmp_path):
     def find():
         code = (
             "from tts_service.engines.kokoro.files import find_files;"
-            "print(find_files('some/kokoro', 'af_heart').folder)"
+            "print(find_files('some/kokoro', ['af_heart']).folder)"
         )
         environment = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
         command = [sys.executable, "-c", code]

@@ -10,9 +10,10 @@ import pytest
 from tests.engines.speaking import cache_for, speak, voice_named
 from tests.support.random_voices import random_voice, with_config
 from tests.support.servers import ONSET
+from tts_service.engines.common import store
 from tts_service.engines.registry import load_voice, parse_spec
 from tts_service.engines.source import VoiceSource
-from tts_service.engines.vits import store
+from tts_service.engines.vits.entry import SHELF
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.errors import SetupError
 
@@ -146,15 +147,15 @@ def test_two_processes_prepare_one_voice_at_once_and_neither_imports_torch(tmp_p
 def test_a_damaged_entry_is_rebuilt_and_a_sound_one_is_not(tmp_path, damaged, damage):
     voice_named("x_low")
     sources = [random_voice("x_low"), random_voice("x_low").with_suffix(".onnx.json")]
-    original = store.find_or_build(cache_for("x_low"), sources, RUNTIME, pytest.fail).folder
+    original = store.find_or_build(cache_for("x_low"), SHELF, sources, RUNTIME, pytest.fail)
     builds = []
 
     def build(folder):
         builds.append(shutil.copytree(original, folder, dirs_exist_ok=True))
 
-    folder = store.find_or_build(tmp_path, sources, RUNTIME, build).folder
-    store.find_or_build(tmp_path, sources, RUNTIME, build)
+    folder = store.find_or_build(tmp_path, SHELF, sources, RUNTIME, build)
+    store.find_or_build(tmp_path, SHELF, sources, RUNTIME, build)
     assert len(builds) == 1
     damage(folder / damaged)
-    store.find_or_build(tmp_path, sources, RUNTIME, build)
+    store.find_or_build(tmp_path, SHELF, sources, RUNTIME, build)
     assert (folder / damaged).read_bytes() == (original / damaged).read_bytes()

@@ -84,8 +84,8 @@ async def test_voices_are_listed_with_their_speakers(gateway, tap):
 @pytest.mark.parametrize(
     ("fields", "voice", "language"),
     [
-        ({"voice": "bf_emma", "lang_code": "b"}, "kokoro#bf_emma", "en-GB"),
-        ({"voice": "af_heart(2)+bf_emma"}, "kokoro#af_heart(2)+bf_emma", ""),
+        ({"voice": "bf_emma", "lang_code": "b"}, "bf_emma", "en-GB"),
+        ({"voice": "af_heart(2)+bf_emma"}, "af_heart(2)+bf_emma", ""),
         ({"voice": "kokoro#bf_emma", "language": "Auto"}, "kokoro#bf_emma", ""),
         ({"voice": "nova", "language": "de"}, "eva", "de"),
         ({"voice": None, "lang_code": "en-gb"}, "kokoro", "en-gb"),

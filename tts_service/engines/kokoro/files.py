@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,9 @@ REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 MODEL = "onnx/model.onnx"
 VOCABULARY = "tokenizer.json"
 SPEAKERS = "voices/??_*.bin"
+DEFAULT_SPEAKER = "af_heart"
 STYLES_SHAPE = (510, 256)
+DOWNLOAD_MB = 350
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,28 +50,28 @@ class KokoroFiles:
             raise SetupError(f"{path} is damaged: it has no model.vocab table.") from error
 
 
-def find_files(location: str, speaker: str) -> KokoroFiles:
+def find_files(location: str, wanted: Sequence[str]) -> KokoroFiles:
     """Files that were downloaded before are found without touching the network."""
     folder = Path(os.path.expanduser(location))  # noqa: PTH111 - Path's raises for an unknown user
     if folder.is_dir():
-        return _with_speaker(folder, speaker, str(folder))
+        return _with_speakers(folder, wanted, str(folder))
     if not is_hub_id(location):
         raise SetupError(f"{location} is neither a folder nor a hub id such as {REPOSITORY}.")
-    if (files := _downloaded(location)) and speaker in files.speakers():
+    if (files := _downloaded(location)) and set(wanted) <= set(files.speakers()):
         return files
     # The model comes last: a misspelt name does not wait for it, and it marks the rest as whole.
-    _with_speaker(download(location, [VOCABULARY, SPEAKERS]), speaker, location)
+    _with_speakers(download(location, [VOCABULARY, SPEAKERS]), wanted, location)
     return KokoroFiles(download(location, [VOCABULARY, SPEAKERS, MODEL]))
 
 
-def _with_speaker(folder: Path, speaker: str, source: str) -> KokoroFiles:
+def _with_speakers(folder: Path, wanted: Sequence[str], source: str) -> KokoroFiles:
     files = KokoroFiles(folder)
     if not (speakers := files.speakers()):
         raise SetupError(
-            f"{source} has no voices/{speaker}.bin. "
+            f"{source} has no voices/{wanted[0]}.bin. "
             f"Kokoro needs {MODEL}, {VOCABULARY} and voices/, as in {REPOSITORY}."
         )
-    if speaker not in speakers:
+    if speaker := next((name for name in wanted if name not in speakers), ""):
         raise SetupError(
             f"{source} has no voice {speaker!r}. End it with #NAME, one of: {', '.join(speakers)}."
         )

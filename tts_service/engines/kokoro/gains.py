@@ -1,7 +1,7 @@
 """The gain that brings each published speaker to the level of the other engines' voices.
 
 Their own levels are 12 dB apart, and to measure them at load would take a minute or more. Each
-gain is the rule in `vits/calibration.py`, applied to one sentence.
+gain is the rule in `vits/preparing.py`, applied to one sentence.
 """
 
 USUAL_GAIN = 0.8

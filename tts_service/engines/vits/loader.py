@@ -1,17 +1,14 @@
 """From a checkpoint, whatever its format, to a voice that is ready to serve."""
 
-import errno
-import os
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
+from tts_service.engines.common import store
 from tts_service.engines.placement import RUNTIMES
 from tts_service.engines.protocol import VoiceInfo
 from tts_service.engines.source import VoiceSource
-from tts_service.engines.vits import store
 from tts_service.engines.vits.checkpoint import Checkpoint
+from tts_service.engines.vits.entry import SHELF, Calibration
 from tts_service.engines.vits.job import VitsModel, VitsVoice
 from tts_service.engines.vits.runtimes.protocol import runtime_module
 from tts_service.errors import SetupError
@@ -25,9 +22,12 @@ def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> 
             f"{checkpoint.name} runs on {device} only with --runtime {able}, not {runtime_name}."
         )
     speakers = {**checkpoint.speakers, "": _speaker(source.variant, checkpoint)}
-    build = partial(_prepare, checkpoint, runtime_name)
-    entry = store.find_or_build(cache_dir, checkpoint.files, runtime_name, build)
-    runtime = runtime_module(runtime_name).load(checkpoint, entry.folder, device)
+    build = partial(
+        store.prepare_in_child, checkpoint.preparer, checkpoint.name, checkpoint.model, runtime_name
+    )
+    folder = store.find_or_build(cache_dir, SHELF, checkpoint.files, runtime_name, build)
+    calibration = Calibration.load(folder)
+    runtime = runtime_module(runtime_name).load(checkpoint, folder, device)
     name = source.name or checkpoint.name
     info = VoiceInfo(
         name=name,
@@ -39,13 +39,13 @@ def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> 
         has_phoneme_timing=checkpoint.tokenizer.reads_phonemes,
         takes_ipa=checkpoint.tokenizer.takes_ipa,
         has_phonemes_of=checkpoint.tokenizer.has_phonemes_of,
-        sentence_pause_ms=entry.calibration.sentence_pause_ms,
+        sentence_pause_ms=calibration.sentence_pause_ms,
         device=device,
         max_batch=runtime.info.max_batch,
         max_threads=runtime.info.max_threads,
         model=f"vits:{name}" if runtime.info.is_serial else "",
     )
-    return VitsVoice(info, VitsModel(checkpoint, runtime, entry.calibration.gain), speakers)
+    return VitsVoice(info, VitsModel(checkpoint, runtime, calibration.gain), speakers)
 
 
 def _speaker(variant: str, checkpoint: Checkpoint) -> int:
@@ -58,21 +58,3 @@ def _speaker(variant: str, checkpoint: Checkpoint) -> int:
     names = list(checkpoint.speakers)
     shown = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
     raise SetupError(f"{checkpoint.name} has no speaker {variant!r}. It has {shown or 'only one'}.")
-
-
-def _prepare(checkpoint: Checkpoint, runtime: str, folder: Path) -> None:
-    """Run the format's preparer in a child process, so that this one never loads torch."""
-    if sys.stderr.isatty():
-        print(f"Preparing {checkpoint.name}. This happens once.", file=sys.stderr)
-    arguments = [str(checkpoint.model), runtime, str(folder)]
-    command = [sys.executable, "-P", "-m", checkpoint.preparer, *arguments]
-    child = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-    )
-    if child.returncode:
-        last_line = child.stderr.strip().rpartition("\n")[2].rstrip(".")
-        for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            if os.strerror(number) in last_line:  # The cache's fault, not the model's.
-                raise OSError(number, os.strerror(number))
-        reason = last_line if child.returncode == 1 else f"exit status {child.returncode}"
-        raise SetupError(f"Cannot prepare the model {checkpoint.model}: {reason}.")

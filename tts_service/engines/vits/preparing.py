@@ -12,8 +12,8 @@ import torch
 from tts_service.audio.types import Samples
 from tts_service.engines.common.loudness import HIGHEST_PEAK, SENTENCE_GAP_S, TARGET_RMS
 from tts_service.engines.protocol import SynthesisInput
-from tts_service.engines.vits import store
 from tts_service.engines.vits.checkpoint import Checkpoint
+from tts_service.engines.vits.entry import Calibration
 from tts_service.engines.vits.job import VitsJob, VitsModel
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.runtimes.protocol import Runtime, runtime_module
@@ -38,7 +38,7 @@ def main(
         network = checkpoint.read_network()
         runtime = runtime_module(runtime_name).prepare(network, folder)
         check(checkpoint, network, runtime)
-        store.seal(folder, calibrate(VitsModel(checkpoint, runtime), network.speakers))
+        calibrate(VitsModel(checkpoint, runtime), network.speakers).save(folder)
     except Exception as error:
         sys.exit(" ".join(str(error).split()) or type(error).__name__)
 
@@ -49,7 +49,7 @@ def check_ids(kind: str, used: Iterable[int], count: int) -> None:
             raise ValueError(f"its config has {kind} id {number}, but it has {count} {kind}s")
 
 
-def calibrate(model: VitsModel, speakers: int) -> store.Calibration:
+def calibrate(model: VitsModel, speakers: int) -> Calibration:
     """Measure the gain and the pause that make this voice sound like the others."""
 
     def render(words: tuple[SpokenWord, ...]) -> list[Samples]:
@@ -69,7 +69,7 @@ def calibrate(model: VitsModel, speakers: int) -> store.Calibration:
     gain = min(TARGET_RMS / float(np.sqrt(np.mean(audio**2))), HIGHEST_PEAK / peak)
     closing = float(np.median([_closing_silence(sentence) for sentence in sentences]))
     pause_s = max(SENTENCE_GAP_S - closing / model.checkpoint.sample_rate, SHORTEST_PAUSE_S)
-    return store.Calibration(gain, round(1000 * pause_s))
+    return Calibration(gain, round(1000 * pause_s))
 
 
 def _render(model: VitsModel, synthesis_input: SynthesisInput, speaker: int) -> Samples:

@@ -1,4 +1,4 @@
-"""Splits a segment into clauses, for a voice that gives no audio until a segment is complete."""
+"""Splits a segment into clauses, for a voice whose first audio waits for work on all of it."""
 
 import math
 from bisect import bisect

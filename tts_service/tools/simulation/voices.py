@@ -118,7 +118,8 @@ class FakeStepVoice(FakeVoice):
 
     def __init__(self, name: str, fixed_s: float, per_audio_s: float, max_batch: int = 8) -> None:
         """The costs are those of one step. Decoding costs as much as one more."""
-        info = {"max_steps": 32, "max_batch": max_batch, "model": name, "streams_by_clause": True}
+        info = {"max_steps": 32, "max_batch": max_batch, "model": name}
+        info |= {"takes_clauses": True, "renders_whole": True}
         super().__init__(name, fixed_s, per_audio_s, (), **info)
 
     def _script(self, audio: Samples, steps: int) -> list[tuple[WorkItem, AudioChunk]]:

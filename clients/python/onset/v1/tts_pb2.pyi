@@ -373,7 +373,10 @@ class SynthesisConfig(google.protobuf.message.Message):
     PHONEMES_FIELD_NUMBER: builtins.int
     MAX_WAIT_MS_FIELD_NUMBER: builtins.int
     voice: builtins.str
-    """A name from ListVoices, or NAME#VARIANT. Empty: the server's default."""
+    """A name from ListVoices, or NAME#VARIANT. Empty: the server's default.
+    Kokoro's variant may be a blend, as in kokoro#af_bella(2)+af_sky(1), and
+    needs no NAME# if only one voice has those speakers.
+    """
     language: builtins.str
     """BCP 47 tag of a language that the voice speaks. Its region decides how
     dates are read. Empty: the voice's own.

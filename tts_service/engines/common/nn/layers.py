@@ -124,7 +124,7 @@ class DepthwiseUpsample(nn.Module):
         """`weight` is [channels, rate, taps]: each step of a row has taps of its own."""
         super().__init__()
         self.phases = nn.ModuleList(
-            Conv(Kernel(taps, bias, groups=len(bias))) for taps in weight.split(1, dim=1)
+            Conv(Kernel(taps, bias, groups=len(bias))) for taps in torch.split(weight, 1, dim=1)
         )
         self.weight, self.bias = frozen(weight), frozen(bias)
         self.reach = weight.shape[2] // 2

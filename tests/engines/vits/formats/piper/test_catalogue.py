@@ -95,10 +95,15 @@ def the_error(result):
     return line
 
 
+def test_kokoros_speakers_are_listed_by_language_as_serve_takes_them(hub):
+    _, *rows = hub.voices("--language", "italian").stdout.splitlines()
+    assert [row.split()[0] for row in rows] == ["kokoro#if_sara", "kokoro#im_nicola"]
+
+
 def test_a_fetched_voice_needs_no_network_even_after_the_repository_moves_on(hub):
     assert hub.voices("fetch", NAME.lower()).stdout == f"{NAME} is ready.\n"
     hub.commit = "b" * 40
-    _, default, fetched = hub.voices().stdout.splitlines()
+    _, default, fetched, *_kokoro = hub.voices().stdout.splitlines()
     assert (default.split()[0], default.split()[-1]) == (DEFAULT_VOICE, "default")
     assert (fetched.split()[0], fetched.split()[-1]) == (NAME, "downloaded")
 

@@ -1,0 +1,1 @@
+"""What runs the decoder and the generator: the native kernels, or torch."""
