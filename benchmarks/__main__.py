@@ -44,6 +44,12 @@ _BUSY_PERCENT = 10
     metavar="N",
     help="For `sessions`: hold this many. Repeat it for several runs.",
 )
+@click.option(
+    "--kokoro",
+    default=BenchOptions().kokoro,
+    metavar="SOURCE",
+    help="Kokoro's hub id or folder, for `kokoro` and `kokoro-quality`.",
+)
 def main(
     names: tuple[str, ...],
     quick: bool,
@@ -52,12 +58,14 @@ def main(
     runtime: str,
     commit: str | None,
     sessions: tuple[int, ...],
+    kokoro: str,
 ) -> None:
     """Measure Onset beside stock Piper. On two cores the headlines take about 15 minutes."""
     sections = chosen(names)
     if "against" in sections and not commit:
         raise click.UsageError("`against` needs --commit.")
-    options = BenchOptions(seed, scale * (_QUICK_SCALE if quick else 1), runtime, commit, sessions)
+    scale *= _QUICK_SCALE if quick else 1
+    options = BenchOptions(seed, scale, runtime, commit, sessions, kokoro)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     try:
         uvloop.run(_run(sections, options))

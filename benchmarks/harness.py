@@ -14,6 +14,7 @@ from typing import Any
 
 from benchmarks import servers
 from benchmarks.servers import HIGH_VOICE, VOICE, Recipe, Server
+from tts_service.engines.kokoro.files import REPOSITORY
 from tts_service.scheduler.cores import available_cores
 from tts_service.tools.bench import report
 from tts_service.tools.bench.plans import Plan, closed_loop
@@ -51,6 +52,7 @@ class BenchOptions:
     runtime: str = "auto"
     commit: str | None = None
     sessions: Sequence[int] = ()
+    kokoro: str = REPOSITORY
 
 
 @dataclass(frozen=True, slots=True)

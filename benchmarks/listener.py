@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from time import perf_counter as now
 from typing import Any
@@ -70,3 +70,13 @@ class Listener:
             self._plays_until = moment + BUFFER_S
         self._plays_until += seconds
         self._received_s += seconds
+
+
+def whole(text: str, **config: Any) -> Script:
+    return lambda listener: listener.send(config=config, text=text, end=True)
+
+
+def gaps_among(listeners: Sequence[Listener]) -> str:
+    admitted = sum(each.is_admitted for each in listeners)
+    with_a_gap = sum(each.gaps > 0 for each in listeners)
+    return f"{admitted} of {len(listeners)} admitted, {with_a_gap} with a gap"

@@ -82,8 +82,19 @@ def gateway(backend: str) -> Recipe:
 
 def stock_piper(workers: int, threads: int, voice: str = VOICE) -> Recipe:
     arguments = map(str, (files_named(voice).model, workers, threads))
-    command = sys.executable, "-m", "benchmarks.stock_piper", *arguments
+    command = sys.executable, "-m", "benchmarks.stock", "piper", *arguments
     return Recipe(f"Piper {workers}×{threads}", command, voice)
+
+
+def stock_kokoro(folder: Path, workers: int, threads: int) -> Recipe:
+    command = (
+        sys.executable,
+        "-m",
+        "benchmarks.stock",
+        "kokoro",
+        *map(str, (folder, workers, threads)),
+    )
+    return Recipe(f"Stock Kokoro {workers}×{threads}", command, "kokoro")
 
 
 @asynccontextmanager

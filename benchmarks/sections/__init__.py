@@ -11,6 +11,8 @@ from benchmarks.sections import (
     footprint,
     gateway,
     idle,
+    kokoro,
+    kokoro_quality,
     load,
     overhead,
     profile,
@@ -37,6 +39,8 @@ _HEADLINES: dict[str, Section] = {
 }
 SECTIONS: dict[str, Section] = {
     **_HEADLINES,
+    "kokoro": kokoro.kokoro,
+    "kokoro-quality": kokoro_quality.kokoro_quality,
     "load-mixed": load.mixed_load,
     "overload-mixed": load.mixed_overload,
     "curve": load.curve,

@@ -13,7 +13,7 @@ import grpc
 
 from benchmarks import servers
 from benchmarks.harness import Harness
-from benchmarks.listener import Listener, Script
+from benchmarks.listener import Listener, Script, gaps_among, whole
 from benchmarks.results import Results
 from benchmarks.sections.against import other_commit
 from onset.transport.rpc import CHANNEL_OPTIONS
@@ -91,16 +91,6 @@ async def _run(
         return await case(Trial(server, stub, capacity, harness.sentences(name)))
 
 
-def _whole(text: str, **config: Any) -> Script:
-    return lambda listener: listener.send(config=config, text=text, end=True)
-
-
-def _gaps(listeners: Sequence[Listener]) -> str:
-    admitted = sum(each.is_admitted for each in listeners)
-    with_a_gap = sum(each.gaps > 0 for each in listeners)
-    return f"{admitted} of {len(listeners)} admitted, {with_a_gap} with a gap"
-
-
 async def _resuming(trial: Trial, is_playback: bool) -> str:
     """Agents arrive over some time, so that many are admitted, and then all resume together."""
     count = round(3 * trial.capacity)
@@ -109,7 +99,7 @@ async def _resuming(trial: Trial, is_playback: bool) -> str:
     async def script(index: int, text: str, listener: Listener) -> None:
         wait_s = ARRIVALS_S + TOOL_S - index * apart_s
         if is_playback:
-            await _whole(text, max_lead_ms=1000)(listener)
+            await whole(text, max_lead_ms=1000)(listener)
             await asyncio.sleep(0.5)
             await listener.pause(wait_s)
         else:
@@ -118,7 +108,7 @@ async def _resuming(trial: Trial, is_playback: bool) -> str:
             await listener.send(text=f" {text}", end=True)
 
     scripts = [partial(script, index, trial.text(250)) for index in range(count)]
-    return _gaps(await trial.listeners(scripts, apart_s, ARRIVALS_S + TOOL_S + LISTEN_S))
+    return gaps_among(await trial.listeners(scripts, apart_s, ARRIVALS_S + TOOL_S + LISTEN_S))
 
 
 async def _burst(trial: Trial, is_http: bool) -> str:
@@ -129,7 +119,7 @@ async def _burst(trial: Trial, is_http: bool) -> str:
 
 async def _throttled(trial: Trial) -> str:
     async def admitted() -> int:
-        scripts = [_whole(trial.text(60)) for _ in range(round(trial.capacity / 2))]
+        scripts = [whole(trial.text(60)) for _ in range(round(trial.capacity / 2))]
         return sum(each.is_admitted for each in await trial.listeners(scripts, 0, LISTEN_S))
 
     async def speak_on() -> None:
@@ -155,15 +145,15 @@ async def _downloads(trial: Trial) -> str:
         await asyncio.sleep(2)
         return await asyncio.gather(*(trial.download(prompt) for _ in range(BURST)))
 
-    scripts = [_whole(trial.text(300), max_lead_ms=500) for _ in range(4)]
+    scripts = [whole(trial.text(300), max_lead_ms=500) for _ in range(4)]
     listening = trial.listeners(scripts, 0.2, LISTEN_S)
     listeners, answers = await asyncio.gather(listening, download_all())
-    return f"{_gaps(listeners)}; {sum(answers)} downloads succeed"
+    return f"{gaps_among(listeners)}; {sum(answers)} downloads succeed"
 
 
 async def _articles(trial: Trial) -> str:
-    scripts = [_whole(trial.text(ARTICLE_CHARACTERS)) for _ in range(ARTICLES)]
-    return _gaps(await trial.listeners(scripts, ARTICLE_EVERY_S, ARTICLES * ARTICLE_EVERY_S))
+    scripts = [whole(trial.text(ARTICLE_CHARACTERS)) for _ in range(ARTICLES)]
+    return gaps_among(await trial.listeners(scripts, ARTICLE_EVERY_S, ARTICLES * ARTICLE_EVERY_S))
 
 
 async def _largest_unary(trial: Trial) -> str:

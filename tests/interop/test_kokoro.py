@@ -2,21 +2,27 @@
 
 import asyncio
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
+import aiohttp
 import grpc
 import numpy as np
 import pytest
 
+from benchmarks.sections.kokoro_quality import mel_distance_db
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.engines.kokoro.folders import model_folder
 from tests.support.calls import SENTENCE, failure_of, samples_of, streamed, synthesize
+from tests.support.docs import ROOT
 from tests.support.phonemes import checked_phonemes
 from tests.support.servers import running_server
 from tests.support.whisper import transcribe, words_of
+from tts_service.engines.kokoro.files import KokoroFiles
 from tts_service.engines.kokoro.gains import GAINS
 from tts_service.engines.kokoro.languages import LANGUAGES
+from tts_service.engines.kokoro.moments import FIT, Fit, fingerprint
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.files import default_cache_dir
 
@@ -47,7 +53,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def both_engines(folder):
     others = [f"{tag}=kokoro:{folder}#{name}" for tag, (name, _) in OTHER_LANGUAGES.items()]
-    specs = [f"kokoro:{folder}", DEFAULT_VOICE, *others]
+    specs = [f"kokoro:{folder}", DEFAULT_VOICE, *others, f"hi=kokoro:{folder}#hf_alpha"]
     with running_server(*(f"--voice={spec}" for spec in specs)) as server:
         yield server
 
@@ -127,9 +133,58 @@ async def test_what_kokoro_cannot_honour_is_refused(stub, option):
     assert (await failure_of(synthesize(stub, SHORT, **option))).reason == "UNSUPPORTED_OPTION"
 
 
-def test_every_published_speaker_on_offer_has_a_gain(folder):
-    names = {path.stem for path in folder.glob("voices/*.bin")}
-    assert GAINS.keys() == {name for name in names if name[0] in LANGUAGES}
+@pytest.mark.parametrize(
+    ("voice", "text"),
+    [
+        ("af_heart", SHORT),
+        ("bm_george(2)+af_sky", "Shall I put you by the fire instead?"),
+        ("hi#hm_omega", "आपकी मेज़ खिड़की के पास तैयार है."),
+        *((tag, text) for tag, (_, text) in OTHER_LANGUAGES.items()),
+    ],
+)
+async def test_the_streamed_sound_is_close_to_the_exact_one(stub, voice, text):
+    soon, exact = [
+        await streamed(stub, text, voice=voice, priority=priority, sentence_pause_ms=0)
+        for priority in ("PRIORITY_INTERACTIVE", "PRIORITY_BATCH")
+    ]
+    assert 0.1 < mel_distance_db([samples_of(exact.audio)], [samples_of(soon.audio)]) < 2
+
+
+async def test_a_blend_is_one_voice_however_it_is_written_and_sent(stub, both_engines):
+    text, wanted = "Good evening to you.", "kokoro#af_bella(2)+af_sky(1)"
+    audio = (await synthesize(stub, text, voice=wanted)).audio
+    assert (await synthesize(stub, text, voice="af_bella")).audio != audio
+    assert (await synthesize(stub, text, voice="af_bella(1) + af_sky(.5)")).audio == audio
+    cartesia = {"container": "raw", "encoding": "pcm_s16le", "sample_rate": 24_000}
+    blend = "af_bella(2)+af_sky"
+    bodies = {
+        "/v1/audio/speech": {"input": text, "voice": blend, "response_format": "pcm"},
+        f"/v1/text-to-speech/{blend}?output_format=pcm_24000": {"text": text},
+        "/tts/bytes": {"transcript": text, "voice": {"id": blend}, "output_format": cartesia},
+    }
+    async with aiohttp.ClientSession(both_engines.http) as http:
+        for path, body in bodies.items():
+            assert await (await http.post(path, json=body)).read() == audio, path
+        async with http.ws_connect(f"/v1/text-to-speech/{blend}/stream-input") as socket:
+            await socket.send_json({"text": "Hi. ", "flush": True})
+            assert (await socket.receive_json())["audio"]
+
+
+def test_every_published_speaker_on_offer_has_a_gain_and_is_fitted(folder):
+    files = KokoroFiles(folder)
+    names = [name for name in files.speakers() if name[0] in LANGUAGES]
+    assert sorted(GAINS) == names
+    assert Fit.load().speakers.tolist() == [fingerprint(files.read_styles(name)) for name in names]
+    assert FIT.stat().st_size < 10_000_000
+
+
+def test_the_script_makes_a_fit(folder, tmp_path):
+    command = [sys.executable, ROOT / "scripts/fit_kokoro.py", folder, "--clips", "4"]
+    subprocess.run([*command, "--output", tmp_path / "fit.npz"], check=True)
+    made, shipped = Fit.load(tmp_path / "fit.npz"), Fit.load()
+    assert made.checkpoint == shipped.checkpoint
+    assert made.examples.shape == (4, shipped.examples.shape[1])
+    assert np.corrcoef(made.usual, shipped.usual)[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("speed", [0.5, 1, 3])
