@@ -29,7 +29,7 @@ RINGING_FRAMES = 2
 """How long sound usually goes on from the start of the last loud frame."""
 FADE = 240
 """Samples."""
-KNEE, CEILING = 0.75, 0.9
+KNEE, CEILING = 0.7, 0.87
 """A streamed sound can peak higher than the exact one, so it bends between these levels."""
 
 
