@@ -109,6 +109,16 @@ def test_one_keys_bulk_work_does_not_crowd_out_anothers_turns(seconds):
     assert "finished" in outcomes(bulk)
 
 
+def test_a_queue_of_downloads_leaves_room_for_streams_under_the_same_key():
+    voice, patient = cpu_voice(), options(max_wait_ms=10_000)
+    downloads = [Call(voice, n / 10, [5], patient) for n in range(200)]
+    turns = [Call(voice, 2 + n / 2, [2]) for n in range(36)]
+    simulate(2, voice).run([*downloads, *turns])
+    assert outcomes(turns).count("finished") >= 30
+    assert 100 < outcomes(downloads).count("finished") < len(downloads)
+    assert not any(call.gaps for call in downloads + turns)
+
+
 def test_long_calls_finish_in_order_and_the_rest_are_refused_at_once():
     voice = cpu_voice()
     calls = [unary(voice, n / 100, [7] * 30, timeout_s=60.0) for n in range(16)]

@@ -26,7 +26,7 @@ UNARY_TURNS_PER_SLOT = 2
 BULK_UTILIZATION = 0.7
 """By what factor the limit falls for a key's further unary calls, once they can wait no longer."""
 FAIR_UTILIZATION, FAIR_PATIENCE = 1.15, 2
-"""By what factors the limits rise for an API key that has fewer listeners than another."""
+"""By what factors the limits rise for a request that `_is_favored`."""
 _BACKLOG_HORIZON_S = 4.0
 
 
@@ -53,7 +53,7 @@ def rule_against(devices: Mapping[str, Device], request: Request, now: float) ->
         return None
 
     turns = _turns_by_kind(device)
-    is_favored = _is_favored(request.params.owner, turns)
+    is_favored = _is_favored(device, request, turns)
     utilization = device.config.utilization * (FAIR_UTILIZATION if is_favored else 1)
     if _is_one_unary_too_many(device, request, turns):
         utilization *= BULK_UTILIZATION
@@ -75,13 +75,13 @@ def rule_against(devices: Mapping[str, Device], request: Request, now: float) ->
 def first_in_line(device: Device, now: float) -> Request | None:
     """The waiting request that is next to get room.
 
-    First come those that need none, then those of favored keys, then those that resume, and then
+    First come those that need none, then those that are favored, then those that resume, and then
     the oldest. One whose key has its fill of such turns holds up nobody.
     """
     turns = _turns_by_kind(device)
 
     def rank(request: Request) -> tuple[bool, bool, bool]:
-        is_favored = _is_favored(request.params.owner, turns)
+        is_favored = _is_favored(device, request, turns)
         return _needs_room(device, request, now), not is_favored, not request.is_resuming
 
     in_line = (each for each in device.waiting if not _has_its_fill(device, each, turns, now))
@@ -148,9 +148,18 @@ def _turns_by_kind(device: Device) -> Counter[tuple[str, str]]:
     )
 
 
-def _is_favored(owner: str, turns: Counter[tuple[str, str]]) -> bool:
-    """Whether, with one more, this API key would still have fewer listeners than another."""
+def _is_favored(device: Device, request: Request, turns: Counter[tuple[str, str]]) -> bool:
+    """Whether, with one more, the request's API key would still have fewer listeners than another.
+
+    With one key, its turns that cannot wait and those that can are as two. Otherwise a queue of
+    downloads would shut every stream out.
+    """
+    owner = request.params.owner
     listeners = {name: turns[name, "stream"] + turns[name, "unary"] for name, _ in turns}
+    if listeners.keys() == {owner} and not request.params.max_wait_s:
+        streams = [each for each in device.requests if each.params.kind == "stream"]
+        patient = sum(each.params.max_wait_s > 0 for each in streams)
+        return len(streams) - patient + 1 < patient
     return listeners.get(owner, 0) + 1 < max(listeners.values(), default=0)
 
 
