@@ -17,7 +17,7 @@ LOADED = [
     voice("piper", "p1", "p2", takes_blends=False),
     voice("kokoro", "af_bella", "af_sky", "bf_emma"),
     voice("uk", "bf_emma"),
-    voice("es", "ef_dora"),
+    voice("es", "ef_dora", "ef_my voice (2)"),
 ]
 
 
@@ -37,6 +37,7 @@ def find(requested, *allowed):
         ("af_sky(999999999)+af_bella", "kokoro#af_sky(1.000000)+af_bella(0.000001)"),
         ("af_sky(3)", "kokoro#af_sky"),
         ("ef_dora", "es#ef_dora"),
+        ("ef_my voice (2)", "es#ef_my voice (2)"),
         ("bf_emma+af_sky", "kokoro#bf_emma(0.500000)+af_sky(0.500000)"),
         ("kokoro#1", "kokoro#af_sky"),
     ],

@@ -1,7 +1,7 @@
 """Blends of speakers, written as in `af_bella(2)+af_sky(1)`. Weights are optional."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 # A plus sign in a URL's query arrives as a space.
 _PLUS = re.compile(r"\s*\+\s*|\s+")
@@ -10,8 +10,13 @@ _WEIGHT = re.compile(r"(?=.*[1-9])[0-9]{0,9}\.?[0-9]{0,20}")
 _EXAMPLE = "af_bella(2)+af_sky(1)"
 
 
-def parse_blend(text: str) -> dict[str, float]:
-    """Each speaker's share, in the order given. Raises ValueError, with the cause."""
+def parse_blend(text: str, speakers: Container[str] = ()) -> dict[str, float]:
+    """Each speaker's share, in the order given. Raises ValueError, with the cause.
+
+    The name of one of `speakers` is that speaker, even if it has a space, a plus or brackets.
+    """
+    if text in speakers:
+        return {text: 1.0}
     weights: dict[str, float] = {}
     for part in _PLUS.split(text.strip()):
         if not (term := _TERM.fullmatch(part)):

@@ -38,7 +38,7 @@ def listed(names: Sequence[str]) -> str:
 
 def _owner(blend: str, voices: Iterable[Voice[Any]]) -> str:
     """The voice that has the most of these speakers, if any. What is wrong is found later."""
-    speakers, infos = set(re.split(r"[\s+()]", blend)), (voice.info for voice in voices)
+    speakers, infos = {blend, *re.split(r"[\s+()]", blend)}, (voice.info for voice in voices)
     counts = {i.name: len(speakers.intersection(i.variants)) for i in infos if i.takes_blends}
     owners = [name for name, count in counts.items() if count == max(1, *counts.values())]
     if len(owners) > 1:

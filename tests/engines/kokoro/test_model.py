@@ -179,6 +179,27 @@ def test_another_checkpoint_is_rendered_whole(tmp_path, caplog):
     assert "not the published checkpoint" in caplog.text
 
 
+def test_a_file_whose_layers_cannot_be_found_runs_as_its_own_graph_on_the_cpu(tmp_path, caplog):
+    """As a quantized one does."""
+    folder = model_folder(tmp_path, "af_heart")
+    model = onnx.load(folder / MODEL)
+    for node in model.graph.node:
+        node.name = ""
+    (folder / MODEL).unlink()
+    onnx.save(model, folder / MODEL)
+    voice = load_voice(f"kokoro:{folder}", tmp_path, Placement("cuda", "torch"))
+    assert (voice.info.device, voice.info.renders_whole) == ("cpu", True)
+    assert "as with --runtime onnx" in caplog.text
+    assert speak(voice, "Yes.").audio.any()
+
+
+@pytest.mark.parametrize("name", ["af_my voice", "af_bella+sky", "af_mix(2)"])
+def test_a_speaker_whose_name_looks_like_a_blend_is_that_speaker(tmp_path, name):
+    voice = load(f"kokoro:{model_folder(tmp_path, name)}#{name}")
+    assert voice.info.variants == (name,)
+    assert speak(voice, "Yes.", variant=name).audio.any()
+
+
 def test_onnx_runtime_renders_whole_with_the_same_timing(folder, voice):
     native, own = speak(voice, "Yes."), speak(load(f"kokoro:{folder}", "onnx"), "Yes.")
     assert own.alignment.length == len(own.audio) == pytest.approx(len(native.audio), abs=2 * FRAME)

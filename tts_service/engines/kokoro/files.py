@@ -50,10 +50,15 @@ class KokoroFiles:
             raise SetupError(f"{path} is damaged: it has no model.vocab table.") from error
 
 
+def local_files(location: str) -> KokoroFiles:
+    """The location as a folder, which need not exist."""
+    folder = os.path.expanduser(location)  # noqa: PTH111 - Path's raises for an unknown user
+    return KokoroFiles(Path(folder))
+
+
 def find_files(location: str, wanted: Sequence[str]) -> KokoroFiles:
     """Files that were downloaded before are found without touching the network."""
-    folder = Path(os.path.expanduser(location))  # noqa: PTH111 - Path's raises for an unknown user
-    if folder.is_dir():
+    if (folder := local_files(location).folder).is_dir():
         return _with_speakers(folder, wanted, str(folder))
     if not is_hub_id(location):
         raise SetupError(f"{location} is neither a folder nor a hub id such as {REPOSITORY}.")

@@ -12,7 +12,7 @@ from tts_service.engines.blends import parse_blend
 from tts_service.engines.common import store
 from tts_service.engines.common.loudness import SENTENCE_GAP_S
 from tts_service.engines.kokoro import moments
-from tts_service.engines.kokoro.files import DEFAULT_SPEAKER, find_files
+from tts_service.engines.kokoro.files import DEFAULT_SPEAKER, find_files, local_files
 from tts_service.engines.kokoro.gains import GAINS, USUAL_GAIN
 from tts_service.engines.kokoro.graphs import ALL_GOALS, CPU, CUDA, PROSODY_GOALS, Graphs
 from tts_service.engines.kokoro.job import CLAUSE_PAUSE_S, KokoroModel
@@ -37,10 +37,10 @@ log = logging.getLogger(__name__)
 def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
     """The variants are the speakers of the default one's language, in which text is normalized."""
     default = source.variant or DEFAULT_SPEAKER
-    defaults = _speakers_in(default)
-    family = _language_of(defaults[0]).family
-    languages = {key: each for key, each in LANGUAGES.items() if each.family == family}
     try:
+        defaults = _speakers_in(default, source.location)
+        family = _language_of(defaults[0]).family
+        languages = {key: each for key, each in LANGUAGES.items() if each.family == family}
         files = find_files(source.location, defaults)
         vocabulary = files.read_vocabulary()
         styles = {
@@ -85,7 +85,7 @@ def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
         renders_whole=model.fit is None,
         approximates=model.fit is not None,
         sentence_pause_ms=round(1000 * (SENTENCE_GAP_S - CLAUSE_PAUSE_S)),
-        device=source.placement.device,
+        device=source.placement.device if model.runtime else "cpu",
         max_batch=max_batch,
         max_threads=model.runtime.max_threads if model.runtime else 1,
         model=f"kokoro:{files.model.resolve()}" if max_batch > 1 else "",
@@ -104,11 +104,15 @@ def _shared_model(path: Path, placement: Placement, cache_dir: Path) -> KokoroMo
         provider = CUDA if CUDA in onnxruntime.get_available_providers() else CPU
         threads = min(THREADS_BESIDE_A_GPU, os.cpu_count() or 1)
         graphs = Graphs(path, PROSODY_GOALS, provider, threads)
-    runtime, fit = _runtime(path, placement, cache_dir), moments.Fit.load()
+    fit = moments.Fit.load()
     if store.digest(path) == fit.checkpoint:
-        return KokoroModel(graphs, runtime, fit)
+        return KokoroModel(graphs, _runtime(path, placement, cache_dir), fit)
     log.warning("%s is not the published checkpoint, so Kokoro cannot stream.", path)
-    return KokoroModel(graphs, runtime, None)
+    try:
+        return KokoroModel(graphs, _runtime(path, placement, cache_dir), None)
+    except SetupError as error:  # A quantized file has other layers, but its own graph runs.
+        log.warning("%s It runs on the CPU instead, as with --runtime onnx.", error)
+        return KokoroModel(Graphs(path, ALL_GOALS), None, None)
 
 
 def _runtime(path: Path, placement: Placement, cache_dir: Path) -> Runtime:
@@ -124,9 +128,9 @@ def _runtime(path: Path, placement: Placement, cache_dir: Path) -> Runtime:
         raise SetupError(f"Cannot prepare the model {path}: {error}.") from error
 
 
-def _speakers_in(variant: str) -> list[str]:
+def _speakers_in(variant: str, location: str) -> list[str]:
     try:
-        names = list(parse_blend(variant))
+        names = list(parse_blend(variant, local_files(location).speakers()))
     except ValueError as error:
         raise SetupError(f"Cannot choose Kokoro's speaker: {error}.") from error
     if len({_language_of(name).family for name in names}) > 1:

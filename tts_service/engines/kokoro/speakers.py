@@ -25,7 +25,8 @@ class Blend:
     """One speaker or more, each with a share. It has the accent of the first."""
 
     def __init__(self, variant: str, speakers: Mapping[str, Speaker]) -> None:
-        self._parts = [(speakers[name], share) for name, share in parse_blend(variant).items()]
+        shares = parse_blend(variant, speakers)
+        self._parts = [(speakers[name], share) for name, share in shares.items()]
         self.tokenizer = self._parts[0][0].tokenizer
         self.gain = math.prod(speaker.gain**share for speaker, share in self._parts)
         self.is_fitted = all(speaker.is_fitted for speaker, _ in self._parts)
