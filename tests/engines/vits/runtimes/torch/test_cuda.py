@@ -2,7 +2,6 @@
 
 import grpc
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
@@ -92,11 +91,7 @@ def test_omnivoice_runs_in_half_precision(tmp_path):
     assert np.abs(speak(voice, "Hello there.", language="en", steps=4).audio).max() > 0
 
 
-@pytest.mark.skipif(
-    "CUDAExecutionProvider" not in onnxruntime.get_available_providers(),
-    reason="needs onnxruntime-gpu",
-)
-def test_kokoro_runs_on_the_cuda_provider(tmp_path):
+def test_kokoro_runs_on_the_gpu(tmp_path):
     voice = load_voice(f"kokoro:{model_folder(tmp_path, 'af_heart')}", tmp_path, CUDA)
     assert voice.info.device == "cuda"
     assert np.abs(speak(voice, "Hello there.").audio).max() > 0
