@@ -200,6 +200,12 @@ def test_a_speaker_whose_name_looks_like_a_blend_is_that_speaker(tmp_path, name)
     assert speak(voice, "Yes.", variant=name).audio.any()
 
 
+def test_without_a_cache_to_prepare_it_in_it_still_speaks(folder, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert speak(load_voice(f"kokoro:{folder}", tmp_path / "file/cache"), "Yes.").audio.any()
+    assert "Cannot write to the cache" in caplog.text
+
+
 def test_onnx_runtime_renders_whole_with_the_same_timing(folder, voice):
     native, own = speak(voice, "Yes."), speak(load(f"kokoro:{folder}", "onnx"), "Yes.")
     assert own.alignment.length == len(own.audio) == pytest.approx(len(native.audio), abs=2 * FRAME)

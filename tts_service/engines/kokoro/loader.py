@@ -104,15 +104,15 @@ def _shared_model(path: Path, placement: Placement, cache_dir: Path) -> KokoroMo
         provider = CUDA if CUDA in onnxruntime.get_available_providers() else CPU
         threads = min(THREADS_BESIDE_A_GPU, os.cpu_count() or 1)
         graphs = Graphs(path, PROSODY_GOALS, provider, threads)
-    fit = moments.Fit.load()
-    if store.digest(path) == fit.checkpoint:
-        return KokoroModel(graphs, _runtime(path, placement, cache_dir), fit)
-    log.warning("%s is not the published checkpoint, so Kokoro cannot stream.", path)
     try:
-        return KokoroModel(graphs, _runtime(path, placement, cache_dir), None)
-    except SetupError as error:  # A quantized file has other layers, but its own graph runs.
-        log.warning("%s It runs on the CPU instead, as with --runtime onnx.", error)
+        runtime, fit = _runtime(path, placement, cache_dir), moments.Fit.load()
+    except SetupError as error:  # A quantized file, or a read-only cache. Its own graph still runs.
+        log.warning("%s Kokoro runs on the CPU instead, as with --runtime onnx.", error)
         return KokoroModel(Graphs(path, ALL_GOALS), None, None)
+    if store.digest(path) == fit.checkpoint:
+        return KokoroModel(graphs, runtime, fit)
+    log.warning("%s is not the published checkpoint, so Kokoro cannot stream.", path)
+    return KokoroModel(graphs, runtime, None)
 
 
 def _runtime(path: Path, placement: Placement, cache_dir: Path) -> Runtime:
