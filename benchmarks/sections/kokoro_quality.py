@@ -1,5 +1,6 @@
 """Kokoro's streamed sound against its exact one, on text and blends that the fit never saw."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from itertools import islice
 from random import Random
 from statistics import fmean
 from typing import Any
+from unittest.mock import Mock, patch
 
 import grpc
 import numpy as np
@@ -34,6 +36,7 @@ _ENGLISH = [name for name in GAINS if name[0] in "ab"]
 
 
 async def kokoro_quality(harness: Harness) -> Results:
+    predict = _distillmos() if find_spec("distillmos") else None
     server = await harness.server(harness.onset(voice=f"kokoro:{kokoro_folder(harness)}"))
     short = (text for text in harness.sentences("quality") if len(text) <= LONGEST_SENTENCE)
     texts, random = list(islice(short, harness.scaled(SENTENCES))), harness.random("speakers")
@@ -53,8 +56,7 @@ async def kokoro_quality(harness: Harness) -> Results:
         ["Log-mel distance, dB", f"{fmean(distances):.2f}; {max(distances):.2f} at worst", ""],
         ["Whisper's word errors", *(f"{rate:.1%}" for rate in errors)],
     ]
-    if find_spec("distillmos"):
-        predict = _distillmos()
+    if predict:
         rows.append(["DistillMOS", *(f"{fmean(map(predict, side)):.3f}" for side in sides)])
     return Results(
         "Kokoro, streamed against exact",
@@ -114,8 +116,11 @@ def _for_listening(clauses: Sequence[Samples]) -> Samples:
 
 
 def _distillmos() -> Callable[[Samples], float]:
-    import distillmos
     import torch
+
+    # Only its command uses torchaudio, whose PyPI build does not load beside a CPU build of torch.
+    with patch.dict(sys.modules, torchaudio=Mock()):
+        import distillmos
 
     model = distillmos.ConvTransformerSQAModel().eval().requires_grad_(False)
     return lambda samples: float(model(torch.from_numpy(samples)[None]))
