@@ -141,7 +141,7 @@ def test_one_segment_is_made_until_the_first_audio_and_then_several(replica):
 
 
 def test_a_voice_that_renders_whole_has_several_in_synthesis_from_the_start():
-    replica = Replica(cpu_voice(renders_whole=True))
+    replica = Replica(cpu_voice(takes_clauses=True, renders_whole=True))
     turn = replica.turn("If you can wait, we will call you, and that is all, or so we hope.", True)
     turn.poll(0)
     queued = [segment.source.text for segment in turn.request.segments]

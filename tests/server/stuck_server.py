@@ -42,5 +42,5 @@ if __name__ == "__main__":
     admit_every_turn()
     Workers.give_up_on_stuck = give_up_only_once_frozen
     load_voice = app.load_voice
-    app.load_voice = lambda *arguments: Freezing(load_voice(*arguments))
+    app.load_voice = lambda *arguments, **flags: Freezing(load_voice(*arguments, **flags))
     main.main()

@@ -63,7 +63,7 @@ def without_the_garbage_collector():
 
 
 async def test_a_cancelled_turn_gives_back_its_row(monkeypatch, without_the_garbage_collector):
-    monkeypatch.setattr(app, "load_voice", lambda *_: batched(NAME))
+    monkeypatch.setattr(app, "load_voice", lambda *_, **__: batched(NAME))
     pool = batched(NAME).model.runtime.runners.renderer.pool
     async with serving("torch") as running, grpc.aio.insecure_channel(running.address) as channel:
         at_rest, stub = pool.free, TextToSpeechServiceStub(channel)
