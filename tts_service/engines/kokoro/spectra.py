@@ -22,7 +22,8 @@ _SINE_LEVEL, _VOICED_NOISE, _UNVOICED_NOISE = 0.1, 0.003, 0.1 / 3
 _WINDOW = np.hanning(SIZE + 1)[:-1]
 _ANALYSIS = np.fft.rfft(np.diag(_WINDOW)).astype(np.complex64).view(np.float32)
 # Not divided by the windows' overlap of 1.5. The ONNX file leaves that out, and so do the gains.
-_SYNTHESIS = np.fft.irfft(np.vstack([np.eye(BINS), 1j * np.eye(BINS)])) * _WINDOW
+_UNIT_BINS = np.vstack([np.eye(BINS), 1j * np.eye(BINS)])
+_SYNTHESIS = (np.fft.irfft(_UNIT_BINS) * _WINDOW).astype(np.float32)
 
 
 def source_spectrum(pitch: Floats, mix: Floats) -> Floats:
@@ -55,7 +56,7 @@ class OverlapAdd:
     def push(self, spectrum: Floats) -> Samples:
         magnitude, phase = np.exp(spectrum[:, :BINS]), np.sin(spectrum[:, BINS:])
         bins = np.hstack([magnitude * np.cos(phase), magnitude * np.sin(phase)])
-        windows = (bins @ _SYNTHESIS.astype(np.float32)).reshape(-1, SIZE // HOP, HOP)
+        windows = (bins @ _SYNTHESIS).reshape(-1, SIZE // HOP, HOP)
         steps = np.vstack([self._tail, np.zeros((len(windows), HOP), np.float32)])
         for offset in range(SIZE // HOP):
             steps[offset : offset + len(windows)] += windows[:, offset]

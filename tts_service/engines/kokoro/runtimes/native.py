@@ -10,6 +10,7 @@ import numpy as np
 
 from tts_service.engines.common import store
 from tts_service.engines.common.arrays import Floats
+from tts_service.engines.common.strides import stride_end
 from tts_service.engines.kokoro.conditioning import Conditioning, Inputs
 from tts_service.engines.kokoro.runtimes.protocol import (
     CHUNK,
@@ -66,18 +67,15 @@ class NativeRuntime:
         end = min(end + self._lookahead, total)
         kind, size, stride = FIRST_CHUNK, int(self.first_chunk.size), FIRST_FRAMES
         while start < end:
-            # A scrap left at the end would cost a pass of its own.
-            stop = end if end - start <= size * 1.25 else start + size
+            stop = stride_end(start, size, end)
             yield Task.of(partial(push, start, stop), WorkItem(kind, stop - start))
             start, kind, size, stride = stop, CHUNK, stride, min(2 * stride, MAX_STRIDE)
 
 
 def _in_depth(program: Program, inputs: Inputs, kind: str, frames: int) -> Script[Floats]:
     """A whole run, as tasks of a few operations each."""
-    run, done = (
-        MeasuredRun(program, inputs.arrays, inputs.conditions),
-        np.cumsum(program.plan.flops),
-    )
+    run = MeasuredRun(program, inputs.arrays, inputs.conditions)
+    done = np.cumsum(program.plan.flops)
     count = math.ceil(done[-1] * len(inputs.arrays[0]) / FLOPS_PER_ITEM)
     ends = np.searchsorted(done, done[-1] * np.arange(1, count + 1) / count, side="right")
     for index, end in enumerate(ends):

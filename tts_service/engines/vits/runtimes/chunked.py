@@ -17,6 +17,7 @@ import numpy as np
 
 from tts_service.audio.types import Samples
 from tts_service.engines.common.arrays import Floats
+from tts_service.engines.common.strides import stride_end
 from tts_service.engines.protocol import WorkItem
 from tts_service.engines.vits.runtimes.protocol import RuntimeInfo
 from tts_service.engines.vits.segment import EncoderInput, Frames, Prior
@@ -73,15 +74,10 @@ class ChunkSchedule:
             return min(self.first + self.decoder_lookahead, total)
         # As much again as the listener already has, and one first chunk more: 10, 20, 40 ...
         stride = min(decoded - self.decoder_lookahead + self.first, self.decoder_stride)
-        return _stride_end(decoded, stride, total)
+        return stride_end(decoded, stride, total)
 
     def flow_to(self, flowed: int, total: int) -> int:
-        return _stride_end(flowed, min(3 * flowed, self.flow_stride), total)
-
-
-def _stride_end(start: int, stride: int, total: int) -> int:
-    # A scrap left at the end would cost a pass of its own.
-    return total if total - start <= stride * 1.25 else start + stride
+        return stride_end(flowed, min(3 * flowed, self.flow_stride), total)
 
 
 class ChunkedStream:
