@@ -39,6 +39,10 @@ class VoiceInfo:
     """Its first audio waits for much work on the whole segment, so a segment is only a clause."""
     renders_whole: bool = False
     """It has no audio until a segment is done."""
+    is_autoregressive: bool = False
+    """It learns a segment's length only at the end, so the alignment follows the audio."""
+    is_cloned: bool = False
+    """It, or one of its variants, imitates a recording that the operator gave it."""
     approximates: bool = False
     """It streams a sound that is close to its model's own, unless an input `is_exact`."""
     sentence_pause_ms: int = 0
@@ -48,6 +52,9 @@ class VoiceInfo:
     """The most jobs that one forward pass can advance."""
     max_threads: int = 1
     """The most intra-op threads that a pass can use. Each one beyond the first takes a slot."""
+    job_bytes: int = 0
+    """The most memory that a job holds from its first pass until it is closed, as for a KV cache.
+    Zero if that is too little to budget."""
     model: str = ""
     """If set, voices with the same value share one model, which runs one pass at a time. Such a
     batch may hold the jobs of any of them, and is given to one of them to advance."""
@@ -116,7 +123,8 @@ class AudioChunk:
     samples: Samples
     """At the voice's steady level. May be empty."""
     alignment: Alignment | None = None
-    """Given once, no later than with the first samples."""
+    """Given once, no later than with the first samples. A voice that `is_autoregressive` gives it
+    with the last chunk instead."""
 
 
 class Job(Protocol):

@@ -10,13 +10,13 @@ import pytest
 from benchmarks.sections.fidelity import snr_db
 from tests.engines.kokoro.folders import model_folder
 from tests.engines.speaking import speak, spoken_words_of
+from tts_service.engines.common.tempo import Retimer
 from tts_service.engines.kokoro import graphs, job
 from tts_service.engines.kokoro.files import MODEL, STYLES_SHAPE
 from tts_service.engines.kokoro.graphs import ALL_GOALS, WAVEFORM
 from tts_service.engines.kokoro.moments import Fit
 from tts_service.engines.kokoro.partition import cut
 from tts_service.engines.kokoro.spectra import BINS, FRAME, STEPS_PER_FRAME, OverlapAdd
-from tts_service.engines.kokoro.tempo import Retimer
 from tts_service.engines.placement import Placement
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.registry import load_voice

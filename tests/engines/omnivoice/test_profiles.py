@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 from tests.engines.omnivoice.profiles import CLONE, CONSENT, tone, write_clip, write_profile
 from tests.support.signal import snr_db
-from tts_service.engines.omnivoice.clips import read_clip
-from tts_service.engines.omnivoice.profile import Clone, Design, read_profile
+from tts_service.engines.common.clips import read_clip
+from tts_service.engines.common.profile import Clone, Design, read_profile
 from tts_service.errors import SetupError
 
 ROOT = Path(__file__).parents[3]

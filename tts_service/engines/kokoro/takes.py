@@ -13,10 +13,10 @@ import numpy as np
 from tts_service.audio.types import Samples
 from tts_service.engines.common.arrays import Integers
 from tts_service.engines.common.phonemes.timing import locate_phonemes
+from tts_service.engines.common.tempo import Retimer
 from tts_service.engines.common.tokens import Tokens
 from tts_service.engines.kokoro.conditioning import Prosody
 from tts_service.engines.kokoro.spectra import FRAME, SAMPLE_RATE
-from tts_service.engines.kokoro.tempo import Retimer
 from tts_service.engines.protocol import Alignment
 
 EARLY_FRAMES = 4

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tts_service.engines.common.extras import require_extra
+from tts_service.engines.common.profile import FILENAME, Design, Profile, read_profile
 from tts_service.engines.omnivoice.checkpoint import find_checkpoint
-from tts_service.engines.omnivoice.profile import FILENAME, Design, Profile, read_profile
 from tts_service.engines.protocol import Voice
 from tts_service.engines.source import VoiceSource
 from tts_service.errors import SetupError

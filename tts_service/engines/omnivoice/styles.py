@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common import clips
 from tts_service.engines.common.loudness import HIGHEST_PEAK, TARGET_RMS
-from tts_service.engines.omnivoice import clips
+from tts_service.engines.common.profile import Clone, Design, FieldError
 from tts_service.engines.omnivoice.model import Model, Prompt
-from tts_service.engines.omnivoice.profile import Clone, Design, FieldError
 from tts_service.engines.omnivoice.prompt import frames_for, language_id, plain
 from tts_service.engines.omnivoice.sampler import SamplingParams
 from tts_service.engines.omnivoice.upstream import resolve_instruction

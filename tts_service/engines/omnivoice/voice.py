@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tts_service.engines.common.profile import Clone, FieldError, Profile
 from tts_service.engines.omnivoice import job
 from tts_service.engines.omnivoice.job import OmniVoiceJob
 from tts_service.engines.omnivoice.model import Model
-from tts_service.engines.omnivoice.profile import Clone, FieldError, Profile
 from tts_service.engines.omnivoice.prompt import LANGUAGES
 from tts_service.engines.omnivoice.styles import Style, cloned, designed
 from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo
