@@ -16,7 +16,7 @@ from tts_service.engines.kokoro.gains import GAINS
 from tts_service.engines.kokoro.languages import LANGUAGES
 from tts_service.engines.placement import AUTO, Placement, choose_placement
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
-from tts_service.engines.vits.formats.piper.catalogue import Listing, listings
+from tts_service.engines.vits.formats.piper.catalogue import Listing, downloaded_listings, listings
 from tts_service.errors import SetupError
 from tts_service.text.language import primary_subtag
 from tts_service.tools import voice_check
@@ -132,18 +132,27 @@ def check(
 
 
 def _list_catalogue(language: str | None) -> None:
-    catalogue = listings()
+    try:
+        catalogue = listings()
+    except SetupError as error:
+        click.echo(f"{error} Of Piper's voices, only downloaded ones are listed.", err=True)
+        catalogue = downloaded_listings()
     chosen = [v for v in catalogue if _speaks(language, v.language, v.language_name)]
     if not (
         rows := [*map(_piper_row, sorted(chosen, key=lambda v: v.name)), *_kokoro_rows(language)]
     ):
-        codes = ", ".join(sorted({primary_subtag(voice.language) for voice in catalogue}))
+        tags = [*(v.language for v in catalogue), *(LANGUAGES[name[0]].tag for name in GAINS)]
+        codes = ", ".join(sorted(set(map(primary_subtag, tags))))
         raise SetupError(f"No voice speaks {language!r}. The languages are: {codes}.")
     _print_table(["VOICE", "LANGUAGE", "SPEAKERS", "SIZE", ""], rows)
 
 
 def _piper_row(voice: Listing) -> list[str]:
-    marks = {"default": voice.name == DEFAULT_VOICE, "downloaded": voice.downloaded()}
+    marks = {
+        "default": voice.name == DEFAULT_VOICE,
+        "downloaded": voice.downloaded(),
+        f"cannot load: {voice.problem}": voice.problem,
+    }
     notes = ", ".join(note for note, applies in marks.items() if applies)
     return [
         voice.name,

@@ -57,6 +57,10 @@ class Weights:
         bias = self.tensor(bias_name[0]) if bias_name else torch.zeros(len(weight))
         return Kernel(weight, bias, self.setting(layer, "dilations"), self.setting(layer, "group"))
 
+    def constant_input(self, layer: str) -> Tensor:
+        """What a convolution is given, if no input of the graph changes that."""
+        return self.tensor(self._convs[layer].input[0])
+
     def operand(self, node_name: str) -> Tensor:
         """The weight of a layer that has no named one, by its node."""
         for node in self._nodes:
@@ -73,6 +77,8 @@ class Weights:
 
     def table(self, indexed_by: str) -> Tensor | None:
         """The embedding in which an input of the graph is looked up."""
+        if indexed_by in self._stored or indexed_by in self._makers:
+            return None
         for node in self._readers(indexed_by, "Gather"):
             if node.input[1] == indexed_by:
                 return self.tensor(node.input[0])

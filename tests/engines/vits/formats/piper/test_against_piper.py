@@ -3,12 +3,14 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from tests.engines.speaking import HIGH, MEDIUM, model_path, speak, spoken_words_of, voice_named
 from tests.support.random_voices import random_voice, with_config
 from tests.support.signal import snr_db
+from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.formats.piper.config import read_config
 from tts_service.engines.vits.formats.piper.tokenizer import PiperTokenizer
 from tts_service.engines.vits.segment import EncoderInput
@@ -43,6 +45,29 @@ def test_each_speaker_matches_and_no_other(runtime):
         reference = stock_audio("speakers", SENTENCE, speaker_id=speaker)
         assert [snr_db(reference, take) > 60 for take in takes] == [n == speaker for n in range(4)]
     assert np.array_equal(speak(voice, SENTENCE, variation=0).audio, takes[3])
+
+
+@pytest.mark.parametrize("is_folded", [False, True])
+def test_one_speaker_fixed_into_a_multi_speaker_network_matches(tmp_path, is_folded):
+    """An exporter may keep the look-up of the speaker's embedding, or store its result."""
+    path = with_config(random_voice("speakers"), tmp_path, num_speakers=1, default_speaker_id=0)
+    model = onnx.load(path)
+    graph = model.graph
+    graph.input.remove(next(given for given in graph.input if given.name == "sid"))
+    name, value = "sid", np.array([2])
+    if is_folded:
+        (look_up,) = (node for node in graph.node if "sid" in node.input)
+        (table,) = (stored for stored in graph.initializer if stored.name == look_up.input[0])
+        name, value = look_up.output[0], onnx.numpy_helper.to_array(table)[value]
+        graph.node.remove(look_up)
+    graph.initializer.append(onnx.numpy_helper.from_array(value, name))
+    path.unlink()
+    onnx.save(model, path)
+
+    voice = load_voice(str(path), tmp_path / "cache")
+    assert not voice.info.variants
+    audio = speak(voice, SENTENCE, variation=0).audio
+    assert snr_db(stock_audio("speakers", SENTENCE, speaker_id=2), audio) > 60
 
 
 @pytest.mark.parametrize("speed", [0.25, 0.9, 1.5, 4])

@@ -17,6 +17,7 @@ from tts_service.engines.registry import DEFAULT_VOICE
 
 NAME = "pt_PT-tugão-x_low"
 MODEL = f"pt/{NAME}.onnx"
+PINYIN = "zh_CN-chaowen-medium"
 
 
 class Hub(ThreadingHTTPServer):
@@ -27,6 +28,7 @@ class Hub(ThreadingHTTPServer):
         index = {
             NAME: listing(NAME, MODEL, model, "Portuguese"),
             DEFAULT_VOICE: listing(DEFAULT_VOICE, "en/default.onnx", model, "English"),
+            PINYIN: listing(PINYIN, "zh/chaowen.onnx", model, "Chinese"),
         }
         self.files = {
             "voices.json": json.dumps(index).encode(),
@@ -124,12 +126,47 @@ def test_a_corrupt_download_is_refused_and_fetched_again(hub):
 
 def test_a_wrong_name_or_language_gets_the_right_ones(hub):
     assert f"Did you mean {NAME}?" in the_error(hub.voices("fetch", "pt_PT-tugao-low"))
-    assert "The languages are: en, pt." in the_error(hub.voices("--language", "p"))
+    assert "The languages are: en, es, fr, hi, it, pt, zh." in the_error(
+        hub.voices("--language", "p")
+    )
 
 
 def test_no_network(hub):
     hub.stop()
     assert "Cannot download voices.json" in the_error(hub.voices("fetch", NAME))
+
+
+def test_a_voice_that_cannot_load_is_marked_and_never_downloaded(hub):
+    _, row = hub.voices("--language", "zh").stdout.splitlines()
+    assert "cannot load: its phoneme type is 'pinyin'" in row
+    assert f"{PINYIN} cannot load: its phoneme type" in the_error(hub.voices("fetch", PINYIN))
+    assert all(path.endswith("voices.json") for path in hub.requests)
+
+
+def test_a_newer_voice_that_cannot_load_is_refused_by_its_config(hub):
+    config = json.loads(hub.files[f"{MODEL}.json"]) | {"phoneme_type": "runes"}
+    hub.files[f"{MODEL}.json"] = json.dumps(config).encode()
+    error = the_error(hub.voices("fetch", NAME))
+    assert f"config {NAME}.onnx.json: its phoneme type is 'runes'" in error
+    assert not any(path.endswith(".onnx") for path in hub.requests)
+
+
+def test_with_no_network_and_no_index_downloaded_voices_and_kokoro_are_listed(hub, tmp_path):
+    hub.stop()
+    model = tmp_path / "hub/models--rhasspy--piper-voices/snapshots" / hub.commit / MODEL
+    model.parent.mkdir(parents=True)
+    model.write_bytes(hub.files[MODEL])
+    language = {"language": {"code": "pt_PT", "name_english": "Portuguese"}}
+    config = json.loads(hub.files[f"{MODEL}.json"]) | language
+    model.with_suffix(".onnx.json").write_text(json.dumps(config))
+    model.with_name("damaged.onnx.json").write_text("[")
+
+    listed = hub.voices()
+    _, downloaded, *others = (row.split() for row in listed.stdout.splitlines())
+    assert (downloaded[:3], downloaded[-1]) == ([NAME, "Portuguese", "1"], "downloaded")
+    assert "kokoro#af_heart" in [row[0] for row in others]
+    assert "Cannot download voices.json" in listed.stderr
+    assert hub.voices("fetch", NAME).stdout == f"{NAME} is ready.\n"
 
 
 def test_a_servers_voices_are_listed(server):

@@ -4,18 +4,32 @@ import difflib
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from huggingface_hub import constants as hub_settings
 
 from tts_service.engines.common.hub import failing_as
+from tts_service.engines.vits.formats.piper.config import read_config, unsupported_phonemes
 from tts_service.engines.vits.formats.piper.files import VoiceFiles
 from tts_service.errors import SetupError
 
 REPOSITORY = "rhasspy/piper-voices"
 INDEX = "voices.json"
+
+OTHER_PHONEME_TYPES = {
+    "he_IL-saspeech-medium": "hebrew",
+    "ja_JP-hi_fi_captain-medium": "japanese",
+    "lt_LT-ingute-medium": "lithuanian",
+    "lt_LT-reginute1-medium": "lithuanian",
+    "th_TH-tsync2-medium": "thai",
+    "zh_CN-chaowen-medium": "pinyin",
+    "zh_CN-xiao_ya-medium": "pinyin",
+}
+"""The index omits phoneme types. A newer voice of this kind is refused by its config."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +44,12 @@ class Listing:
     """The model's path in the repository."""
     size: int
     md5: str
+
+    @property
+    def problem(self) -> str:
+        """Why it is known not to load, or nothing."""
+        kind = OTHER_PHONEME_TYPES.get(self.name)
+        return unsupported_phonemes(kind) if kind else ""
 
     def downloaded(self) -> VoiceFiles | None:
         candidates = map(VoiceFiles, _copies(self.model))
@@ -47,15 +67,29 @@ def listings() -> list[Listing]:
     return _read_index(index)
 
 
+def downloaded_listings() -> list[Listing]:
+    """The voices in the cache, from their own configs. Another program may have left no index."""
+    found = {}
+    for config in _snapshots().glob("*/**/*.onnx.json"):
+        model = config.with_suffix("")
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            path = "/".join(model.relative_to(_snapshots()).parts[1:])
+            files = {path: {"size_bytes": model.stat().st_size, "md5_digest": ""}}
+            fields = json.loads(config.read_bytes()) | {"key": model.stem, "files": files}
+            found[model.stem] = _listing(fields)
+    return list(found.values())
+
+
 def files_named(name: str) -> VoiceFiles:
     """A voice that was downloaded before is found without touching the network."""
-    known = _find(name, _remembered())
+    known = _find(name, _remembered() or downloaded_listings())
     if known and (files := known.downloaded()):
         return files
     catalogue = listings()
     listing = _find(name, catalogue)
     if listing is None:
         raise SetupError(f"There is no Piper voice {name!r}. {_suggest(name, catalogue)}")
+    _check_before_download(listing)
     model = _download_model(listing)
     # The config comes last: a voice counts as downloaded only once its model has been checked.
     _download(listing.model + ".json")
@@ -101,9 +135,20 @@ def _suggest(name: str, catalogue: list[Listing]) -> str:
 
 def _copies(filename: str) -> list[Path]:
     """Newest first. The hub's own look-up forgets a file whenever the repository moves on."""
-    snapshots = Path(hub_settings.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}")
-    copies = (snapshot / filename for snapshot in snapshots.glob("snapshots/*"))
+    copies = (snapshot / filename for snapshot in _snapshots().glob("*"))
     return sorted(filter(os.path.isfile, copies), key=lambda copy: -copy.lstat().st_mtime)
+
+
+def _snapshots() -> Path:
+    return Path(hub_settings.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots")
+
+
+def _check_before_download(listing: Listing) -> None:
+    if listing.problem:
+        raise SetupError(f"{listing.name} cannot load: {listing.problem}.")
+    # Outside the cache, where a config would mark the voice as downloaded.
+    with TemporaryDirectory() as folder:
+        read_config(_download(listing.model + ".json", folder), f"{listing.name}.onnx.json")
 
 
 def _download_model(listing: Listing) -> Path:
@@ -117,7 +162,7 @@ def _download_model(listing: Listing) -> Path:
     return path
 
 
-def _download(filename: str) -> Path:
+def _download(filename: str, cache_dir: str | None = None) -> Path:
     # This import takes a good part of a second, which a downloaded voice need not wait for.
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
@@ -125,4 +170,4 @@ def _download(filename: str) -> Path:
     with failing_as(problem, "A voice can also be given as the path of its .onnx file."):
         # With no network this fails at once, where the download would retry for half a minute.
         get_hf_file_metadata(hf_hub_url(REPOSITORY, filename))
-        return Path(hf_hub_download(REPOSITORY, filename))
+        return Path(hf_hub_download(REPOSITORY, filename, cache_dir=cache_dir))

@@ -31,15 +31,20 @@ class PiperConfig:
     scales: Scales
 
 
-def read_config(path: Path) -> PiperConfig:
+def read_config(path: Path, shown_as: str = "") -> PiperConfig:
+    name = shown_as or path
     try:
         return _parse(json.loads(path.read_bytes()))
     except OSError as error:
-        raise SetupError(f"Cannot read the voice's config {path}: {error.strerror}.") from error
+        raise SetupError(f"Cannot read the voice's config {name}: {error.strerror}.") from error
     except KeyError as error:
-        raise SetupError(f"{path} is not a Piper voice's config: it lacks {error}.") from error
+        raise SetupError(f"{name} is not a Piper voice's config: it lacks {error}.") from error
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise SetupError(f"Cannot use the voice's config {path}: {error}.") from error
+        raise SetupError(f"Cannot use the voice's config {name}: {error}.") from error
+
+
+def unsupported_phonemes(kind: str) -> str:
+    return f"its phoneme type is {kind!r}, and only espeak and text are supported"
 
 
 def _parse(fields: dict[str, Any]) -> PiperConfig:
@@ -81,7 +86,7 @@ def _espeak_voice(fields: dict[str, Any]) -> str:
     if kind == "text":
         return ""
     if kind != "espeak":
-        raise ValueError(f"its phoneme type is {kind!r}, and only espeak and text are supported")
+        raise ValueError(unsupported_phonemes(kind))
     voice: str = fields["espeak"]["voice"]
     if not voice or not espeak.has_voice(voice):
         raise ValueError(f"espeak has no voice {voice!r}")

@@ -30,7 +30,7 @@ def read_network(path: Path) -> Vits:
         weights = Weights(path)
     except DecodeError as error:
         raise ValueError("it is cut short, damaged or not an ONNX file") from error
-    speakers = weights.table(indexed_by="sid")
+    speakers = _speaker_embeddings(weights)
     return Vits(
         _text_encoder(weights),
         _duration_predictor(weights, speakers),
@@ -38,6 +38,14 @@ def read_network(path: Path) -> Vits:
         _decoder(weights, speakers),
         speakers=1 if speakers is None else len(speakers),
     )
+
+
+def _speaker_embeddings(weights: Weights) -> Tensor | None:
+    table = weights.table(indexed_by="sid")
+    if table is None and weights.has("dec.cond"):
+        # One speaker of a multi-speaker network was fixed when it was exported.
+        return weights.constant_input("dec.cond").reshape(1, -1)
+    return table
 
 
 def _text_encoder(weights: Weights) -> TextEncoder:
