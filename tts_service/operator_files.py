@@ -72,11 +72,16 @@ class WatchedFile(Generic[Content]):
 
 def parse_document(data: bytes, section: str, code_pages: Sequence[str] = ()) -> dict[str, Any]:
     """A TOML document with `version = 1` and no other field but `section`. Raises ValueError."""
-    document = _toml(data, detect_encoding(data, code_pages) or "utf-8")
-    # First, since a later version may have other fields.
-    if type(version := document.get("version")) is not int or version != 1:
-        raise ValueError("it must begin with `version = 1`, the only version that this one reads")
+    document = parse_fields(data, code_pages)
     refuse_unknown(document, ("version", section))
+    return document
+
+
+def parse_fields(data: bytes, code_pages: Sequence[str] = ()) -> dict[str, Any]:
+    """The other fields of a TOML document with `version = 1`. Raises ValueError."""
+    document = _toml(data, detect_encoding(data, code_pages) or "utf-8")
+    if type(version := document.pop("version", None)) is not int or version != 1:
+        raise ValueError("it must begin with `version = 1`, the only version that this one reads")
     return document
 
 

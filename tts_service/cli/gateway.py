@@ -7,6 +7,7 @@ import click
 from gateway_aio import GatewayLimits, Replicas, Settings
 from onset import Tls
 from tts_service.cli.client_options import tls_options
+from tts_service.cli.config_file import ServerCommand, config_option
 from tts_service.cli.options import option
 from tts_service.cli.server_options import (
     LimitOverrides,
@@ -38,7 +39,8 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
         raise click.BadParameter(str(error)) from None
 
 
-@click.command(name="gateway")
+@click.command(name="gateway", cls=ServerCommand)
+@config_option
 @option(
     "--backend",
     required=True,

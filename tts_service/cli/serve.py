@@ -1,5 +1,6 @@
 """`onset serve`: the service and its gateway in one process."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 import gateway_aio
+from tts_service.cli.config_file import ServerCommand, config_option
 from tts_service.cli.options import (
     cache_dir_option,
     file_option,
@@ -33,6 +35,7 @@ from tts_service.cli.server_options import (
     wyoming_options,
 )
 from tts_service.engines.placement import AUTO, DEVICES
+from tts_service.engines.registry import parse_spec
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.config import StepTable
@@ -47,8 +50,20 @@ _DEFAULTS = ServiceSettings(cache_dir=Path())
 class _VoiceSpec(click.types.StringParamType):
     envvar_list_splitter = ","  # A path may hold spaces.
 
+    def relative_to(self, folder: Path, spec: str) -> str:
+        """The spec, with its source taken from `folder` if that is a path."""
+        engine, source = parse_spec(spec)
+        location = source.location
+        path = folder / os.path.expanduser(location)  # noqa: PTH111
+        # Other engines' sources with a slash may be hub ids.
+        is_path = location.startswith(".") or (engine == "piper" and os.sep in location)
+        if not (is_path or path.suffix in (".onnx", ".json") or os.path.exists(path)):  # noqa: PTH110
+            return spec
+        return f"{source.name}={engine}:{path}#{source.variant}".removeprefix("=").removesuffix("#")
 
-@click.command(name="serve")
+
+@click.command(name="serve", cls=ServerCommand)
+@config_option
 @option(
     "--voice",
     "voices",
