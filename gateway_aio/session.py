@@ -150,7 +150,7 @@ class ProxiedTurn:
         self._unsent = deque([pb.StreamSynthesizeRequest()])  # The first gets the config.
         self._unsent_characters = 0
         self._characters = 0
-        self._last_segment = pb.Segment()
+        self._announced_to = self._known_to_ms = 0
         self._playback_starts_at: float | None = None
         self._not_before = 0.0
         self._is_closed = False
@@ -159,7 +159,7 @@ class ProxiedTurn:
     @property
     def is_nearly_done(self) -> bool:
         """Whether it is on its last words, so that the turn after it should start."""
-        left = self._characters - self._last_segment.text_end
+        left = self._characters - self._announced_to
         return self._playback_starts_at is not None and left <= _LAST_CHARACTERS
 
     @property
@@ -167,7 +167,7 @@ class ProxiedTurn:
         """The earliest time at which playback can reach the end of the segments so far."""
         if self._playback_starts_at is None:
             return self._not_before
-        return self._playback_starts_at + self._last_segment.end_ms / 1000
+        return self._playback_starts_at + self._known_to_ms / 1000
 
     def write(self, text: str = "", *, flush: bool = False, end: bool = False) -> None:
         """Queues text for the service, and never waits. A closed or failed turn drops it."""
@@ -194,8 +194,11 @@ class ProxiedTurn:
             try:
                 async for event in self._call:
                     self._record.received(event)
+                    # An autoregressive voice's segment is only known as far as its audio.
+                    end_ms = event.segment.end_ms or event.audio.end_ms
+                    self._known_to_ms = max(self._known_to_ms, end_ms)
                     if event.HasField("segment"):
-                        self._last_segment = event.segment
+                        self._announced_to = event.segment.text_end
                     elif event.HasField("audio") and self._playback_starts_at is None:
                         self._playback_starts_at = max(time.monotonic(), self._not_before)
                     yield event

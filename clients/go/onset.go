@@ -20,7 +20,7 @@ import (
 	"onset/onsetv1"
 )
 
-// Event holds one of started, segment, audio, flushed and finished.
+// Event holds one of started, segment, audio, segment_end, flushed and finished.
 type Event = onsetv1.StreamSynthesizeResponse
 
 // Config has a default for every field, and may be nil.

@@ -60,7 +60,8 @@ export class Client {
 
   /**
    * Speaks a string, or an iterable or async iterable of tokens. Each event has one of `started`,
-   * `segment`, `audio`, `flushed` and `finished`. To interrupt, leave the loop or abort `signal`.
+   * `segment`, `audio`, `segment_end`, `flushed` and `finished`. To interrupt, leave the loop or
+   * abort `signal`.
    */
   async *stream(text, { signal, ...config } = {}) {
     signal?.throwIfAborted();

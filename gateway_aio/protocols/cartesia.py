@@ -114,21 +114,20 @@ class _Replies:
         self._flush_id = 1
         self._header = b""
         self._last_chunk_at = self._last_text_at = _now()
-        self._origin_ms = self._sent_ms = 0
+        self._origin_ms = 0
 
     def follow_pipecats_clock(self) -> None:
         """Called at each text. After a lull, times count from the audio that comes next."""
         if _now() - max(self._last_text_at, self._last_chunk_at) > _PIPECAT_PATIENCE_S:
-            self._origin_ms = self._sent_ms
+            self._origin_ms = self.transcript.timed_to_ms
         self._last_text_at = _now()
 
     def to(self, event: pb.StreamSynthesizeResponse) -> list[Message]:
         match event.WhichOneof("event"):
             case "started":
                 self._header = self.generation.header()
-            case "segment":
-                self._sent_ms = event.segment.end_ms
-                return self._timestamps(self.transcript.characters(event.segment))
+            case "segment" | "segment_end":
+                return self._timestamps(self.transcript.timed_by(event))
             case "audio":
                 return self._chunks(event.audio.data)
             case "flushed" if self.flushes.popleft():

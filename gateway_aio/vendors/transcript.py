@@ -45,7 +45,8 @@ class Transcript:
         self._untimed = ""
         """The text as the client wrote it, from the service's offset `_timed_to` on."""
         self._timed_to = 0
-        self._timed_to_ms = 0
+        self.timed_to_ms = 0
+        self._segment = pb.Segment()
         self._held = ""
         self._last = " "
 
@@ -80,6 +81,16 @@ class Transcript:
             return False
         return any(map(str.isalnum if self._last.isspace() else str.isalpha, words))
 
+    def timed_by(self, event: pb.StreamSynthesizeResponse) -> list[Timed]:
+        """The characters of a segment, at the event that tells where it ends. Otherwise none."""
+        if event.HasField("segment"):
+            self._segment.CopyFrom(event.segment)
+        elif event.HasField("segment_end"):
+            self._segment.end_ms = event.segment_end.end_ms
+        else:
+            return []
+        return self.characters(self._segment) if self._segment.end_ms else []
+
     def characters(self, segment: pb.Segment) -> list[Timed]:
         """Times the text up to a segment's end. Each pause belongs to the space in it."""
         offset = self._timed_to
@@ -87,7 +98,7 @@ class Transcript:
         assert spaces
         text, self._untimed = self._untimed[: spaces.end()], self._untimed[spaces.end() :]
         timed: list[Timed] = []
-        position, now_ms = 0, max(self._timed_to_ms, segment.start_ms)
+        position, now_ms = 0, max(self.timed_to_ms, segment.start_ms)
         # Without word timing, the characters share the segment evenly.
         words: Sequence[pb.Word | pb.Segment] = segment.words or [segment]
         for word in words:
@@ -99,13 +110,13 @@ class Transcript:
             position, now_ms = end, max(word.end_ms, start_ms)
             timed += _spread(text[start:end], start_ms, now_ms)
         self._timed_to += len(text)
-        self._timed_to_ms = max(segment.end_ms, now_ms)
-        return timed + _pause(text[position:], now_ms, self._timed_to_ms)
+        self.timed_to_ms = max(segment.end_ms, now_ms)
+        return timed + _pause(text[position:], now_ms, self.timed_to_ms)
 
     def remainder(self) -> list[Timed]:
         """Returns the silent text after a finished turn's last segment."""
         text, self._untimed = self._untimed, ""
-        return _spread(text, self._timed_to_ms, self._timed_to_ms)
+        return _spread(text, self.timed_to_ms, self.timed_to_ms)
 
     def _add_tag(self, tag: re.Match[str]) -> str:
         if not tag["name"]:  # Phonemes or laughter: silent, but a word in the client's history.

@@ -8,12 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.machines import (
+    MB,
+    autoregressive_voice,
     cpu_voice,
     gpu_voice,
     long_voice,
     most_at_once,
     simulate,
     step_voice,
+    watch_memory,
 )
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.request import Ordering
@@ -27,6 +30,7 @@ MACHINES = {
         {"cpu": slots},
         [cpu_voice(), gpu_voice(), long_voice(), step_voice()],
     ),
+    "autoregressive": lambda slots: ({"cpu": slots}, [autoregressive_voice(), cpu_voice()]),
     "two devices": lambda slots: (
         {"cpu": slots, "cuda": 1},
         [cpu_voice(), long_voice(takes_clauses=True, renders_whole=True), gpu_voice(device="cuda")],
@@ -58,8 +62,12 @@ def finished_simulations(draw):
         stops_reading_after=st.just(math.inf),
     )
     cache_bytes = draw(st.sampled_from([0, 2**20]))
-    simulation = Simulation(SchedulerConfig(slots), *voices, cache_bytes=cache_bytes)
-    return simulation, voices, simulation.run(draw(st.lists(call, min_size=1, max_size=24)))
+    config = SchedulerConfig(slots, kv_cache_bytes=draw(st.sampled_from([1, 4, 100])) * MB)
+    simulation = Simulation(config, *voices, cache_bytes=cache_bytes)
+    held = watch_memory(voices[0])
+    calls = simulation.run(draw(st.lists(call, min_size=1, max_size=24)))
+    assert max(held, default=0) * voices[0].info.job_bytes <= config.kv_cache_bytes
+    return simulation, voices, calls
 
 
 @settings(max_examples=150)
@@ -126,7 +134,8 @@ def check_the_slot_bound(simulation):
     for device, slots in simulation.scheduler.config.slots.items():
         on_device = [each for each in simulation.passes if each.batch.voice.info.device == device]
         assert most_at_once(on_device) <= slots
-    assert most_at_once([each for each in simulation.passes if each.batch.voice.info.model]) <= 1
+    infos = [(each, each.batch.voice.info) for each in simulation.passes]
+    assert most_at_once([each for each, info in infos if info.model and not info.is_reentrant]) <= 1
     for each in simulation.passes:
         assert len(each.calls) <= each.batch.voice.info.max_batch
         assert {call.voice for call in each.calls} == {each.batch.voice}
@@ -141,6 +150,9 @@ def check_delivery_order(calls):
     for call in calls:
         heard = np.concatenate([[], *call.listener.heard])
         written = render(word.strip(",.") for word in call.text.split())
+        if call.voice.info.is_autoregressive:  # Its words have other lengths.
+            assert np.all((np.diff(heard) == 1) | (heard[1:] % 1000 == 0))
+            heard, written = heard[heard % 1000 == 0], written[written % 1000 == 0]
         assert np.array_equal(
             heard, written if call.outcome == "finished" else written[: len(heard)]
         )
@@ -175,4 +187,5 @@ def check_that_nothing_leaks(simulation):
     for device in simulation.scheduler.devices.values():
         assert not device.requests
         assert not device.running
+        assert not device.holding_memory
         assert all(not request.segments for request, _ in device.between_calls.values())

@@ -40,7 +40,8 @@ class VoiceInfo:
     renders_whole: bool = False
     """It has no audio until a segment is done."""
     is_autoregressive: bool = False
-    """It learns a segment's length only at the end, so the alignment follows the audio."""
+    """It learns a segment's length only at the end, so the alignment follows the audio. It has no
+    word timing."""
     is_cloned: bool = False
     """It, or one of its variants, imitates a recording that the operator gave it."""
     approximates: bool = False
@@ -58,6 +59,8 @@ class VoiceInfo:
     model: str = ""
     """If set, voices with the same value share one model, which runs one pass at a time. Such a
     batch may hold the jobs of any of them, and is given to one of them to advance."""
+    is_reentrant: bool = False
+    """Its shared `model` can run passes in several slots at once after all."""
 
     def can_say(self, ipa: str) -> bool:
         return self.takes_ipa and self.has_phonemes_of(ipa)

@@ -17,6 +17,7 @@ from tts_service.pipeline.events import (
     Finished,
     Flushed,
     Segment,
+    SegmentEnd,
     Started,
     TimedPhoneme,
     TimedWord,
@@ -128,6 +129,9 @@ class TurnDriver:
                     yield self._segment(action)
                 case Retire():
                     report.add_segment(action.timings)
+                    if self._voice.is_autoregressive:
+                        end_ms = encoder.written_samples * 1000 // self._voice.sample_rate
+                        yield SegmentEnd(self._segments - 1, end_ms)
                     await asyncio.sleep(0)  # A run of cached segments would hold the loop.
                 case Flush():
                     if audio := await self._encode(encoder.flush):
@@ -188,11 +192,15 @@ class TurnDriver:
 
     def _segment(self, segment: Announce) -> Segment:
         """Places a segment on the encoder's timeline, to which flushes add silence."""
-        start, spans = self._encoder.written_samples, segment.alignment.word_spans
+        start = self._encoder.written_samples
+        index, self._segments = self._segments, self._segments + 1
 
         def ms(sample: int) -> int:
             return (start + sample) * 1000 // self._voice.sample_rate
 
+        if segment.alignment is None:
+            return Segment(index, segment.text, ms(0), 0, segment.steps, ())
+        spans = segment.alignment.word_spans
         phonemes = [
             tuple(TimedPhoneme(each.ipa, ms(each.start), ms(each.end)) for each in own)
             for own in segment.alignment.phonemes
@@ -201,5 +209,4 @@ class TurnDriver:
         timed = tuple(
             TimedWord(word, ms(first), ms(last), own) for word, (first, last), own in words
         )
-        index, self._segments = self._segments, self._segments + 1
         return Segment(index, segment.text, ms(0), ms(segment.length), segment.steps, timed)

@@ -41,6 +41,12 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
+class SegmentEnd:
+    index: int
+    end_ms: int
+
+
+@dataclass(frozen=True, slots=True)
 class Audio:
     data: bytes
     end_ms: int
@@ -59,4 +65,4 @@ class Finished:
     compute_ms: float
 
 
-Event: TypeAlias = Started | Segment | Audio | Flushed | Finished
+Event: TypeAlias = Started | Segment | SegmentEnd | Audio | Flushed | Finished

@@ -60,6 +60,7 @@ BETWEEN_SEGMENTS. The front of the queue decides. A flush point gives `Flush`. A
 IN_SEGMENT. `Speak` hands out the audio as it is made, and `Retire` follows the last of it. With
 `max_lead_ms`, audio is held back while the listener has more than that buffered. A costly
 encoding takes a slot, which `on_encoded` frees, unless the listener is about to need that audio.
+An autoregressive voice's segment is announced without a length, which only `Retire` settles.
 
 In the last three phases, a turn that has gone quiet may lose its room. It asks again when it has
 something to say, and says nothing new until it has room. So it starts late, but then has no gap.
@@ -140,9 +141,10 @@ class Announce:
     """Describe a segment to the caller. Its audio comes next."""
 
     text: TextSegment
-    alignment: Alignment
+    alignment: Alignment | None
+    """None for an autoregressive voice, even if the segment was cached."""
     length: int
-    """In samples, with its pause."""
+    """In samples, with its pause. It means nothing without an alignment."""
     steps: int
 
 
@@ -338,10 +340,10 @@ class TurnState:
             return wait
 
         if self.phase is Phase.BETWEEN_SEGMENTS:
-            assert segment.alignment is not None
             self.phase = Phase.IN_SEGMENT
             steps = segment.synthesis_input.steps
-            return Announce(source, segment.alignment, len(segment.audio), steps)
+            alignment = None if request.voice.info.is_autoregressive else segment.alignment
+            return Announce(source, alignment, len(segment.audio), steps)
 
         self._has_sounded = True
         if segment.is_sent:

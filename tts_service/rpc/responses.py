@@ -2,9 +2,18 @@
 
 from collections.abc import Iterable
 
+from onset.transport.segments import ended_segments
 from onset.v1 import tts_pb2 as pb
 from tts_service.engines.protocol import VoiceInfo
-from tts_service.pipeline.events import Audio, Event, Finished, Flushed, Segment, Started
+from tts_service.pipeline.events import (
+    Audio,
+    Event,
+    Finished,
+    Flushed,
+    Segment,
+    SegmentEnd,
+    Started,
+)
 
 
 def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
@@ -15,6 +24,9 @@ def stream_response(event: Event) -> pb.StreamSynthesizeResponse:
             return pb.StreamSynthesizeResponse(started=_turn_info(event))
         case Segment():
             return pb.StreamSynthesizeResponse(segment=segment_message(event))
+        case SegmentEnd(index, end_ms):
+            segment_end = pb.SegmentEnd(index=index, end_ms=end_ms)
+            return pb.StreamSynthesizeResponse(segment_end=segment_end)
         case Flushed(text_end, audio_ms):
             flushed = pb.Flushed(text_end=text_end, audio_ms=audio_ms)
             return pb.StreamSynthesizeResponse(flushed=flushed)
@@ -27,10 +39,9 @@ def unary_response(events: list[Event]) -> pb.SynthesizeResponse:
     started, *middle, finished = events
     assert isinstance(started, Started)
     assert isinstance(finished, Finished)
+    segments = ended_segments(map(stream_response, middle))
     return pb.SynthesizeResponse(
-        info=_turn_info(started),
-        segments=[segment_message(event) for event in middle if isinstance(event, Segment)],
-        summary=_summary(finished),
+        info=_turn_info(started), segments=segments, summary=_summary(finished)
     )
 
 
@@ -47,6 +58,7 @@ def voices_response(voices: Iterable[VoiceInfo]) -> pb.ListVoicesResponse:
                 takes_ipa=info.takes_ipa,
                 max_steps=info.max_steps,
                 has_phoneme_timing=info.has_phoneme_timing,
+                sends_segment_end=info.is_autoregressive,
             )
             for info in voices
         ]

@@ -14,7 +14,7 @@ from tts_service.audio.headers import seal_file
 from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.driver import TurnDriver
-from tts_service.pipeline.events import Audio, Event, Segment, Started
+from tts_service.pipeline.events import Audio, Event, Segment, SegmentEnd, Started
 from tts_service.rpc import responses
 
 _LENGTH_DELIMITED = 2
@@ -46,7 +46,8 @@ class UnaryResponse:
                     self._hold(len(event.data))
                     audio.write(event.data)
                     continue
-                if isinstance(event, Segment):  # Pauses can make hours of audio from little text.
+                # Pauses can make hours of audio from little text.
+                if isinstance(event, Segment | SegmentEnd):
                     most_s = self._limits.unary_audio_s
                     check_limit(event.end_ms // 1000, most_s, "seconds in one Synthesize call")
                 others.append(event)

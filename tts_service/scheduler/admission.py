@@ -2,8 +2,8 @@
 
 A listener has room if the work of all listeners, with its own, fits into part of the slots' time
 (`demand.py`) and its first audio would not be far too late. The rest of that time absorbs bursts
-and wrong forecasts. Nobody passes a turn that is waiting for room, except in the order of
-`first_in_line`.
+and wrong forecasts. Any turn also needs memory for a job (`memory.py`). Nobody passes a turn that
+is waiting for room, except in the order of `first_in_line`.
 
 A listener keeps its room until it ends or goes quiet. A quiet one must ask again before it goes
 on, and then waits for as long as it takes.
@@ -18,6 +18,7 @@ from tts_service.scheduler import demand
 from tts_service.scheduler.deadlines import shared_work
 from tts_service.scheduler.demand import Demand
 from tts_service.scheduler.device import Device
+from tts_service.scheduler.memory import Reservations
 from tts_service.scheduler.request import Request
 
 BATCH_TURNS_PER_SLOT = 32
@@ -34,6 +35,7 @@ class Rule(StrEnum):
     """Why there is no room."""
 
     CAPACITY = auto()
+    MEMORY = auto()
     FIRST_AUDIO = auto()
     QUEUE = auto()
     """Other turns are waiting before it."""
@@ -47,6 +49,8 @@ def rule_against(devices: Mapping[str, Device], request: Request, now: float) ->
     device = devices[request.voice.info.device]
     if _misses_deadline(device, request, now):
         return Rule.DEADLINE
+    if not _with_memory(device, [request], now):
+        return Rule.MEMORY
     if first_in_line(device, now) is not request:
         return Rule.BATCH_TURNS if request.params.is_batch else Rule.QUEUE
     if not _needs_room(device, request, now):
@@ -76,7 +80,7 @@ def first_in_line(device: Device, now: float) -> Request | None:
     """The waiting request that is next to get room.
 
     First come those that need none, then those that are favored, then those that resume, and then
-    the oldest. One whose key has its fill of such turns holds up nobody.
+    the oldest. One that lacks memory, or whose key has its fill of such turns, holds up nobody.
     """
     turns = _turns_by_kind(device)
 
@@ -84,8 +88,8 @@ def first_in_line(device: Device, now: float) -> Request | None:
         is_favored = _is_favored(device, request, turns)
         return _needs_room(device, request, now), not is_favored, not request.is_resuming
 
-    in_line = (each for each in device.waiting if not _has_its_fill(device, each, turns, now))
-    return min(in_line, key=rank, default=None)
+    in_line = [each for each in device.waiting if not _has_its_fill(device, each, turns, now)]
+    return min(_with_memory(device, in_line, now), key=rank, default=None)
 
 
 def quiet_requests(device: Device, now: float) -> list[Request]:
@@ -124,6 +128,12 @@ def headroom(device: Device, request: Request, now: float) -> float:
     """By what factor the listeners' work could grow before such a request would be refused."""
     load = demand.load(device, request, _demands_on(device, now))
     return device.config.utilization / load if load else math.inf
+
+
+def _with_memory(device: Device, requests: list[Request], now: float) -> list[Request]:
+    if not any(request.voice.info.job_bytes for request in requests):
+        return requests
+    return list(filter(Reservations(device, now).has_room_for, requests))
 
 
 def _needs_room(device: Device, request: Request, now: float) -> bool:

@@ -9,6 +9,7 @@ PRESETS = {
     "fast": "10:6,25:10,50:14,16",
 }
 DEFAULT_MIN_STEPS = 12
+DEFAULT_KV_CACHE_MB = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,8 @@ class SchedulerConfig:
     """The target for a turn's first audio."""
     step_table: StepTable = DEFAULT_TABLE
     min_steps: int = DEFAULT_MIN_STEPS
+    kv_cache_bytes: int = DEFAULT_KV_CACHE_MB * 2**20
+    """On each device, the most memory that jobs may hold. See `memory.py`."""
     utilization: float = 0.7
     """The part of the slots' time that admission hands out. The rest absorbs bursts."""
     text_kept_s: float = 3.0

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tts_service.audio.types import Encoding
 from tts_service.engines.protocol import WorkItem
@@ -72,6 +73,16 @@ class PassCost:
         self.per_unit = (mean_seconds - self.fixed) / mean_size if mean_size else 0.0
 
 
+@dataclass(slots=True)
+class JobCost:
+    """The slot seconds that one job has taken."""
+
+    least_s: float = 0.0
+    """In the terms of `VoiceCosts.per_audio_second`."""
+    shared_s: float = 0.0
+    """The fixed parts of its passes, which a batch divides among its jobs."""
+
+
 class VoiceCosts:
     """The measured costs of one model."""
 
@@ -82,6 +93,8 @@ class VoiceCosts:
         self.per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
         """Slot seconds for a second of audio, with full batches and the fewest steps allowed.
         It includes the work on the text."""
+        self.shared_per_audio_second = Ratio(memory=_MEMORY_OF_SEGMENTS)
+        """The fixed parts of the passes that make a second of one job's audio."""
         self.audio_per_chunk = Ratio()
         self.audio_per_character = Ratio(until_measured=0.07)
         """Seconds of speech for a written character, at speed 1."""
@@ -95,6 +108,7 @@ class VoiceCosts:
     def forget_times(self) -> None:
         self.per_pass.forget()
         self.per_audio_second.forget()
+        self.shared_per_audio_second.forget()
         for cost in self._by_kind.values():
             cost.forget()
 
@@ -105,6 +119,18 @@ class VoiceCosts:
         """Whether most of the work item's cost alone is the fixed part."""
         cost = self._by_kind[work_item.kind]
         return cost.per_unit * work_item.size < cost.fixed
+
+    def shared_seconds(self, work_item: WorkItem) -> float:
+        """The part of the work item's cost that a batch would divide."""
+        return self._by_kind[work_item.kind].fixed if self.is_worth_sharing(work_item) else 0.0
+
+    def cost_of_small_batches(self, batch_size: float) -> float:
+        """What a second of audio costs beyond `per_audio_second`, in batches of this size."""
+        shared = self.shared_per_audio_second.value
+        # A batch stops growing at twice the time of a lone job. See `edf.py`.
+        own = self.per_audio_second.value - shared / self._max_batch
+        largest = min(self._max_batch, 2 + shared // own if own > 0 else math.inf)
+        return shared * (1 / min(max(batch_size, 1), largest) - 1 / self._max_batch)
 
     def work_seconds(self, work_items: Sequence[WorkItem], batch_size: int = 1) -> float:
         """One job's share of the slot time for `work_items`, if `batch_size` jobs run together."""

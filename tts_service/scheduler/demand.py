@@ -6,9 +6,9 @@ listener however much text it holds, and a long lead only puts off what a listen
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
@@ -102,10 +102,25 @@ def load(device: Device, request: Request, demands: Sequence[Demand]) -> float:
 
     If the request's model runs one pass at a time, its demands must also fit into one slot.
     """
+    demands = _in_their_batches(demands, device.slots_for(request))
     need = needs(demands) / device.slots
     if device.slots_for(request) < device.slots:
         need = np.maximum(need, needs([each for each in demands if each.model is request.costs]))
     return float(np.max(need / HORIZONS_S))
+
+
+def _in_their_batches(demands: Sequence[Demand], slots: int) -> Sequence[Demand]:
+    """An autoregressive job has one row of a pass, so a few listeners cannot fill the batches."""
+    listeners = Counter(each.model for each in demands)
+    added = {
+        model: model.cost_of_small_batches(count / slots)
+        for model, count in listeners.items()
+        if model and model.shared_per_audio_second.value
+    }
+    return [
+        replace(each, cost=each.cost + added[each.model]) if each.model in added else each
+        for each in demands
+    ]
 
 
 def _ready_s(requests: Sequence[Request]) -> float:

@@ -39,8 +39,10 @@ class Device:
         """Those that have room. A dict keeps their order, and with it every tie, repeatable."""
         self.waiting: dict[Request, None] = {}
         """Those that wait for room, the oldest first."""
+        self.holding_memory: dict[Request, None] = {}
+        """The admitted requests whose jobs hold memory, even if they have lost their room."""
         self.recheck_at = math.inf
-        """When to look for room for them again."""
+        """When to look again for room for those that wait."""
         self.between_calls: dict[PlaybackSession, tuple[Request, float]] = {}
         """For sessions with an ordering key: the last request to close, and when. Oldest first."""
         self.running: list[Batch] = []
@@ -75,9 +77,11 @@ class Device:
                 session.not_before = min(
                     (candidate.allowed_at for candidate in own), default=math.inf
                 )
-                candidates += [
-                    c for c in own if c.allowed_at <= now and c.segment.request in self.requests
-                ]
+                for candidate in own:
+                    if candidate.allowed_at > now:
+                        soonest = min(soonest, candidate.allowed_at)
+                    elif candidate.segment.request in self.requests:
+                        candidates.append(candidate)
             if now < session.not_before < soonest:
                 soonest = session.not_before
         self._next_allowed_at = soonest
@@ -91,7 +95,8 @@ class Device:
 
     def slots_for(self, request: Request) -> int:
         """How many passes of the request's model can run at once."""
-        return 1 if request.voice.info.model else self.slots
+        info = request.voice.info
+        return 1 if info.model and not info.is_reentrant else self.slots
 
     def has_room_for(self, request: Request) -> bool:
         running = sum(batch.segments[0].request.costs is request.costs for batch in self.running)

@@ -21,6 +21,7 @@ from operator import attrgetter
 
 from tts_service.scheduler.deadlines import Candidate, slacks
 from tts_service.scheduler.device import Device
+from tts_service.scheduler.memory import within_budget
 from tts_service.scheduler.request import Request
 
 BATCH_SHARE = 0.05
@@ -42,6 +43,8 @@ class Waiting:
 
 def waiting(device: Device, now: float) -> Waiting:
     runnable = [c for c in device.candidates(now) if device.has_room_for(c.segment.request)]
+    if device.holding_memory:
+        runnable = within_budget(device, runnable, now)
     interactive, batch_priority = [], []
     for candidate in [c for c in runnable if not _would_crowd_out(device, c, runnable, now)]:
         if candidate.segment.request.params.is_batch:

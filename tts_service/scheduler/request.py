@@ -20,7 +20,7 @@ import numpy as np
 from tts_service.audio.types import Encoding, Samples
 from tts_service.engines.protocol import Alignment, AudioChunk, Job, SynthesisInput, Voice, WorkItem
 from tts_service.scheduler.clock import PlaybackClock
-from tts_service.scheduler.costs import Ratio, VoiceCosts
+from tts_service.scheduler.costs import JobCost, Ratio, VoiceCosts
 from tts_service.telemetry.timings import SegmentTimings
 from tts_service.text.types import FlushPoint, TextSegment
 
@@ -28,6 +28,10 @@ log = logging.getLogger(__name__)
 
 MISSING_TURN_S = 1.0
 """How long a turn is assumed to last while its call has not arrived."""
+_LAST_WORDS_S = 0.5
+"""What is taken to be left of a segment that has outlasted its estimate."""
+_SHORTEST_SHARE = 0.5
+"""A segment of unknown length is taken to last at least this part of its estimate."""
 _COSTLY_ENCODING = 0.001
 """CPU seconds for a second of audio. Below this, passing a slot on would cost as much."""
 _NO_SAMPLES: Samples = np.zeros(0, np.float32)
@@ -114,13 +118,15 @@ class QueuedSegment:
     """The equal segments in flight, itself among them. See `twins.py`."""
     twin_key: Hashable = None
     upcoming: Sequence[WorkItem] = ()
+    has_begun: bool = False
+    """Its job has had a pass, and so holds its memory."""
     running: bool = False
     runs_alone: bool = False
     """It was in a batch that failed, and may be the cause."""
     needed_at: float = math.inf
     """When a playing listener needs the audio of the pass that is running."""
-    least_cost_s: float = 0.0
-    """What it has cost so far, in the terms of `VoiceCosts.per_audio_second`."""
+    cost: JobCost = field(default_factory=JobCost)
+    """So far. Twins have one between them."""
 
     alignment: Alignment | None = None
     audio: Samples = field(default_factory=lambda: _NO_SAMPLES)
@@ -137,8 +143,15 @@ class QueuedSegment:
     @property
     def unmade_s(self) -> float:
         if self.alignment is None:
-            return self.characters * self.request.costs.audio_per_character.value
+            return self._estimate_unmade_s(1.0)
         return (len(self.audio) - self.made) / self.request.sample_rate
+
+    @property
+    def least_unmade_s(self) -> float:
+        """For the deadline of what follows it, which must hold even if it ends early."""
+        if self.alignment is None and self.request.voice.info.is_autoregressive:
+            return self._estimate_unmade_s(_SHORTEST_SHARE)
+        return self.unmade_s
 
     @property
     def is_sent(self) -> bool:
@@ -178,10 +191,12 @@ class QueuedSegment:
                 log.exception("a job of %s failed to close", self.request.voice.info.name)
 
     def receive(self, chunk: AudioChunk, upcoming: Sequence[WorkItem] = ()) -> None:
+        end = self.made + len(chunk.samples)
         if chunk.alignment is not None:
             self.alignment = chunk.alignment
-            self.audio = np.zeros(chunk.alignment.length + self.pause, np.float32)
-        end = self.made + len(chunk.samples)
+            self._resize(chunk.alignment.length + self.pause)
+        elif end > len(self.audio) and self.request.voice.info.is_autoregressive:
+            self._resize(2 * end)
         self.audio[self.made : end] = chunk.samples
         self.made, self.upcoming = end, upcoming
         if not self.upcoming:
@@ -193,6 +208,16 @@ class QueuedSegment:
     def fail(self, error: Exception) -> None:
         self.error = error
         self.close_job()
+
+    def _estimate_unmade_s(self, share: float) -> float:
+        estimate_s = share * self.characters * self.request.costs.audio_per_character.value
+        if not self.made:
+            return estimate_s
+        return max(estimate_s - self.made / self.request.sample_rate, _LAST_WORDS_S)
+
+    def _resize(self, length: int) -> None:
+        made, self.audio = self.audio[: self.made], np.zeros(length, np.float32)
+        self.audio[: self.made] = made
 
 
 @dataclass(eq=False, slots=True)
@@ -346,5 +371,5 @@ class PlaybackSession:
             for segment in request.segments:
                 ahead += segment.unsent_s
                 yield segment, ahead
-                ahead += segment.unmade_s
+                ahead += segment.least_unmade_s
             ahead += request.held_s

@@ -19,6 +19,7 @@ _REFUSING_S = 0.1
 
 _CAUSES = {
     Rule.CAPACITY: "could not keep one more listener supplied",
+    Rule.MEMORY: "has no memory left for one more KV cache",
     Rule.FIRST_AUDIO: "could not start this turn in time",
     Rule.QUEUE: "other turns are waiting before this one",
     Rule.QUEUE_FULL: f"{MAX_WAITING} turns of this key are waiting already",
@@ -66,6 +67,7 @@ def serve_queue(devices: Mapping[str, Device], device: Device, now: float) -> No
 def leave(device: Device, request: Request, now: float) -> None:
     """Forget a closed request. A session with an ordering key may have another on its way."""
     device.waiting.pop(request, None)
+    device.holding_memory.pop(request, None)
     if request.has_room:
         del device.requests[request]
         if request.session.key and not request.params.is_batch:
@@ -101,6 +103,8 @@ def _give(device: Device, request: Request, now: float) -> None:
         session.restart(now)
     del device.waiting[request]
     device.requests[request] = None
+    if request.voice.info.job_bytes:
+        device.holding_memory[request] = None
     request.is_admitted = request.has_room = True
     session.not_before = -math.inf
 

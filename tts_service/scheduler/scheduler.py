@@ -201,7 +201,7 @@ class Scheduler:
         if ready:
             segment.receive(ready)
         else:
-            segment.least_cost_s = timings.text.busy_s
+            segment.cost.least_s = timings.text.busy_s
             self._twins.start_or_share(segment, twin_key)
         self._reconsider(request)
 
@@ -360,7 +360,7 @@ def _start_batch(device: Device, picked: Sequence[Candidate], threads: int, now:
         segment = candidate.segment
         segment.needed_at, segment.request.served_at = candidate.needed_at, now
         for twin in segment.twins:
-            twin.running = True
+            twin.running = twin.has_begun = True
     slot = min(set(range(device.slots)) - {batch.slot for batch in device.running})
     jobs = [segment.job for segment in segments if segment.job]
     batch = Batch(leader.voice, segments, jobs, work_items, slot, threads, now, forecast_s)
@@ -391,7 +391,6 @@ def _store_audio(
         try:
             upcoming = segment.job.upcoming() if segment.job else ()
             for twin in segment.twins:
-                twin.least_cost_s = segment.least_cost_s
                 twin.receive(chunk, upcoming)
         except Exception as error:
             for twin in segment.twins:
@@ -403,13 +402,18 @@ def _learn(segment: QueuedSegment, chunk: AudioChunk, seconds: float) -> None:
     costs, rate = segment.request.costs, segment.request.sample_rate
     if segment.steps and segment.upcoming[0].kind == STEP:
         seconds *= segment.steps.floor / segment.synthesis_input.steps
-    segment.least_cost_s += seconds
+    segment.cost.least_s += seconds
+    if segment.request.voice.info.is_autoregressive:
+        segment.cost.shared_s += costs.shared_seconds(segment.upcoming[0])
     if chunk.alignment is not None and segment.characters:
         costs.audio_per_character.add(chunk.alignment.length / rate, segment.characters)
     if len(chunk.samples):
         costs.audio_per_chunk.add(len(chunk.samples) / rate, 1)
-        alignment = chunk.alignment or segment.alignment
-        # Only whole segments count. A first chunk bears the cost of encoding all its sentence, so
-        # a run of cancelled turns would make the voice look ten times as expensive.
-        if alignment and segment.made + len(chunk.samples) == alignment.length:
-            costs.per_audio_second.add(segment.least_cost_s, alignment.length / rate)
+    elif chunk.alignment is None:
+        return
+    alignment = chunk.alignment or segment.alignment
+    # Only whole segments count. A first chunk bears the cost of encoding all its sentence, so a
+    # run of cancelled turns would make the voice look ten times as expensive.
+    if alignment and 0 < alignment.length == segment.made + len(chunk.samples):
+        costs.per_audio_second.add(segment.cost.least_s, alignment.length / rate)
+        costs.shared_per_audio_second.add(segment.cost.shared_s, alignment.length / rate)

@@ -55,7 +55,7 @@ def _catch_up(segment: QueuedSegment, twin: QueuedSegment) -> None:
     """Share a twin's job, and take the audio that it has so far."""
     segment.synthesis_input, segment.steps = twin.synthesis_input, twin.steps
     segment.job, segment.upcoming, segment.running = twin.job, twin.upcoming, twin.running
-    segment.least_cost_s = twin.least_cost_s
-    if twin.alignment:
-        made = twin.audio[: min(twin.made, twin.alignment.length)]
-        segment.receive(AudioChunk(made, twin.alignment), twin.upcoming)
+    segment.has_begun, segment.cost = twin.has_begun, twin.cost
+    if twin.alignment or twin.made:
+        made = min(twin.made, twin.alignment.length) if twin.alignment else twin.made
+        segment.receive(AudioChunk(twin.audio[:made], twin.alignment), twin.upcoming)

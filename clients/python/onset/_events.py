@@ -54,9 +54,18 @@ class Segment:
     text_end: int
     start_ms: int
     end_ms: int
+    """In a stream, zero for a voice that `sends_segment_end`."""
     steps: int
     words: tuple[Word, ...]
     """Empty for a voice without word timing."""
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentEnd:
+    """The end of a segment whose length was not known. It comes after that segment's audio."""
+
+    index: int
+    end_ms: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +95,7 @@ class Finished:
     compute_ms: float
 
 
-Event: TypeAlias = Started | Segment | Audio | Flushed | Finished
+Event: TypeAlias = Started | Segment | SegmentEnd | Audio | Flushed | Finished
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +126,8 @@ class Voice:
     takes_ipa: bool
     max_steps: int
     has_phoneme_timing: bool = False
+    sends_segment_end: bool = False
+    """It learns a segment's length only at the end, which a `SegmentEnd` then gives."""
 
 
 def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:
@@ -126,6 +137,8 @@ def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:
             return Audio(response.audio.data, response.audio.end_ms)
         case "segment":
             return _read_segment(response.segment)
+        case "segment_end":
+            return _read(SegmentEnd, response.segment_end)
         case "started":
             return _read(Started, response.started, encoding=_encoding(response.started))
         case "flushed":
@@ -165,7 +178,9 @@ def _encoding(info: pb.TurnInfo) -> str:
     return pb.AudioEncoding.Name(info.encoding).removeprefix("AUDIO_ENCODING_").lower()
 
 
-Value = TypeVar("Value", Started, Phoneme, Word, Segment, Flushed, Finished, Speech, Voice)
+Value = TypeVar(
+    "Value", Started, Phoneme, Word, Segment, SegmentEnd, Flushed, Finished, Speech, Voice
+)
 
 
 def _read(kind: type[Value], message: Message, **given: Any) -> Value:

@@ -9,6 +9,7 @@ seconds without a gap undo one step.
 There is no clock and no I/O here. Time passes only by `pull`.
 """
 
+import math
 from array import array
 from collections import deque
 
@@ -63,7 +64,7 @@ class JitterBuffer:
         self._plenty_ms = min(max_lead_ms / 2 or CAPACITY_MS, CAPACITY_MS)
         self._pcm = bytearray()
         self._played_bytes = 0
-        self._segment_ends_ms: deque[int] = deque()
+        self._segment_ends_ms: deque[float] = deque()
         self._finished = False
         self._flowing = False
         self._silence_ms: float | None = None
@@ -81,7 +82,10 @@ class JitterBuffer:
         return self._finished and not self._pcm
 
     def announce(self, segment_end_ms: int) -> None:
-        self._segment_ends_ms.append(segment_end_ms)
+        """Zero: the end is not known yet, and the next call gives it."""
+        if self._segment_ends_ms and self._segment_ends_ms[-1] == math.inf:
+            self._segment_ends_ms.pop()
+        self._segment_ends_ms.append(segment_end_ms or math.inf)
 
     def push(self, pcm: bytes) -> None:
         if not self._finished:
@@ -148,5 +152,5 @@ class JitterBuffer:
     def _ms(self, size: int) -> float:
         return size * 1000 / (self._rate * SAMPLE_BYTES)
 
-    def _bytes(self, ms: int) -> int:
+    def _bytes(self, ms: float) -> int:
         return round(ms * self._rate / 1000) * SAMPLE_BYTES

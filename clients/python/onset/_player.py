@@ -10,7 +10,7 @@ from typing import Self
 
 from onset._async import AsyncTurn
 from onset._device import DeviceError, OutputStream, check_device, open_device
-from onset._events import Audio, Event, Finished, Segment, Started
+from onset._events import Audio, Event, Finished, Segment, SegmentEnd, Started
 from onset._jitter import SAMPLE_BYTES, JitterBuffer, PrebufferPolicy
 from onset._sync import Turn
 from onset._turn import BaseTurn
@@ -55,7 +55,7 @@ class _Playing:
                     self._buffering.mark()  # A turn holds this event until its first audio.
                     max_lead_ms = self._turn._outbox.config.max_lead_ms
                     self.buffer = JitterBuffer(rate, self._prebuffer, max_lead_ms)
-                case Segment():
+                case Segment() | SegmentEnd():
                     self.buffer.announce(event.end_ms)
                 case Audio():
                     self.buffer.push(event.data)

@@ -7,8 +7,9 @@ outbox, while the pump carries on. Events are held until the first audio, so a r
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
-from onset._events import Event, Finished, Segment, Started, Word, read_event
+from onset._events import Event, Finished, Segment, SegmentEnd, Started, Word, read_event
 from onset._options import Options, make_config, make_metadata
 from onset._outbox import Outbox, Token
 from onset._retry import Retries
@@ -63,7 +64,8 @@ class BaseTurn(ABC):
         end = 0
         for segment in self._segments:
             said_by_ms = segment.words[-1].end_ms if segment.words else segment.end_ms
-            if said_by_ms > played_ms:
+            is_unended = not segment.end_ms and segment is self._segments[-1]
+            if is_unended or said_by_ms > played_ms:
                 heard = [word.text_end for word in segment.words if word.end_ms <= played_ms]
                 end = max(heard, default=end)
                 break
@@ -104,6 +106,8 @@ class BaseTurn(ABC):
                 self._finished = True
         events, self._held = self._held, []
         self._segments += (event for event in events if isinstance(event, Segment))
+        if isinstance(event, SegmentEnd):
+            self._segments[-1] = replace(self._segments[-1], end_ms=event.end_ms)
         return events
 
     def _retry_delay(self, error: OnsetError) -> float:

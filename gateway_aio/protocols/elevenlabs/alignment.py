@@ -11,7 +11,7 @@ _PIECE_CHARACTERS = 1_000
 
 
 class Aligner:
-    """A segment's characters go with its first audio."""
+    """A segment's characters go with its first audio, or after its last if its end comes late."""
 
     def __init__(self) -> None:
         self.transcript = Transcript()
@@ -19,13 +19,13 @@ class Aligner:
 
     def pieces(self, event: pb.StreamSynthesizeResponse) -> list[tuple[str, list[Timed]]]:
         """Returns audio in base64, each piece with its characters. One of the two may be empty."""
-        if event.HasField("segment") and (timed := self.transcript.characters(event.segment)):
+        if timed := self.transcript.timed_by(event):
             # Pipecat's clock advances to the end of the last character, so that covers the pause.
-            timed[-1] = timed[-1]._replace(end_ms=max(timed[-1].end_ms, event.segment.end_ms))
+            timed[-1] = timed[-1]._replace(end_ms=self.transcript.timed_to_ms)
             self._unsent += timed
         if event.HasField("finished"):
             self._unsent += self.transcript.remainder()
-        elif not event.audio.data:
+        elif not (event.audio.data or event.HasField("segment_end")):
             return []
         unsent, self._unsent = self._unsent, []
         starts = range(0, len(unsent), _PIECE_CHARACTERS)

@@ -62,8 +62,8 @@ class TimestampObject(TimestampLines):
         match event.WhichOneof("event"):
             case "started":
                 return b'{"audio_base64": "'
-            case "segment":
-                self._characters += self.transcript.characters(event.segment)
+            case "segment" | "segment_end":
+                self._characters += self.transcript.timed_by(event)
             case "audio":
                 audio = self._odd_bytes + event.audio.data
                 whole = len(audio) - len(audio) % 3  # Base64 may be padded only at its end.

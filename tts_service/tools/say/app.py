@@ -3,7 +3,7 @@
 import os
 import signal
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -125,8 +125,11 @@ def _speak(
                         output.write(b"", sample_rate)
                     case onset.Segment():
                         progress.update(characters + event.text_end - progress.n)
-                        if subtitles:
-                            subtitles.add(event, offset_ms)
+                        segment = event
+                        if subtitles and segment.end_ms:
+                            subtitles.add(segment, offset_ms)
+                    case onset.SegmentEnd() if subtitles:
+                        subtitles.add(replace(segment, end_ms=event.end_ms), offset_ms)
                     case onset.Audio():
                         samples += len(event.data) // 2
                         output.write(event.data, sample_rate)

@@ -7,10 +7,11 @@ time to encode. Other encodings, the text and the network take none.
 
 from tts_service.tools.simulation.calls import Call, Listener, options, poisson_calls
 from tts_service.tools.simulation.simulation import Pass, Simulation
-from tts_service.tools.simulation.voices import FakeStepVoice, FakeVoice
+from tts_service.tools.simulation.voices import FakeAutoregressiveVoice, FakeStepVoice, FakeVoice
 
 __all__ = [
     "Call",
+    "FakeAutoregressiveVoice",
     "FakeStepVoice",
     "FakeVoice",
     "Listener",

@@ -21,7 +21,7 @@ from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.device import Batch
 from tts_service.scheduler.request import Request
 from tts_service.scheduler.scheduler import Scheduler
-from tts_service.tools.simulation.calls import Call, sentence
+from tts_service.tools.simulation.calls import Call, options, sentence
 from tts_service.tools.simulation.voices import RATE, FakeJob, FakeVoice
 
 _TIMER_LAG_S = 1e-6
@@ -70,6 +70,9 @@ class Simulation:
         self._jitter, self._words = Random(seed), Random(seed)
         for voice, seconds in itertools.product(voices, (1.0, 4.0)):
             self.run([Call(voice, self.now, [seconds])])
+        for voice in voices:  # Where work items have one size, only batches show the fixed cost.
+            if voice.info.is_autoregressive:
+                self.run([Call(voice, self.now, [1.0], options(is_batch=True)) for _ in range(8)])
         self.passes.clear()
         self.now = 0.0
 

@@ -3,6 +3,7 @@
 import itertools
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -126,3 +127,39 @@ class FakeStepVoice(FakeVoice):
         step = WorkItem(STEP, len(audio)), AudioChunk(_NO_SAMPLES)
         decode = WorkItem("decode", len(audio)), AudioChunk(audio, Alignment(len(audio)))
         return [*[step] * steps, decode]
+
+
+class FakeAutoregressiveVoice(FakeVoice):
+    """Prefills, then makes frames until it finds that the segment has ended, as Pocket TTS does."""
+
+    FRAME = 8
+    """In samples."""
+
+    def __init__(self, name: str, fixed_s: float, per_audio_s: float, **info: Any) -> None:
+        """`fixed_s` is what a frame costs a whole batch. The prefill costs as much as two."""
+        info = {"max_batch": 16, "model": name, "is_reentrant": True, **info}
+        super().__init__(name, fixed_s, per_audio_s, (), is_autoregressive=True, **info)
+
+    def seconds(self, work_items: Sequence[WorkItem]) -> float:
+        frames = 1 if work_items[0].kind == "frame" else 2
+        return frames * (self.fixed_s + len(work_items) * self.per_audio_s * self.FRAME / RATE)
+
+    def start(self, synthesis_input: SynthesisInput) -> FakeJob:
+        """Its pace differs from one text to the next, so no estimate of the length holds."""
+        text = " ".join(word.spoken for word in synthesis_input.words)
+        return super().start(replace(synthesis_input, speed=synthesis_input.speed * pace(text)))
+
+    def _script(self, audio: Samples, steps: int) -> list[tuple[WorkItem, AudioChunk]]:
+        frames = np.split(audio, range(self.FRAME, len(audio), self.FRAME))
+        pairs = (np.concatenate(frames[at : at + 2]) for at in range(4, len(frames), 2))
+        return [
+            (WorkItem("prefill", 1), AudioChunk(_NO_SAMPLES)),
+            *((WorkItem("frame", 1), AudioChunk(samples)) for samples in frames[:4]),
+            *((WorkItem("frames", 1), AudioChunk(samples)) for samples in pairs),
+            (WorkItem("frames", 1), AudioChunk(_NO_SAMPLES, Alignment(len(audio)))),
+        ]
+
+
+def pace(text: str) -> float:
+    """From 0.6 to 1.6."""
+    return 0.6 + zlib.crc32(text.encode()) % 11 / 10

@@ -18,6 +18,7 @@ from onset.errors import OnsetError
 from onset.transport.reasons import Reason
 from onset.transport.rpc import Metadata
 from onset.transport.security import Tls, web_context
+from onset.transport.segments import ended_segments
 from onset.v1 import tts_pb2 as pb
 
 M = TypeVar("M", bound=Message)
@@ -128,7 +129,7 @@ def collect(events: Iterable[pb.StreamSynthesizeResponse]) -> pb.SynthesizeRespo
     return pb.SynthesizeResponse(
         info=first.started,
         audio=b"".join(event.audio.data for event in middle),
-        segments=[event.segment for event in middle if event.HasField("segment")],
+        segments=ended_segments(middle),
         summary=last.finished,
     )
 

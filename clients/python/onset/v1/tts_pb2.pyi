@@ -319,6 +319,7 @@ class StreamSynthesizeResponse(google.protobuf.message.Message):
     AUDIO_FIELD_NUMBER: builtins.int
     FLUSHED_FIELD_NUMBER: builtins.int
     FINISHED_FIELD_NUMBER: builtins.int
+    SEGMENT_END_FIELD_NUMBER: builtins.int
     @property
     def started(self) -> global___TurnInfo:
         """The turn is admitted. Sent once there is something to say or the text ends."""
@@ -331,6 +332,10 @@ class StreamSynthesizeResponse(google.protobuf.message.Message):
     def flushed(self) -> global___Flushed: ...
     @property
     def finished(self) -> global___TurnSummary: ...
+    @property
+    def segment_end(self) -> global___SegmentEnd:
+        """Only from a voice with sends_segment_end: one after each segment's audio."""
+
     def __init__(
         self,
         *,
@@ -339,10 +344,11 @@ class StreamSynthesizeResponse(google.protobuf.message.Message):
         audio: global___AudioChunk | None = ...,
         flushed: global___Flushed | None = ...,
         finished: global___TurnSummary | None = ...,
+        segment_end: global___SegmentEnd | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["audio", b"audio", "event", b"event", "finished", b"finished", "flushed", b"flushed", "segment", b"segment", "started", b"started"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["audio", b"audio", "event", b"event", "finished", b"finished", "flushed", b"flushed", "segment", b"segment", "started", b"started"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["started", "segment", "audio", "flushed", "finished"] | None: ...
+    def HasField(self, field_name: typing.Literal["audio", b"audio", "event", b"event", "finished", b"finished", "flushed", b"flushed", "segment", b"segment", "segment_end", b"segment_end", "started", b"started"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["audio", b"audio", "event", b"event", "finished", b"finished", "flushed", b"flushed", "segment", b"segment", "segment_end", b"segment_end", "started", b"started"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["started", "segment", "audio", "flushed", "finished", "segment_end"] | None: ...
 
 global___StreamSynthesizeResponse = StreamSynthesizeResponse
 
@@ -617,6 +623,7 @@ class Segment(google.protobuf.message.Message):
     text_end: builtins.int
     start_ms: builtins.int
     end_ms: builtins.int
+    """In a stream, zero for a voice with sends_segment_end."""
     steps: builtins.int
     """Zero for a voice without steps."""
     @property
@@ -639,6 +646,26 @@ class Segment(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["end_ms", b"end_ms", "index", b"index", "spoken_text", b"spoken_text", "start_ms", b"start_ms", "steps", b"steps", "text", b"text", "text_end", b"text_end", "text_start", b"text_start", "words", b"words"]) -> None: ...
 
 global___Segment = Segment
+
+@typing.final
+class SegmentEnd(google.protobuf.message.Message):
+    """The end of a segment whose length was not known before its audio."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: builtins.int
+    END_MS_FIELD_NUMBER: builtins.int
+    index: builtins.int
+    end_ms: builtins.int
+    def __init__(
+        self,
+        *,
+        index: builtins.int = ...,
+        end_ms: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["end_ms", b"end_ms", "index", b"index"]) -> None: ...
+
+global___SegmentEnd = SegmentEnd
 
 @typing.final
 class Word(google.protobuf.message.Message):
@@ -798,6 +825,7 @@ class Voice(google.protobuf.message.Message):
     TAKES_IPA_FIELD_NUMBER: builtins.int
     MAX_STEPS_FIELD_NUMBER: builtins.int
     HAS_PHONEME_TIMING_FIELD_NUMBER: builtins.int
+    SENDS_SEGMENT_END_FIELD_NUMBER: builtins.int
     name: builtins.str
     sample_rate_hz: builtins.int
     engine: builtins.str
@@ -806,6 +834,10 @@ class Voice(google.protobuf.message.Message):
     max_steps: builtins.int
     """Zero for a voice without steps."""
     has_phoneme_timing: builtins.bool
+    sends_segment_end: builtins.bool
+    """It is autoregressive, and learns a segment's length only at the end. So in
+    a stream, Segment.end_ms is zero and a segment_end follows the audio.
+    """
     @property
     def variants(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Speakers or styles, chosen as NAME#VARIANT."""
@@ -826,7 +858,8 @@ class Voice(google.protobuf.message.Message):
         takes_ipa: builtins.bool = ...,
         max_steps: builtins.int = ...,
         has_phoneme_timing: builtins.bool = ...,
+        sends_segment_end: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_phoneme_timing", b"has_phoneme_timing", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "sample_rate_hz", b"sample_rate_hz", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_phoneme_timing", b"has_phoneme_timing", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "sample_rate_hz", b"sample_rate_hz", "sends_segment_end", b"sends_segment_end", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
 
 global___Voice = Voice
