@@ -120,6 +120,13 @@ class _VoiceSpec(click.types.StringParamType):
     help="Memory for finished sentences, which are then repeated for free. 0 turns it off.",
 )
 @option(
+    "--kv-cache-mb",
+    type=click.IntRange(min=1),
+    default=_DEFAULTS.kv_cache_mb,
+    metavar="MB",
+    help="Memory for the KV caches of autoregressive voices. A turn that would not fit is refused.",
+)
+@option(
     "--step-table",
     type=StepTable.parse,
     default="default",

@@ -56,7 +56,13 @@ class Service:
         self.voices: list[VoiceInfo] = []
         self._settings = settings
         first_audio_s = settings.first_audio_ms / 1000
-        config = SchedulerConfig(slots, first_audio_s, settings.step_table, settings.min_steps)
+        config = SchedulerConfig(
+            slots,
+            first_audio_s,
+            settings.step_table,
+            settings.min_steps,
+            settings.kv_cache_mb * 2**20,
+        )
         self._workers = Workers(config)
         metrics.observe_slots(slots, self._workers.busy_seconds)
         self._cache = SegmentCache(settings.cache_mb * 2**20)

@@ -7,7 +7,12 @@ from onset.transport.limits import DEFAULT_MAX_WAIT_MS
 from tts_service.engines.placement import AUTO
 from tts_service.engines.registry import DEFAULT_VOICE
 from tts_service.limits import Limits
-from tts_service.scheduler.config import DEFAULT_MIN_STEPS, DEFAULT_TABLE, StepTable
+from tts_service.scheduler.config import (
+    DEFAULT_KV_CACHE_MB,
+    DEFAULT_MIN_STEPS,
+    DEFAULT_TABLE,
+    StepTable,
+)
 from tts_service.server.addresses import LOOPBACK
 from tts_service.server.tls import ServerTls
 
@@ -32,6 +37,7 @@ class ServiceSettings:
     first_audio_ms: int = 100
     max_wait_ms: int = DEFAULT_MAX_WAIT_MS
     cache_mb: int = 64
+    kv_cache_mb: int = DEFAULT_KV_CACHE_MB
     step_table: StepTable = DEFAULT_TABLE
     min_steps: int = DEFAULT_MIN_STEPS
     record_text: bool = False
