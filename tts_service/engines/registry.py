@@ -18,10 +18,14 @@ ENGINES = {
     "omnivoice": "tts_service.engines.omnivoice.loader",
     "kokoro": "tts_service.engines.kokoro.loader",
     "mms": "tts_service.engines.vits.formats.mms.loader",
+    "pocket": "tts_service.engines.pocket.loader",
 }
 """Each module has `load(source, cache_dir)`, and is imported only when a voice needs it."""
 
-SHORT_NAMES = {"kokoro": ("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX")}
+SHORT_NAMES = {
+    "kokoro": ("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX"),
+    "pocket": ("pocket", "english"),
+}
 """Sources that stand for an engine and a location."""
 
 _SPEC = re.compile(

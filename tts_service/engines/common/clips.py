@@ -16,22 +16,33 @@ _CONTAINERS = "wav,flac,mp3,ogg,mp4,aac,webm,aiff,caf"
 
 def read_clip(path: Path) -> Samples:
     """Mono, at SAMPLE_RATE. The message of a ValueError follows the clip's name."""
+    return _read(path, av.AudioResampler("flt", "mono", SAMPLE_RATE))[0]
+
+
+def read_recording(path: Path) -> tuple[Samples, int]:
+    """As `read_clip`, but the mean of its channels at its own sample rate, and that rate."""
+    return _read(path, av.AudioResampler("flt"))
+
+
+def _read(path: Path, resampler: av.AudioResampler) -> tuple[Samples, int]:
     try:
-        samples = _decode(path)
+        frames = _decode(path, resampler)
     except av.FFmpegError as error:
         raise ValueError("is not audio in WAV, FLAC, MP3, Ogg, M4A, WebM or AIFF") from error
     except OSError as error:
         raise ValueError(f"cannot be read: {error.strerror}") from error
-    if not SHORTEST_S <= len(samples) / SAMPLE_RATE <= LONGEST_S:
+    mono = (frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1) for frame in frames)
+    samples = np.concatenate([[], *mono], dtype=np.float32)
+    rate = frames[0].sample_rate if frames else SAMPLE_RATE
+    if not SHORTEST_S <= len(samples) / rate <= LONGEST_S:
         raise ValueError(f"must last from {SHORTEST_S} to {LONGEST_S} seconds; 3 to 10 is best")
     if not np.isfinite(samples).all():
         raise ValueError("holds samples that are not numbers")
-    return samples
+    return samples, rate
 
 
-def _decode(path: Path) -> Samples:
+def _decode(path: Path, resampler: av.AudioResampler) -> list[av.AudioFrame]:
     """Stops as soon as the clip is known to be too long."""
-    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
     frames: list[av.AudioFrame] = []
     with (
         path.open("rb") as file,
@@ -46,4 +57,4 @@ def _decode(path: Path) -> Samples:
             if seconds > LONGEST_S + 1:
                 break
         frames += resampler.resample(None)
-    return np.concatenate([[], *(frame.to_ndarray()[0] for frame in frames)], dtype=np.float32)
+    return frames

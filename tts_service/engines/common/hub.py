@@ -53,6 +53,28 @@ def download(repository: str, patterns: Sequence[str]) -> Path:
         return Path(snapshot_download(repository, allow_patterns=list(patterns)))
 
 
+def model_file(repository: str, filename: str, revision: str | None) -> Path:
+    """One file of a repository. If it is downloaded already, the network is not touched."""
+    if path := downloaded_file(repository, filename, revision):
+        return path
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    with failing_as(f"Cannot download {filename} from {hub_settings.ENDPOINT}/{repository}"):
+        # With no network this fails at once, where the download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, filename, revision=revision))
+        logger.info("Downloading %s of %s. This happens once.", filename, repository)
+        return Path(hf_hub_download(repository, filename, revision=revision))
+
+
+def downloaded_file(repository: str, filename: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # Not a repository's name, which the download will say.
+        if isinstance(path := try_to_load_from_cache(repository, filename, revision=revision), str):
+            return Path(path)
+    return None
+
+
 @contextmanager
 def failing_as(problem: str, advice: str = "") -> Iterator[None]:
     """Report a failed download once and in one line, where the hub would warn of each retry."""

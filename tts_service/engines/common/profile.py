@@ -111,7 +111,8 @@ class _Table:
         return _Table(self.path, f"{self.prefix}{key}.", self.get(key, dict, {}))
 
 
-def read_profile(path: Path) -> Profile:
+def read_profile(path: Path, *, needs_transcripts: bool = True) -> Profile:
+    """Without `needs_transcripts`, a clip's transcript is left unread."""
     top = _Table(path, "", _parse(path))
     if top.fields.get("format") is None:
         raise top.error("format", f"is missing. Begin the file with format = {FORMAT}")
@@ -122,13 +123,13 @@ def read_profile(path: Path) -> Profile:
     if not _LANGUAGE_TAG.fullmatch(language):
         raise top.error("language", f"must be a BCP 47 tag such as en-US, not {language!r}")
 
-    styles = {"": _style(top, language)}
+    styles = {"": _style(top, language, needs_transcripts)}
     named = top.table("styles")
     for name in named.fields:
         if not _STYLE_NAME.fullmatch(name):
             raise top.error("styles", f"has the name {name!r}. Use letters, digits, - and _")
         named.table(name).allow(*_STYLE_KEYS)
-        styles[name] = _style(named.table(name), language)
+        styles[name] = _style(named.table(name), language, needs_transcripts)
     if "consent" in top.fields or any(isinstance(style, Clone) for style in styles.values()):
         _check_consent(top)
     return Profile(path, styles, top.location("model", DEFAULT_MODEL), language)
@@ -147,13 +148,14 @@ def _parse(path: Path) -> dict[str, Any]:
     raise SetupError(f"Voice profile {path} {problem}.")
 
 
-def _style(table: _Table, language: str) -> Clone | Design:
+def _style(table: _Table, language: str, needs_transcript: bool) -> Clone | Design:
     if ("clip" in table.fields) == ("design" in table.fields):
         raise table.error("clip", f"or `{table.prefix}design` must be given, but not both")
     if "clip" in table.fields:
         if "seed" in table.fields:
             raise table.error("seed", "goes with a design, not with a clip")
-        return Clone(table.path.parent / table.location("clip"), table.text("transcript"))
+        clip = table.path.parent / table.location("clip")
+        return Clone(clip, table.text("transcript") if needs_transcript else "")
     seed = table.get("seed", int, 0)
     if not 0 <= seed < 2**32:
         raise table.error("seed", f"must be from 0 to {2**32 - 1}")
