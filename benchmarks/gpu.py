@@ -28,7 +28,7 @@ from tts_service.engines.registry import load_voice
 from tts_service.engines.vits.job import VitsVoice
 from tts_service.engines.vits.runtimes.reference import ReferenceRuntime
 from tts_service.engines.vits.runtimes.torch.runtime import TorchRuntime
-from tts_service.engines.vits.runtimes.torch.self_check import (
+from tts_service.engines.vits.runtimes.torch.sameness import (
     ratio_db,
     render_together,
 )
@@ -124,7 +124,7 @@ def _network(placement: Placement, inputs: Sequence[SynthesisInput]) -> Results:
         runners.encoder.encode(texts)
         return render_together(runners.renderer, streams, speaker=0)
 
-    theirs, ours = (runtime.thread.submit(_timed, run).result() for run in (one_by_one, batched))
+    theirs, ours = (runtime.thread.run(_timed, run) for run in (one_by_one, batched))
     audio_s = sum(map(len, ours.audio)) / voice.info.sample_rate
     worst_db = min(map(ratio_db, theirs.audio, ours.audio))
     return Results(

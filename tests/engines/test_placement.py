@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -49,6 +51,55 @@ def test_a_gpu_that_torch_cannot_use_costs_one_log_line(gpu, monkeypatch, caplog
     assert "built without CUDA" in line
     with pytest.raises(SetupError, match="built without CUDA"):
         choose_placement("cuda", "auto")
+
+
+OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 12040). Please update"
+OLD_CARD = "CUDA error: no kernel image is available for execution on the device\nSearch for"
+
+
+@pytest.mark.parametrize(
+    ("cuda", "error", "has_way_out"),
+    [
+        ("13.0", OLD_DRIVER, True),
+        ("13.0", OLD_CARD, True),
+        ("12.6", OLD_CARD, False),
+        ("13.0", "CUDA error: out of memory", False),
+    ],
+)
+def test_an_older_driver_or_card_is_told_the_way_out(gpu, monkeypatch, cuda, error, has_way_out):
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError(error)))
+    with pytest.raises(SetupError, match=error[:25]) as refusal:
+        choose_placement("cuda", "auto")
+    (line,) = str(refusal.value).splitlines()
+    assert {part in line for part in ("driver 580", "+cu126", "CUDA=12")} == {has_way_out}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch has one build")
+@pytest.mark.parametrize(
+    ("cards", "build"),
+    [
+        ("", "cpu"),
+        ("580.65.06, 9.0", None),
+        ("590.1, 7.5", None),
+        ("550.54.15, 8.6", "cu126"),
+        ("580.65.06, 6.1", "cu126"),
+        ("570.124.06, 12.0", "cu129"),
+    ],
+)
+def test_make_installs_the_build_of_torch_that_the_card_can_run(tmp_path, cards, build):
+    (tmp_path / "bin").mkdir()
+    programs = {
+        "nvidia-smi": f"echo '{cards}'" if cards else "echo 'No devices were found'; exit 6",
+        "pip": '[ "$1" = config ] || echo "$@"',
+    }
+    for name, body in programs.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    script = Path(__file__).parents[2] / "scripts/install_torch.sh"
+    path = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
+    asked = subprocess.check_output([script, tmp_path], env=path, text=True)
+    assert asked.strip().rpartition("/whl/")[2] == (build or "")
 
 
 def test_without_the_kernels_one_log_line_says_how_to_get_them(monkeypatch, tmp_path, caplog):

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,6 +31,12 @@ RUNTIMES = {
     "torch": RuntimeEntry("tts_service.engines.vits.runtimes.torch.runtime", ("cpu", "cuda")),
 }
 """For `auto`, each device takes the first that can run on it."""
+
+_TOO_OLD = re.compile(
+    "too old|insufficient|no kernel image|forward compatibility|unsupported display"
+)
+"""How torch and CUDA say that the driver or the card is older than the build."""
+_OLDER_BUILD = "https://download.pytorch.org/whl/cu126"
 
 log = logging.getLogger(__name__)
 
@@ -93,5 +100,13 @@ def _torch_problem() -> str:
         with warnings.catch_warnings(action="ignore"):
             torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:
-        return str(error).strip().partition("\n")[0].rstrip(".")
+        reason = re.split(r"\n|\. ", str(error).strip())[0].rstrip(".")
+        if not (_TOO_OLD.search(reason) and torch.version.cuda.startswith("13.")):
+            return reason
+        older = f"torch=={torch.__version__.partition('+')[0]}+cu126"
+        return (
+            f"{reason}. This torch is built for CUDA 13, which needs NVIDIA driver 580 and a "
+            f"Turing or newer card. For older ones, run `pip install {older} --extra-index-url "
+            f"{_OLDER_BUILD}`, or build the image with `--build-arg CUDA=12`"
+        )
     return ""

@@ -23,6 +23,12 @@ Tensors: TypeAlias = dict[str, NDArray[Any]]
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
+_CUDA_SETTINGS = {
+    # By default cuDNN times every algorithm for each new shape, and every clause is a new shape.
+    "cudnn_conv_algo_search": "HEURISTIC",
+    # With ten-bit inputs, a duration could round the other way and move all that follows.
+    "use_tf32": "0",
+}
 DURATIONS = "/encoder/Clip_output_0"
 """Of each token, in pairs of frames."""
 PITCH = "/encoder/Reshape_output_0"
@@ -105,8 +111,7 @@ def _open(stage: onnx.ModelProto, provider: str, threads: int) -> onnxruntime.In
     options.enable_mem_pattern = False
     options.log_severity_level = 3
     options.add_session_config_entry("session.use_env_allocators", "1")
-    # By default cuDNN times every algorithm for each new shape, and every clause is a new shape.
-    settings = {"cudnn_conv_algo_search": "HEURISTIC"} if provider == CUDA else {}
+    settings = _CUDA_SETTINGS if provider == CUDA else {}
     return onnxruntime.InferenceSession(stage.SerializeToString(), options, [(provider, settings)])
 
 

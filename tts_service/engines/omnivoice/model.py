@@ -1,7 +1,6 @@
 """The network and its codec on one device, behind the one thread that may call them."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -13,6 +12,7 @@ import transformers
 from torch import Tensor
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.model_thread import ModelThread
 from tts_service.engines.omnivoice import sampler
 from tts_service.engines.omnivoice.checkpoint import CODEC
 from tts_service.engines.omnivoice.sampler import Draft, SamplingParams
@@ -38,12 +38,11 @@ class Prompt:
 def _on_own_thread(
     method: Callable[Concatenate["Model", Arguments], Result],
 ) -> Callable[Concatenate["Model", Arguments], Result]:
-    """Slots take turns to advance a model, but CUDA wants one caller, with one set of handles."""
     inferring = torch.inference_mode()(method)
 
     @wraps(method)
     def call(model: "Model", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return model.thread.submit(inferring, model, *args, **kwargs).result()
+        return model.thread.run(inferring, model, *args, **kwargs)
 
     return call
 
@@ -52,10 +51,9 @@ class Model:
     def __init__(self, folder: Path, device: str = "cpu", dtype: torch.dtype | None = None) -> None:
         self.name = f"omnivoice:{folder}"
         self.device = device
-        # A pass takes one slot, and the other cores belong to the other slots.
-        self.thread = ThreadPoolExecutor(1, "omnivoice", torch.set_num_threads, (1,))
+        self.thread = ModelThread("omnivoice", device)
         dtype = dtype or (torch.float16 if device.startswith("cuda") else torch.float32)
-        self.network = self.thread.submit(_load, folder, device, dtype).result()
+        self.network = self.thread.run(_load, folder, device, dtype)
         self.sample_rate: int = self.network.sampling_rate
         self.frame_rate: int = self.network.audio_tokenizer.config.frame_rate
 
@@ -81,11 +79,7 @@ class Model:
 
     @_on_own_thread
     def step(self, batch: Sequence[Draft]) -> list[Draft]:
-        stepped = sampler.step(self.network, batch)
-        if self.device.startswith("cuda"):
-            # The scheduler times this call, so the work must be over when it returns.
-            torch.cuda.synchronize(self.device)
-        return stepped
+        return sampler.step(self.network, batch)
 
     @_on_own_thread
     def decode(self, tokens: Tensor) -> Samples:

@@ -12,11 +12,18 @@ from typing import Any
 import numpy as np
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.phonemes.timing import locate_phonemes
 from tts_service.engines.common.trim import NO_AUDIO, Trimmer
-from tts_service.engines.protocol import AudioChunk, SynthesisInput, VoiceInfo, WorkItem
+from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput, VoiceInfo, WorkItem
 from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.runtimes.protocol import Runtime, Stream
-from tts_service.engines.vits.segment import EncoderInput, Prior, TokenizedSegment, likely_tokens
+from tts_service.engines.vits.segment import (
+    EncoderInput,
+    Frames,
+    Prior,
+    TokenizedSegment,
+    likely_tokens,
+)
 
 ENCODE = "encode"
 
@@ -74,13 +81,21 @@ class VitsJob:
             return segment.silence(sample_rate)
         if not self._unencoded:
             frames = segment.frames(self._priors)
-            alignment = segment.alignment(frames, runtime.info.hop)
+            alignment = self._align(frames)
             self._trimmer = Trimmer(alignment, sample_rate, runtime.info.min_first_samples)
             self.stream = runtime.open(frames, self._speaker)
         return NO_AUDIO
 
     def take_samples(self, samples: Samples) -> AudioChunk:
         return self._trimmer.push(samples * np.float32(self._model.gain))
+
+    def _align(self, frames: Frames) -> Alignment:
+        """Before the leading silence is trimmed."""
+        tokens = self._segment.tokens
+        edges = [0, *(frames.token_ends * self._model.runtime.info.hop).tolist()]
+        spans = tuple((edges[start], edges[end]) for start, end in tokens.spans)
+        phonemes = locate_phonemes(tokens, edges) if self._input.wants_phonemes else ()
+        return Alignment(edges[-1], spans, phonemes)
 
     @cached_property
     def _segment(self) -> TokenizedSegment:

@@ -10,7 +10,7 @@ from tts_service.engines.source import VoiceSource
 from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.entry import SHELF, Calibration
 from tts_service.engines.vits.job import VitsModel, VitsVoice
-from tts_service.engines.vits.runtimes.protocol import runtime_module
+from tts_service.engines.vits.runtimes.registry import runtime_module
 from tts_service.errors import SetupError
 
 

@@ -16,7 +16,8 @@ from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.entry import Calibration
 from tts_service.engines.vits.job import VitsJob, VitsModel
 from tts_service.engines.vits.network import Vits
-from tts_service.engines.vits.runtimes.protocol import Runtime, runtime_module
+from tts_service.engines.vits.runtimes.protocol import Runtime
+from tts_service.engines.vits.runtimes.registry import runtime_module
 from tts_service.text.types import SpokenWord
 
 SHORTEST_PAUSE_S = 0.1

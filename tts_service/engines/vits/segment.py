@@ -12,7 +12,6 @@ from typing import Self
 import numpy as np
 
 from tts_service.engines.common.arrays import Floats, Integers
-from tts_service.engines.common.phonemes.timing import locate_phonemes
 from tts_service.engines.common.tokens import Tokens
 from tts_service.engines.common.trim import EMPTY_SEGMENT_S, fit_spans
 from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
@@ -94,7 +93,7 @@ class TokenizedSegment:
     def __init__(
         self, tokens: Tokens, synthesis_input: SynthesisInput, scales: Scales, speaker: int
     ) -> None:
-        self._tokens = tokens
+        self.tokens = tokens
         self._input = synthesis_input
         self._scales = scales
         self._noise = _noise_for(synthesis_input.seed, tokens)
@@ -117,13 +116,6 @@ class TokenizedSegment:
         token_ends = _token_ends(durations, self._input.speed)
         noise_scale = self._scales.frame_noise * self._input.variation
         return Frames(prior, token_ends, self._noise, noise_scale)
-
-    def alignment(self, frames: Frames, hop: int) -> Alignment:
-        """Before the leading silence is trimmed."""
-        edges = [0, *(frames.token_ends * hop).tolist()]
-        spans = tuple((edges[start], edges[end]) for start, end in self._tokens.spans)
-        phonemes = locate_phonemes(self._tokens, edges) if self._input.wants_phonemes else ()
-        return Alignment(edges[-1], spans, phonemes)
 
     def silence(self, sample_rate: int) -> AudioChunk:
         words = len(self._input.words)

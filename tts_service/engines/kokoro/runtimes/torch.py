@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from tts_service.engines.common.arrays import Floats
+from tts_service.engines.common.model_thread import ModelThread
 from tts_service.engines.common.nn.carry import Tails
 from tts_service.engines.common.nn.masked_tails import PROBE_FRAMES, WORD, MaskedTails, StateLayout
 from tts_service.engines.kokoro.conditioning import COARSE_STEPS_PER_FRAME, Inputs
@@ -30,8 +30,8 @@ class _Stream:
     first: int
     """The frame at which it starts. The others here count from that one."""
     total: int
-    conditions: Tensor
-    tails: Tensor
+    tails: Tensor | None = None
+    """None before its first chunk."""
     fed: int = 0
 
 
@@ -39,16 +39,14 @@ class TorchRuntime:
     max_threads = 1
 
     def __init__(self, network: Network, device: str) -> None:
-        # By default a GPU rounds the inputs of single-precision convolutions to ten bits.
-        torch.backends.cudnn.allow_tf32 = False
         self.conditioning = network.conditioning
         self.max_batch, self._frames = MAX_BATCH[device], CHUNK_FRAMES[device]
         self.first_chunk = WorkItem(CHUNK, self._frames)
-        self._device = torch.device(device)
-        self._decoder, self._generator = network.decoder.to(device), network.generator.to(device)
-        # A pass takes one slot, and cuDNN is warmed for each thread.
-        self._thread = ThreadPoolExecutor(1, "kokoro", torch.set_num_threads, (1,))
-        self._layout = self._thread.submit(self._probe).result()
+        self.thread = ModelThread("kokoro", device)
+        self._device = self.thread.device
+        self._decoder = self.thread.run(lambda: network.decoder.to(device))
+        self._generator = self.thread.run(lambda: network.generator.to(device))
+        self._layout = self.thread.run(self._probe)
 
     def decode(self, inputs: Inputs) -> Script[Floats]:
         return self._whole(self._decoder, inputs, WorkItem(DECODE, 2 * len(inputs.arrays[0])))
@@ -58,9 +56,7 @@ class TorchRuntime:
         return self._whole(generator, inputs, WorkItem(EXACT, len(inputs.arrays[0])))
 
     def stream(self, inputs: Inputs, start: int, end: int) -> Iterator[Task]:
-        tails = torch.zeros(self._layout.width, dtype=WORD, device=self._device)
-        total = len(inputs.arrays[0]) - start
-        stream = _Stream(inputs, start, total, self._placed(inputs.conditions), tails)
+        stream = _Stream(inputs, start, total=len(inputs.arrays[0]) - start)
         while stream.fed < end - start + math.ceil(self._layout.output.lag / STEPS_PER_FRAME):
             yield Task([self.first_chunk], self._push, stream)
 
@@ -71,27 +67,30 @@ class TorchRuntime:
             arguments = (self._placed(each)[None] for each in (*inputs.arrays, inputs.conditions))
             return module(*arguments, Tails(None, torch.tensor(1)))[0].cpu().numpy()
 
-        output: Floats = yield Task.of(lambda _threads: self._thread.submit(run).result(), item)
+        output: Floats = yield Task.of(lambda _threads: self.thread.run(run), item)
         return output
 
     def _push(self, streams: Sequence[_Stream], _threads: int) -> list[Floats]:
-        spectra, tails = self._thread.submit(self._run_chunk, streams).result()
+        spectra, tails = self.thread.run(self._run_chunk, streams)
         results = []
         for stream, spectrum, own_tails in zip(streams, spectra, tails, strict=True):
             first = stream.fed * STEPS_PER_FRAME - self._layout.output.lag
             results.append(spectrum[max(-first, 0) : stream.total * STEPS_PER_FRAME - first])
-            stream.fed, stream.tails = stream.fed + self._frames, own_tails.clone()
+            stream.fed, stream.tails = stream.fed + self._frames, own_tails
         return results
 
-    def _run_chunk(self, streams: Sequence[_Stream]) -> tuple[Floats, Tensor]:
+    def _run_chunk(self, streams: Sequence[_Stream]) -> tuple[Floats, list[Tensor]]:
         arrays = (
             self._placed(np.stack(each)) for each in zip(*map(self._chunk, streams), strict=True)
         )
-        conditions = torch.stack([stream.conditions for stream in streams])
-        tails = torch.stack([stream.tails for stream in streams])
+        conditions = self._placed(np.stack([stream.inputs.conditions for stream in streams]))
+        blank = torch.zeros(self._layout.width, dtype=WORD, device=self._device)
+        tails = torch.stack([blank if each.tails is None else each.tails for each in streams])
         fed, total = torch.tensor([(each.fed, each.total) for each in streams]).to(self._device).T
         carry = MaskedTails(self._layout, tails, fed, total, self._frames)
-        return self._generator(*arrays, conditions, carry, is_whole=False).cpu().numpy(), tails
+        spectra = self._generator(*arrays, conditions, carry, is_whole=False)
+        # Views would keep the whole batch's tails for as long as its slowest stream.
+        return spectra.cpu().numpy(), [own.clone() for own in tails]
 
     def _chunk(self, stream: _Stream) -> list[Floats]:
         start = stream.first + stream.fed

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tts_service.audio.types import Samples
-from tts_service.engines.placement import RUNTIMES
 from tts_service.engines.protocol import WorkItem
 from tts_service.engines.vits.checkpoint import Checkpoint
 from tts_service.engines.vits.segment import EncoderInput, Frames, Prior
@@ -68,7 +66,3 @@ class RuntimeModule(Protocol):
         """
 
     def load(self, checkpoint: Checkpoint, folder: Path, device: str) -> Runtime[Any]: ...
-
-
-def runtime_module(name: str) -> RuntimeModule:
-    return cast(RuntimeModule, import_module(RUNTIMES[name].module))

@@ -12,7 +12,7 @@ from tests.engines.speaking import speak, spoken_words_of
 from tests.engines.vits.formats.mms.checkpoints import random_model, write_tokenizer, write_weights
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.vits.formats.mms.convert import read_network
-from tts_service.engines.vits.runtimes.protocol import runtime_module
+from tts_service.engines.vits.runtimes.registry import runtime_module
 
 TEXT = "Die Ferry isn't well-known, so be at the harbor before noon."
 

@@ -23,7 +23,7 @@ from tests.support.servers import running_server
 from tests.support.signal import snr_db
 from tts_service.engines.placement import Placement
 from tts_service.engines.registry import load_voice
-from tts_service.engines.vits.runtimes.torch import runtime as opening
+from tts_service.engines.vits.runtimes.torch import modes
 
 pytestmark = needs_cuda
 
@@ -43,13 +43,13 @@ def worst_db(voice, name):
 @pytest.mark.parametrize("name", [MEDIUM, HIGH, "speakers"])
 def test_the_fastest_mode_passes_its_check_and_matches_the_default_runtime(name):
     voice = batched(name, "cuda")
-    assert voice.model.runtime.runners.mode == opening.MODES["cuda"][0]
+    assert voice.model.runtime.runners.mode == modes.MODES["cuda"][0]
     assert worst_db(voice, name) >= MIN_DB
 
 
-@pytest.mark.parametrize("mode", opening.MODES["cuda"][1:], ids=str)
+@pytest.mark.parametrize("mode", modes.MODES["cuda"][1:], ids=str)
 def test_each_plainer_mode_works(mode, monkeypatch):
-    monkeypatch.setitem(opening.MODES, "cuda", [mode])
+    monkeypatch.setitem(modes.MODES, "cuda", [mode])
     min_db = 60 if mode.dtype == torch.float32 else MIN_DB
     assert worst_db(load_batched("speakers", "cuda"), "speakers") >= min_db
 
@@ -62,7 +62,7 @@ def test_replayed_passes_allocate_nothing():
 
 
 def test_a_real_lack_of_memory_shrinks_eager_batches(monkeypatch, caplog):
-    monkeypatch.setitem(opening.MODES, "cuda", opening.MODES["cuda"][1:2])
+    monkeypatch.setitem(modes.MODES, "cuda", modes.MODES["cuda"][1:2])
     crowd = Crowd(load_batched(MEDIUM, "cuda"))
     for _ in range(64):
         crowd.join(INPUTS[0])

@@ -9,13 +9,11 @@ import torch
 
 from tests.engines.speaking import voice_named
 from tests.engines.vits.runtimes.torch.batching import input_of, load_batched, network_named
-from tts_service.engines.vits.runtimes.torch import runtime as opening
+from tts_service.engines.vits.runtimes.torch import modes
+from tts_service.engines.vits.runtimes.torch.modes import Mode
 from tts_service.engines.vits.runtimes.torch.runner import BatchSizes, Encoder, Renderer
-from tts_service.engines.vits.runtimes.torch.self_check import (
-    Mode,
-    Reference,
-    fastest_sound_runners,
-)
+from tts_service.engines.vits.runtimes.torch.sameness import Reference
+from tts_service.engines.vits.runtimes.torch.self_check import fastest_sound_runners
 from tts_service.errors import SetupError
 
 NAME, CPU = "x_low", torch.device("cpu")
@@ -30,7 +28,7 @@ def reference_of(network):
     return Reference.of(network, sentence)
 
 
-def choose(modes, network=None, spoil=None):
+def choose(tried, network=None, spoil=None):
     """`spoil` stands in for the recording of graphs."""
     network = network or network_named(NAME)
 
@@ -40,7 +38,7 @@ def choose(modes, network=None, spoil=None):
             spoil(encoder, renderer)
         return encoder, renderer
 
-    return fastest_sound_runners("amy", modes, build, reference_of(network))
+    return fastest_sound_runners("amy", tried, build, reference_of(network))
 
 
 def replay_old_inputs(buckets):
@@ -77,7 +75,7 @@ def test_with_nothing_left_to_fall_back_to_the_voice_is_refused():
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="here a capture would not fail")
 def test_a_capture_that_fails_falls_back_to_eager(monkeypatch, caplog):
-    monkeypatch.setitem(opening.MODES, "cpu", [REPLAYED, SINGLE])
-    monkeypatch.setitem(opening.SIZES, "cpu", SIZES)
+    monkeypatch.setitem(modes.MODES, "cpu", [REPLAYED, SINGLE])
+    monkeypatch.setitem(modes.SIZES, "cpu", SIZES)
     assert load_batched(NAME).model.runtime.runners.mode == SINGLE
     assert "falls back from fp32 with CUDA graphs to fp32" in caplog.text

@@ -8,6 +8,7 @@ from each turn, wherever in its segment that turn is, and find their carried sta
     runner         a batch of texts or chunks, to arrays and back
     buckets        fixed shapes, their buffers, and running out of memory
     pool           where the streams' state is kept
-    self_check     chooses the fastest mode that still sounds right
+    modes          the precisions and sizes for each device
+    self_check     chooses the fastest mode that still sounds right, by `sameness`
     cuda_graphs    the only code that needs CUDA
 """

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence, Sized
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
@@ -13,6 +14,7 @@ from tts_service.engines.common.arrays import Floats
 
 CAUTIOUS_PASSES = 500
 """For how long batches stay smaller after memory has run out."""
+_NO_MEMORY = "There is no memory for batches of %d × %d, so none will run."
 
 Compute: TypeAlias = Callable[[], Tensor]
 Item = TypeVar("Item", bound=Sized)
@@ -62,7 +64,15 @@ class Buckets:
             except torch.OutOfMemoryError:
                 if shape.batch == 1:
                     raise
-                log.warning("There is no memory for batches of %d × %d, so none will run.", *shape)
+                log.warning(_NO_MEMORY, *shape)
+
+    def drop_largest(self) -> bool:
+        """Give up the largest batch. False if only single items are left."""
+        batches = [shape for shape in self.launches if shape.batch > 1]
+        if largest := max(batches, key=prod, default=None):
+            log.warning(_NO_MEMORY, *largest)
+            del self.launches[largest]
+        return bool(largest)
 
     def map(
         self, run: Callable[[Launch, Sequence[Item]], Sequence[Result]], items: Sequence[Item]
