@@ -15,6 +15,10 @@ def bad_field(message: str) -> OnsetError:
     return OnsetError.of(Reason.BAD_FIELD, message)
 
 
+def unsupported(message: str) -> OnsetError:
+    return OnsetError.of(Reason.UNSUPPORTED_OPTION, message)
+
+
 def over_limit(message: str) -> OnsetError:
     return OnsetError.of(Reason.OVER_LIMIT, message)
 

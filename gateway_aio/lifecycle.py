@@ -36,6 +36,7 @@ class Lifecycle:
         self.draining = asyncio.Event()
         self._listeners: list[Callable[[], Collection[HasTransport]]] = []
         self._sessions: set[Interruptible] = set()
+        self._adopted: dict[asyncio.Task[None], Interruptible] = {}
 
     def add_listener(self, connections: Callable[[], Collection[HasTransport]]) -> None:
         """Counts a listener's open connections toward the limit, and drains their output."""
@@ -46,7 +47,8 @@ class Lifecycle:
         """Admits a session, which `drain` then waits for. Raises if draining or full."""
         if self.draining.is_set():
             raise stopping()
-        if sum(len(connections()) for connections in self._listeners) > max_connections:
+        accepted = sum(len(connections()) for connections in self._listeners)
+        if accepted + len(self._adopted) > max_connections:
             message = f"the gateway is at its limit of {max_connections:,} connections"
             raise OnsetError.of(Reason.OVERLOADED, message, retry_after_s=1.0)
         self._sessions.add(session)
@@ -55,6 +57,11 @@ class Lifecycle:
         finally:
             self._sessions.remove(session)
 
+    def adopt(self, session: Interruptible, task: asyncio.Task[None]) -> None:
+        """Takes on an admitted session that outlives its request. It counts as a connection."""
+        self._adopted[task] = session
+        task.add_done_callback(self._adopted.pop)
+
     async def set_not_serving(self) -> None:
         """Reports "not ready", but goes on taking turns."""
         self.is_withdrawn = True
@@ -62,17 +69,22 @@ class Lifecycle:
     async def drain(self) -> None:
         """Refuses new turns, and returns when the running ones have been sent in full."""
         self.draining.set()
-        while self._sessions or self._has_unsent_bytes():  # noqa: ASYNC110 - Those raise no event.
+        while self._is_busy():  # noqa: ASYNC110 - Unsent bytes raise no event.
             await asyncio.sleep(_POLL_S)
 
     async def cut_off(self) -> None:
         """Fails whatever still runs."""
-        for session in [*self._sessions]:
+        for session in [*self._sessions, *self._adopted.values()]:
             session.cut_off()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.drain(), _FINAL_WRITES_S)
+        for task in self._adopted:
+            task.cancel()
+        await asyncio.gather(*self._adopted, return_exceptions=True)
 
-    def _has_unsent_bytes(self) -> bool:
+    def _is_busy(self) -> bool:
+        if self._sessions or self._adopted:
+            return True
         transports = (each.transport for connections in self._listeners for each in connections())
         return any(map(_unsent_bytes, filter(None, transports)))
 

@@ -32,7 +32,7 @@ from gateway_aio.backend.client import Backend
 from gateway_aio.backend.failover import FailoverCall
 from gateway_aio.errors import over_limit, stopping
 from gateway_aio.lifecycle import Lifecycle
-from gateway_aio.settings import GatewayLimits
+from gateway_aio.settings import GatewayLimits, WebRtcSettings
 from gateway_aio.telemetry import TurnRecord, count_connection
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
@@ -58,6 +58,7 @@ class Gateway:
     lifecycle: Lifecycle
     max_wait_ms: int
     """The default for protocols whose clients do not retry a refusal."""
+    webrtc: WebRtcSettings = field(default_factory=WebRtcSettings)
 
 
 class GatewaySession:
@@ -155,6 +156,14 @@ class ProxiedTurn:
         self._not_before = 0.0
         self._is_closed = False
         self._failure: OnsetError | None = None
+
+    @property
+    def record(self) -> TurnRecord:
+        return self._record
+
+    @property
+    def is_closed(self) -> bool:
+        return self._is_closed
 
     @property
     def is_nearly_done(self) -> bool:

@@ -1,12 +1,20 @@
 """The gateway's settings and limits, which the operator chooses."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from socket import socket
 from ssl import SSLContext
+from urllib.parse import unquote
 
 from onset import Tls
 from onset.transport.limits import DEFAULT_MAX_WAIT_MS, SharedLimits
+
+_ICE_URL = re.compile(
+    r"(?P<scheme>stuns?|turns?):(?:(?P<username>[^:@]+):(?P<password>.+)@)?"
+    r"(?P<server>(?:[\w.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?)(?P<query>\?transport=(?:udp|tcp))?",
+    re.ASCII,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +45,38 @@ class TcpSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class IceServer:
+    """A STUN or TURN server, with the fields of a browser's `RTCIceServer`."""
+
+    urls: str
+    username: str = ""
+    credential: str = field(default="", repr=False)
+
+    @classmethod
+    def parse(cls, written: str) -> "IceServer":
+        """Raises ValueError, which does not repeat the password."""
+        if url := _ICE_URL.fullmatch(written):
+            scheme, username, password, server, query = url.groups(default="")
+            if bool(username) if scheme.startswith("turn") else not (username or query):
+                return cls(f"{scheme}:{server}{query}", unquote(username), unquote(password))
+        raise ValueError("expected stun:HOST:PORT or turn:USER:PASSWORD@HOST:PORT")
+
+
+@dataclass(frozen=True, slots=True)
+class WebRtcSettings:
+    """Where WebRTC listens for UDP, and what pages are told."""
+
+    host: str | None = None
+    """An IP address. By default, the one at which each offer arrives."""
+    port: int | None = None
+    """By default, the HTTP port's number."""
+    addresses: tuple[str, ...] = ()
+    """The IP addresses at which browsers reach that port, if a proxy or NAT hides them."""
+    ice_servers: tuple[IceServer, ...] = ()
+    """For pages to use. The gateway never contacts them."""
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     limits: GatewayLimits
     origins: frozenset[str] = frozenset()
@@ -46,3 +86,4 @@ class Settings:
     tcp: Mapping[str, TcpSettings] = field(default_factory=dict)
     """By protocol name. A TCP protocol that is not named here does not listen."""
     max_wait_ms: int = DEFAULT_MAX_WAIT_MS
+    webrtc: WebRtcSettings = field(default_factory=WebRtcSettings)

@@ -1,7 +1,7 @@
 """The gateway's spans, metrics and error log."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from opentelemetry import metrics, trace
@@ -15,6 +15,7 @@ from onset.v1 import tts_pb2 as pb
 
 log = logging.getLogger("onset.turns")
 
+_tracer = trace.get_tracer("onset")
 _meter = metrics.get_meter("onset")
 _connections = _meter.create_up_down_counter(
     "onset.connections.open", "{connection}", "Sockets, and HTTP requests for speech"
@@ -24,6 +25,19 @@ _errors = _meter.create_counter(
 )
 _failovers = _meter.create_counter(
     "onset.gateway.replays", "{call}", "Times that a turn was sent again, to another replica"
+)
+_client_gaps = _meter.create_counter("onset.client.gaps", "{gap}", "Gaps that listeners reported")
+_client_jitter = _meter.create_histogram(
+    "onset.client.jitter",
+    "s",
+    "The network's jitter in a turn, as its listener reported it",
+    explicit_bucket_boundaries_advisory=[0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5],
+)
+_client_loss = _meter.create_histogram(
+    "onset.client.loss",
+    "1",
+    "The share of a turn's packets that were lost, as its listener reported it",
+    explicit_bucket_boundaries_advisory=[0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2],
 )
 
 
@@ -61,6 +75,18 @@ class TurnRecord(CallerSpans):
     def failing_over(self, error: OnsetError) -> None:
         _failovers.add(1, {"reason": error.reason})
         self.turn.add_event("replay", {"onset.reason": error.reason})
+
+    def add_report(self, report: Mapping[str, float]) -> None:
+        """Records how the turn sounded, by the client's own account. The turn may have ended."""
+        labels = {"transport": self._transport}
+        attributes = {f"onset.{name}": value for name, value in {**report, **labels}.items()}
+        under_turn = trace.set_span_in_context(self.turn)
+        _tracer.start_span("client.report", under_turn, attributes=attributes).end()
+        _client_gaps.add(report.get("gaps", 0), labels)
+        if "jitter_ms" in report:
+            _client_jitter.record(report["jitter_ms"] / 1000, labels)
+        if "loss" in report:
+            _client_loss.record(report["loss"], labels)
 
     def close(self) -> None:
         self.end(self._is_finished, self._failure)

@@ -8,10 +8,10 @@ from typing import Any
 
 from gateway_aio.listeners.http import HttpProtocol
 from gateway_aio.listeners.tcp import TcpProtocol
-from gateway_aio.protocols import cartesia, elevenlabs, onset_http, onset_websocket, openai, wyoming
+from gateway_aio.protocols import cartesia, elevenlabs, onset_http, onset_stream, openai, wyoming
 
 PROTOCOLS: list[HttpProtocol | TcpProtocol[Any]] = [
-    onset_websocket.PROTOCOL,
+    onset_stream.PROTOCOL,
     onset_http.PROTOCOL,
     openai.PROTOCOL,
     cartesia.PROTOCOL,

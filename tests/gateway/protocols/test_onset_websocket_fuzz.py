@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gateway_aio import GatewayLimits
 from gateway_aio.errors import error_json
-from gateway_aio.protocols.onset_websocket import parse_message
+from gateway_aio.protocols.onset_stream.messages import parse_message
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 from tests.support.damage import SCALE, blaming, damaged

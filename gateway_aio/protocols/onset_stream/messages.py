@@ -1,25 +1,40 @@
-"""Onset's own WebSocket, GET /v1/stream: many turns on one connection, played in order.
+"""The messages of Onset's streaming protocol, which are the same on every transport.
 
-Text frames hold JSON and binary frames hold audio. Turns are numbered, and at most one, the newest,
-is open to text. It stays open after an error, and drops the text that it gets.
+Turns are numbered, and at most one, the newest, is open to text. It stays open after an error, and
+drops the text that it gets.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-
-from aiohttp import web
+from typing import Any, TypeAlias
 
 from gateway_aio import json_codec
 from gateway_aio.backend.client import metadata_entry
 from gateway_aio.errors import bad_field, error_json, quote
-from gateway_aio.listeners.http import HttpProtocol, Route, authorization_header
-from gateway_aio.listeners.websocket import Frame, WebSocketPeer, serve_websocket
-from gateway_aio.session import Conversation, GatewaySession, ProxiedTurn
+from gateway_aio.listeners.websocket import Frame
+from gateway_aio.session import Conversation, ProxiedTurn, TurnId
 from gateway_aio.settings import GatewayLimits
+from gateway_aio.telemetry import TurnRecord
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
-_FIELDS = (*pb.StreamSynthesizeRequest.DESCRIPTOR.fields_by_name, "turn", "cancel", "traceparent")
+SendJson: TypeAlias = Callable[[dict[str, Any]], Awaitable[None]]
+
+_FIELDS = (
+    *pb.StreamSynthesizeRequest.DESCRIPTOR.fields_by_name,
+    *("turn", "cancel", "traceparent", "report"),
+)
 _HIGHEST_TURN = 2**53 - 1  # The most that JavaScript can count.
+_HIGHEST_IN_REPORT = {
+    "first_sound_ms": 600_000,
+    "gaps": 1_000,
+    "gap_ms": 600_000,
+    "jitter_ms": 10_000,
+    "loss": 1,
+    "concealed_ms": 600_000,
+}
+_REPORTABLE_TURNS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +47,8 @@ class ClientMessage:
     traceparent: str | None = None
     fault: OnsetError | None = None
     """Why the request is refused. Its text is then lost, so its turn has to fail."""
+    report: dict[str, float] | None = None
+    """How the turn sounded to its listener."""
 
     @property
     def is_turn_input(self) -> bool:
@@ -47,6 +64,10 @@ def parse_message(frame: Frame, limits: GatewayLimits) -> ClientMessage:
     turn = fields.pop("turn", None)
     if turn is not None and not (type(turn) is int and 0 <= turn <= _HIGHEST_TURN):
         raise bad_field(f"turn must be a whole number from 0 up, not {quote(turn)}")
+    if (report := fields.pop("report", None)) is not None:
+        if turn is None or fields:
+            raise bad_field("send a report with its turn, and nothing else")
+        return ClientMessage(pb.StreamSynthesizeRequest(), turn, report=_parse_report(report))
     cancel, traceparent = fields.pop("cancel", None), fields.pop("traceparent", None)
     try:
         json_codec.refuse_unknown(fields, _FIELDS)
@@ -65,18 +86,35 @@ def parse_message(frame: Frame, limits: GatewayLimits) -> ClientMessage:
     return ClientMessage(request, turn, cancel is True, traceparent)
 
 
-class _StreamAdapter:
+def _parse_report(report: object) -> dict[str, float]:
+    if not isinstance(report, dict):
+        raise bad_field(f"report must be an object, not {quote(report)}")
+    json_codec.refuse_unknown(report, _HIGHEST_IN_REPORT, "report.")
+    figures = {name: value for name, value in report.items() if value is not None}
+    for name, value in figures.items():
+        kind, types = ("a whole number", (int,)) if name == "gaps" else ("a number", (int, float))
+        most = _HIGHEST_IN_REPORT[name]
+        if not (type(value) in types and 0 <= value <= most):
+            raise bad_field(f"report.{name} must be {kind} from 0 to {most:,}, not {quote(value)}")
+    return figures
+
+
+class StreamAdapter(ABC):
     """Decides which turn each message is for, and keeps the settings that outlast a message."""
 
-    def __init__(self, peer: WebSocketPeer) -> None:
-        self._peer = peer
+    def __init__(self, send_json: SendJson) -> None:
+        self.send_json = send_json
         self._config = pb.SynthesisConfig()
         self._traceparent: str | None = None
         self._open: ProxiedTurn | None = None
         self._highest_number = -1
+        self._unreported: dict[TurnId | None, TurnRecord] = {}
+        """The latest turns that have started, the oldest first."""
 
     async def receive(self, conversation: Conversation[Frame], frame: Frame, /) -> None:
         message = parse_message(frame, conversation.session.limits)
+        if message.report is not None:
+            self._record_report(message.turn, message.report)
         if message.cancel:
             await self._cancel(conversation, message)
         if message.is_turn_input:
@@ -86,26 +124,55 @@ class _StreamAdapter:
         else:
             self._keep_settings(message)
         if message.request.HasField("playback"):
-            for turn in conversation.turns():
-                if message.turn in (None, turn.id):
-                    turn.report_playback(message.request.playback)
-                    break
+            self.report_playback(conversation, message)
 
     async def send_event(self, turn: ProxiedTurn, event: pb.StreamSynthesizeResponse) -> None:
+        if event.HasField("started"):
+            self._unreported[turn.id] = turn.record
+            if len(self._unreported) > _REPORTABLE_TURNS:
+                del self._unreported[next(iter(self._unreported))]
         if event.HasField("audio"):
-            await self._peer.send_audio(event.audio.data)
+            await self.send_audio(turn, event.audio)
         else:
-            await self._peer.send_json({"turn": turn.id, **json_codec.to_json(event)})
+            await self.send_json({"turn": turn.id, **json_codec.to_json(event)})
 
     async def send_error(self, turn: ProxiedTurn | None, error: OnsetError) -> None:
-        await self._peer.send_json({"turn": turn.id if turn else None, **error_json(error)})
+        await self.send_json({"turn": turn.id if turn else None, **error_json(error)})
+
+    @abstractmethod
+    async def send_audio(self, turn: ProxiedTurn, audio: pb.AudioChunk) -> None: ...
+
+    # A transport that plays the audio itself overrides these three.
+
+    async def open_turn(
+        self,
+        conversation: Conversation[Frame],
+        number: int,
+        config: pb.SynthesisConfig,
+        traceparent: str | None,
+    ) -> ProxiedTurn:
+        return await conversation.open_turn(number, config, traceparent=traceparent)
+
+    def cancel(self, conversation: Conversation[Frame]) -> list[TurnId]:
+        return conversation.cancel()
+
+    def report_playback(self, conversation: Conversation[Frame], message: ClientMessage) -> None:
+        for turn in conversation.turns():
+            if message.turn in (None, turn.id):
+                turn.report_playback(message.request.playback)
+                break
+
+    def _record_report(self, number: int | None, report: dict[str, float]) -> None:
+        if not (record := self._unreported.pop(number, None)):
+            raise bad_field(f"turn {number} has not started, is too old, or has had its report")
+        record.add_report(report)
 
     async def _cancel(self, conversation: Conversation[Frame], message: ClientMessage) -> None:
         if message.turn is not None and not message.is_turn_input:
             # A listener can interrupt before the turn's first token has come.
             self._highest_number = max(self._highest_number, message.turn)
         self._open = None
-        await self._peer.send_json({"cancelled": {"turns": conversation.cancel()}})
+        await self.send_json({"cancelled": {"turns": self.cancel(conversation)}})
 
     async def _write(self, conversation: Conversation[Frame], message: ClientMessage) -> None:
         request, fault = message.request, message.fault
@@ -115,7 +182,7 @@ class _StreamAdapter:
                 fault = bad_field("config is allowed with a turn's first text, or by itself")
         elif message.turn is None or message.turn > self._highest_number:
             self._keep_settings(message)
-            turn = await self._open_turn(conversation, message.turn)
+            turn = await self._open_next(conversation, message.turn)
         else:
             return  # Late text for a turn that has ended.
         if fault:
@@ -123,7 +190,7 @@ class _StreamAdapter:
         turn.write(request.text, flush=request.flush, end=request.end)
         self._open = None if request.end else turn
 
-    async def _open_turn(
+    async def _open_next(
         self, conversation: Conversation[Frame], number: int | None
     ) -> ProxiedTurn:
         if self._open:
@@ -136,37 +203,10 @@ class _StreamAdapter:
             self._config = pb.SynthesisConfig()
             self._config.CopyFrom(config)
             self._config.ClearField("ordering")
-        return await conversation.open_turn(self._highest_number, config, traceparent=traceparent)
+        return await self.open_turn(conversation, self._highest_number, config, traceparent)
 
     def _keep_settings(self, message: ClientMessage) -> None:
         if message.request.HasField("config"):
             self._config = message.request.config
         if message.traceparent is not None:
             self._traceparent = message.traceparent
-
-
-async def stream(request: web.Request, session: GatewaySession) -> web.WebSocketResponse:
-    token = _offered_token(request)
-    accepted = [token] if token else []  # A browser disconnects unless its offer is accepted.
-    return await serve_websocket(
-        request, session, _StreamAdapter, instead="/v1/synthesize", subprotocols=accepted
-    )
-
-
-def _credentials(request: web.Request) -> str | None:
-    if (header := authorization_header(request)) is not None:
-        return header
-    return f"Bearer {token}" if (token := _offered_token(request)) else None
-
-
-def _offered_token(request: web.Request) -> str | None:
-    """Finds a token among the subprotocols, the only WebSocket header that a browser can set."""
-    offered = map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(","))
-    return next((each for each in offered if each.startswith("onset-token.")), None)
-
-
-PROTOCOL = HttpProtocol(
-    routes=[Route("GET", "/v1/stream", stream, transport="websocket")],
-    credentials=_credentials,
-    error_body=error_json,
-)
