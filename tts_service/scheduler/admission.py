@@ -11,15 +11,15 @@ on, and then waits for as long as it takes.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 
 from tts_service.scheduler import demand
+from tts_service.scheduler.costs import Demand
 from tts_service.scheduler.deadlines import shared_work
-from tts_service.scheduler.demand import Demand
 from tts_service.scheduler.device import Device
 from tts_service.scheduler.memory import Reservations
-from tts_service.scheduler.request import Request
+from tts_service.scheduler.request import PlaybackSession, Request
 
 BATCH_TURNS_PER_SLOT = 32
 UNARY_TURNS_PER_SLOT = 2
@@ -29,6 +29,8 @@ BULK_UTILIZATION = 0.7
 FAIR_UTILIZATION, FAIR_PATIENCE = 1.15, 2
 """By what factors the limits rise for a request that `_is_favored`."""
 _BACKLOG_HORIZON_S = 4.0
+_CROWD, _RECENT_S = 100, 0.4
+"""With more listeners than this, each one's demand is reused for this long: under `CUSHION_S`."""
 
 
 class Rule(StrEnum):
@@ -62,7 +64,11 @@ def rule_against(devices: Mapping[str, Device], request: Request, now: float) ->
     if _is_one_unary_too_many(device, request, turns):
         utilization *= BULK_UTILIZATION
     patience_s = device.config.patience_s * (FAIR_PATIENCE if is_favored else 1)
-    others = _demands(devices.values(), now, without=request)
+    others = [
+        each
+        for other in devices.values()
+        for each in _demands_of(other, now, without=request.session)
+    ]
     alongside = [other for other in request.session.requests.values() if other in device.requests]
     for own in demand.of_listener(device, [request, *alongside], now):
         rivals = [other for other in others if other.device == own.device and other.remaining_s]
@@ -227,15 +233,20 @@ def _starts_late(device: Device, request: Request, patience_s: float, now: float
     return sum(shared_work(due_first)) / device.slots_for(request) > patience_s
 
 
-def _demands(devices: Iterable[Device], now: float, without: Request | None = None) -> list[Demand]:
-    return [
-        each
-        for device in devices
-        for session, requests in demand.listeners(device, now).items()
-        if not (without and session is without.session) and not is_quiet(device, requests, now)
-        for each in demand.of_listener(device, requests, now)
-    ]
+def _demands_of(device: Device, now: float, without: PlaybackSession | None = None) -> list[Demand]:
+    """Those of the device's listeners. In a crowd they change slowly, and are costly to add up."""
+    listeners = demand.listeners(device, now)
+    if without:
+        listeners.pop(without, None)
+    recent = device.recent_demands if len(listeners) > _CROWD else {}
+    current = device.recent_demands = {}
+    for session, requests in listeners.items():
+        if session in recent and now - recent[session][0] < _RECENT_S:
+            current[session] = recent[session]
+        elif not is_quiet(device, requests, now):
+            current[session] = now, list(demand.of_listener(device, requests, now))
+    return [each for _, demands in current.values() for each in demands]
 
 
 def _demands_on(device: Device, now: float) -> list[Demand]:
-    return [each for each in _demands([device], now) if each.device == device.name]
+    return [each for each in _demands_of(device, now) if each.device == device.name]

@@ -156,3 +156,16 @@ class VoiceCosts:
         return [
             max(seconds - unshared, 0.0) * work_item.size / (size or 1) for work_item in work_items
         ]
+
+
+@dataclass(slots=True)
+class Demand:
+    """What one listener asks of one device: to make its audio, or to encode it."""
+
+    device: str
+    model: VoiceCosts | None
+    """None for encoding."""
+    cost: float
+    """Slot seconds for a second of audio."""
+    buffered_s: float
+    remaining_s: float

@@ -14,6 +14,9 @@ START_DEADLINE_S = 2.0
 OPENING_S = 1.0
 """A segment's first audio bears the cost of all its text. So it may be made this much sooner than
 `max_lead_ms` allows, and can be due before the last of the segment before it."""
+TICK_S = 0.1
+"""Paced work for a voice with batches is released at multiples of this, a little early. Released
+one by one, each listener's would take a pass of its own."""
 MISSED_BY_S = 0.1
 """A segment that would start this late is a longer pause already, and yields to other listeners."""
 
@@ -69,6 +72,8 @@ def candidates_of(session: PlaybackSession, max_unsent_s: float, now: float) -> 
         allowed_at = due - reported_ahead_s - request.params.max_lead_s - OPENING_S * is_opening
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
+        elif request.voice.info.max_batch > 1 and math.isfinite(allowed_at):
+            allowed_at = allowed_at // TICK_S * TICK_S
         yield Candidate(
             segment=segment,
             due=segment.runnable_at + START_DEADLINE_S if is_starting else due,

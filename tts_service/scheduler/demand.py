@@ -8,13 +8,13 @@ listener however much text it holds, and a long lead only puts off what a listen
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tts_service.scheduler.costs import VoiceCosts
+from tts_service.scheduler.costs import Demand
 from tts_service.scheduler.device import CPU, Device
 from tts_service.scheduler.request import PlaybackSession, Request
 
@@ -23,19 +23,6 @@ HORIZONS_S = 0.5 * 2 ** (np.arange(33) / 2)
 CUSHION_S = 0.5
 """The buffered audio that each listener should still have at a horizon."""
 LONGEST_DELAY_S = 8.0
-
-
-@dataclass(slots=True)
-class Demand:
-    """What one listener asks of one device: to make its audio, or to encode it."""
-
-    device: str
-    model: VoiceCosts | None
-    """None for encoding."""
-    cost: float
-    """Slot seconds for a second of audio."""
-    buffered_s: float
-    remaining_s: float
 
 
 def listeners(device: Device, now: float) -> dict[PlaybackSession, list[Request]]:

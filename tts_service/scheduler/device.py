@@ -7,6 +7,7 @@ from typing import Any
 
 from tts_service.engines.protocol import Job, Voice, WorkItem
 from tts_service.scheduler.config import SchedulerConfig
+from tts_service.scheduler.costs import Demand
 from tts_service.scheduler.deadlines import Candidate, candidates_of
 from tts_service.scheduler.request import PlaybackSession, QueuedSegment, Request
 from tts_service.scheduler.twins import one_for_each_job
@@ -45,6 +46,8 @@ class Device:
         """When to look again for room for those that wait."""
         self.between_calls: dict[PlaybackSession, tuple[Request, float]] = {}
         """For sessions with an ordering key: the last request to close, and when. Oldest first."""
+        self.recent_demands: dict[PlaybackSession, tuple[float, list[Demand]]] = {}
+        """What each listener was last found to need, and when."""
         self.running: list[Batch] = []
         self.to_encode: dict[Request, None] = {}
         """Those that wait for a slot in which to encode their audio."""

@@ -246,8 +246,11 @@ class Scheduler:
         segment = request.segments[0]
         samples = segment.audio[segment.sent : min(segment.made, segment.sent + most)]
         segment.sent += len(samples)
+        # While a paced listener plays, audio that moves into its buffer releases no work.
+        is_paced = now < request.session.not_before < math.inf and request.is_playing(now)
         request.session.clock.send(len(samples) / request.sample_rate, now)
-        self._reconsider(request)
+        if not is_paced:
+            self._reconsider(request)
         return samples
 
     def take_slot(self, request: Request) -> bool:
