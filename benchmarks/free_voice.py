@@ -1,63 +1,53 @@
-"""`onset` with an engine that costs nothing, for measuring the service's own overhead."""
+"""`onset` with a GPU that takes no time, for measuring the work of the host.
 
-from collections.abc import Sequence
+The voice is a real Piper voice on the batched runtime, so phonemes, noise, alignment and the
+staging of batches are all done. Only the device's own computation is replaced by a constant.
+"""
+
+from functools import partial
 from pathlib import Path
 
-import numpy as np
+import torch
 
-from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput, VoiceInfo, WorkItem
+from tts_service.engines.common.model_thread import ModelThread
+from tts_service.engines.protocol import VoiceInfo
 from tts_service.engines.source import VoiceSource
-from tts_service.text.types import SpokenWord
+from tts_service.engines.vits.formats.piper.catalogue import files_named
+from tts_service.engines.vits.formats.piper.loader import read_checkpoint
+from tts_service.engines.vits.job import VitsModel, VitsVoice
+from tts_service.engines.vits.runtimes.torch.modes import SIZES, Mode
+from tts_service.engines.vits.runtimes.torch.runner import Encoder, Renderer
+from tts_service.engines.vits.runtimes.torch.runtime import TorchRuntime
+from tts_service.engines.vits.runtimes.torch.self_check import Runners
 
-CHARACTERS_PER_S = 15.0
-_RATE = 22_050
-_TONE = (0.1 * np.sin(np.arange(64 * 256) / 10)).astype(np.float32)
-"""One chunk, as long as a real voice's."""
-
-
-class FreeJob:
-    def __init__(self, synthesis_input: SynthesisInput) -> None:
-        characters = np.cumsum(
-            [0, *(len(spoken_word.spoken) + 1 for spoken_word in synthesis_input.words)]
-        )
-        self._edges = [round(count * _RATE / CHARACTERS_PER_S) for count in characters.tolist()]
-        self._left = self._edges[-1]
-        self._is_encoded = False
-
-    def upcoming(self) -> Sequence[WorkItem]:
-        chunk = [WorkItem("chunk", 1)] if self._left else []
-        return chunk if self._is_encoded else [WorkItem("encode", 1), *chunk]
-
-    def close(self) -> None:
-        pass
-
-    def advance(self) -> AudioChunk:
-        if not self._is_encoded:
-            self._is_encoded = True
-            spans = tuple(zip(self._edges, self._edges[1:], strict=False))
-            return AudioChunk(_TONE[:0], Alignment(self._left, spans))
-        samples = _TONE[: self._left]
-        self._left -= len(samples)
-        return AudioChunk(samples)
+_FRAMES_PER_TOKEN = (2.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 2.0)
+"""They repeat, and give about 15 characters a second."""
 
 
-class FreeVoice:
-    """Scheduled as a voice on a GPU is: in batches, one at a time."""
-
+def load(source: VoiceSource, cache_dir: Path) -> VitsVoice:
+    checkpoint = read_checkpoint(files_named(source.location))
+    network, nowhere = checkpoint.read_network(), torch.device("meta")
+    encoder = Encoder(network, nowhere, SIZES["cuda"])
+    renderer = Renderer(network, nowhere, torch.float32, SIZES["cuda"])
+    for shape, launch in encoder.buckets.launches.items():
+        prior = torch.ones(*shape, 2 * network.text_encoder.latent_channels + 1)
+        prior[..., -1] = torch.tensor(_FRAMES_PER_TOKEN).repeat(shape.steps)[: shape.steps]
+        launch.compute = partial(torch.detach, prior)
+    for shape, launch in renderer.buckets.launches.items():
+        tone = 0.1 * torch.sin(torch.arange(shape.steps * renderer.hop) / 10)
+        launch.compute = partial(torch.detach, tone.expand(shape.batch, -1))
+    runners = Runners(encoder, renderer, Mode(torch.float32, has_graphs=False), agreement_db=0.0)
+    runtime = TorchRuntime(runners, ModelThread("vits", "cpu"))
     info = VoiceInfo(
-        "free", "free", _RATE, ("en-US",), has_word_timing=True, max_batch=32, model="free"
+        name="free",
+        engine="free",
+        sample_rate=checkpoint.sample_rate,
+        languages=(checkpoint.language,),
+        has_word_timing=True,
+        max_batch=runtime.info.max_batch,
+        model="free",
     )
-    sample_input = SynthesisInput((SpokenWord("warm"),) * 20)
-
-    def start(self, synthesis_input: SynthesisInput) -> FreeJob:
-        return FreeJob(synthesis_input)
-
-    def advance(self, jobs: Sequence[FreeJob], threads: int = 1) -> Sequence[AudioChunk]:
-        return [job.advance() for job in jobs]
-
-
-def load(source: VoiceSource, cache_dir: Path) -> FreeVoice:
-    return FreeVoice()
+    return VitsVoice(info, VitsModel(checkpoint, runtime), {"": checkpoint.default_speaker})
 
 
 if __name__ == "__main__":

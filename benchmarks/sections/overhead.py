@@ -4,7 +4,6 @@ import sys
 from dataclasses import dataclass
 
 from benchmarks import servers
-from benchmarks.free_voice import CHARACTERS_PER_S
 from benchmarks.harness import Harness
 from benchmarks.results import Results, percentile_cell
 from benchmarks.sections.sessions import DUTY
@@ -15,6 +14,7 @@ from tts_service.tools.bench.summary import Summary, summarize
 from tts_service.tools.bench.sweep import holds
 from tts_service.tools.bench.targets import Endpoint, connect
 
+CHARACTERS_PER_S = 15.0
 SESSIONS = 3_200
 MORE_SESSIONS = (6_400, 9_600)
 P99_S = 0.1
@@ -26,7 +26,14 @@ PACED_DURATION_S = 30.0
 _FREE_SERVICE = Recipe(
     "Onset, free engine",
     (
-        *(sys.executable, "-m", "benchmarks.free_voice", "serve", "--voice", "free:tone"),
+        *(
+            sys.executable,
+            "-m",
+            "benchmarks.free_voice",
+            "serve",
+            "--voice",
+            f"free:{servers.VOICE}",
+        ),
         *("--grpc-port", "0", "--http-port", "0", "--cache-mb", "0"),
     ),
 )
@@ -73,10 +80,11 @@ async def overhead(harness: Harness) -> Results:
             if not holds(trials[-1].summary, P99_S):
                 break
     return Results(
-        "The Python side alone",
-        f"Held sessions at {DUTY:.0%} duty, with an engine that costs nothing. One service, one "
-        f"gateway and the generator share {harness.cores} cores. The count rises until there is "
-        f"a gap, or first sound p99 passes {1000 * P99_S:.0f} ms.",
+        "The host alone",
+        f"Held sessions at {DUTY:.0%} duty, on the GPU runtime with a device that takes no time. "
+        "Text, phonemes, noise and the staging of batches are real. One service, one gateway and "
+        f"the generator share {harness.cores} cores. The count rises until there is a gap, or "
+        f"first sound p99 passes {1000 * P99_S:.0f} ms.",
         [
             *("Sessions", "Route", "Turns", "Audio s/s", "First sound p99, ms"),
             *("Gaps, refusals, failures", "Service, cores", "Gateway, cores"),

@@ -131,3 +131,25 @@ def test_every_sample_is_played_once_and_in_order(steps, gaps):
     buffer.finish()
     played += buffer.pull(sent)
     assert [sample for sample in array("h", played) if sample] == list(range(1, sent + 1))
+
+
+def test_a_segment_of_unknown_length_owes_audio_until_its_end_comes():
+    buffer = buffer_of(0)
+    for _ in range(2):
+        buffer.push(tone(100))
+        assert sounding(buffer, 150) == 100
+    assert buffer.gaps == 1
+    buffer.push(tone(300))
+    buffer.announce(500)
+    assert sounding(buffer, 400) == 300
+    buffer.announce(0)
+    buffer.push(tone(200))
+    assert (sounding(buffer, 100), buffer.gaps) == (100, 2)
+
+
+def test_whole_segments_of_unknown_length_play_once_they_have_ended():
+    buffer = buffer_of(0, gaps=3)
+    buffer.push(tone(800))
+    assert sounding(buffer, 100) == 0
+    buffer.announce(800)
+    assert sounding(buffer, 900) == 800

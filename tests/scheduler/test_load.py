@@ -182,3 +182,14 @@ def test_a_voice_that_takes_clauses_speaks_sooner_and_without_a_gap():
     by_sentence, by_clause = hear(), hear(takes_clauses=True, renders_whole=True)
     assert (len(by_clause.segments), by_clause.gaps) == (6, 0)
     assert by_clause.first_audio_s < 0.5 * by_sentence.first_audio_s
+
+
+def test_a_crowd_of_paced_listeners_shares_passes_and_is_still_held_to_the_capacity():
+    voice = FakeVoice("gpu", 0.001, 0.004, chunks=(37, 74), max_batch=64, model="gpu")
+    simulation = simulate(1, voice)
+    paced = options(max_lead_ms=1000)
+    calls = simulation.run([Call(voice, n / 50, [5, 5], paced) for n in range(300)])
+    assert 130 < len(admitted(calls)) < 220
+    assert not any(call.gaps for call in calls)
+    steady = [len(each.calls) for each in simulation.passes if 7 < each.started_at < 9]
+    assert sum(steady) / len(steady) > 5
