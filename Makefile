@@ -8,7 +8,8 @@ GENERATOR := .tools/generator
 # Those frameworks, for the same reason, cannot share .venv.
 FRAMEWORKS := .tools/frameworks
 
-.PHONY: run test test-interop soak lint protos check-protos check-breaking bench bench-gpu clean
+.PHONY: run test test-interop soak lint protos check-protos check-breaking clean
+.PHONY: bench bench-gpu bench-gpu-engines
 
 run: $(VENV)/.installed
 	@$(BIN)/onset serve $(ARGS)
@@ -52,8 +53,14 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-gpu: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.gpu.prepare build/bench/weights.safetensors
+	$(BIN)/python -m benchmarks.gpu.engines --weights build/bench/weights.safetensors
 	$(BIN)/pytest tests/engines/vits/runtimes/torch/test_cuda.py
-	$(BIN)/python -m benchmarks.gpu $(ARGS)
+	$(BIN)/python -m benchmarks.gpu.sessions $(ARGS)
+
+# Installs nothing: any python3 with torch, numpy and safetensors will do.
+bench-gpu-engines:
+	python3 -m benchmarks.gpu.engines $(ARGS)
 
 clean:
 	rm -rf $(VENV) .tools tts_service/kernels/lib build dist

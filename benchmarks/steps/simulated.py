@@ -9,8 +9,6 @@ from benchmarks.steps.trial import Policy, Spoken, Trial
 from tts_service.errors import Reason
 from tts_service.tools.simulation import Call, FakeStepVoice, Simulation
 
-PUBLISHED_PASSES = 17
-"""Both numbers are for 16 steps. Decoding is taken to cost one pass more."""
 _REST_S = 300.0
 """Between rounds, so that each finds the GPU idle."""
 
@@ -20,15 +18,17 @@ class Gpu:
     name: str
     sentence_s: float
     cost_s: float
-    """Of that sentence, alone at 16 steps."""
+    """Of that sentence alone."""
+    steps: int
+    """At which that was measured. Decoding is taken to cost one pass more."""
     fixed_share: float
-    """The part of that which a batch pays only once. No published number settles it."""
+    """The part of that which a batch pays only once."""
     target_s: float
     sentences_s: tuple[float, float]
     """The shortest and the longest that it is offered."""
 
     def voice(self) -> FakeStepVoice:
-        pass_s = self.cost_s / PUBLISHED_PASSES
+        pass_s = self.cost_s / (self.steps + 1)
         fixed_s = self.fixed_share * pass_s
         return FakeStepVoice(self.name, fixed_s, (pass_s - fixed_s) / self.sentence_s)
 

@@ -185,12 +185,12 @@ class AdaptiveNorm(nn.Module):
     def forward(self, x: Tensor, conditions: Tensor) -> Tensor:
         own = conditions[:, :, self.first : self.first + self.channels]
         gain, shift, *moments = own.unsqueeze(2).unbind(1)
-        mean, deviation = moments or _moments(x)
+        mean, deviation = moments or moments_of(x)
         x = torch.addcmul(shift, x - mean, gain / deviation)
         return x if self.alphas is None else x.addcdiv((x * self.alphas).sin() ** 2, self.alphas)
 
 
-def _moments(x: Tensor) -> tuple[Tensor, Tensor]:
+def moments_of(x: Tensor) -> tuple[Tensor, Tensor]:
     mean = x.mean(1, keepdim=True)
     return mean, ((x - mean).square().mean(1, keepdim=True) + NORM_EPSILON).sqrt()
 
