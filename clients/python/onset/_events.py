@@ -113,7 +113,7 @@ class Speech:
 
 @dataclass(frozen=True, slots=True)
 class Voice:
-    """A voice that the server has loaded."""
+    """A voice that the server offers."""
 
     name: str
     variants: tuple[str, ...]
@@ -128,6 +128,8 @@ class Voice:
     has_phoneme_timing: bool = False
     sends_segment_end: bool = False
     """It learns a segment's length only at the end, which a `SegmentEnd` then gives."""
+    on_demand: bool = False
+    """It is loaded by its first turn, which waits for that and for any download."""
 
 
 def read_event(response: pb.StreamSynthesizeResponse) -> Event | None:

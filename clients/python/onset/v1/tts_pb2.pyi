@@ -826,6 +826,7 @@ class Voice(google.protobuf.message.Message):
     MAX_STEPS_FIELD_NUMBER: builtins.int
     HAS_PHONEME_TIMING_FIELD_NUMBER: builtins.int
     SENDS_SEGMENT_END_FIELD_NUMBER: builtins.int
+    ON_DEMAND_FIELD_NUMBER: builtins.int
     name: builtins.str
     sample_rate_hz: builtins.int
     engine: builtins.str
@@ -837,6 +838,10 @@ class Voice(google.protobuf.message.Message):
     sends_segment_end: builtins.bool
     """It is autoregressive, and learns a segment's length only at the end. So in
     a stream, Segment.end_ms is zero and a segment_end follows the audio.
+    """
+    on_demand: builtins.bool
+    """It is loaded by its first turn, which waits for that and for any download.
+    Until then, the other fields come from its catalogue.
     """
     @property
     def variants(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -859,7 +864,8 @@ class Voice(google.protobuf.message.Message):
         max_steps: builtins.int = ...,
         has_phoneme_timing: builtins.bool = ...,
         sends_segment_end: builtins.bool = ...,
+        on_demand: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_phoneme_timing", b"has_phoneme_timing", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "sample_rate_hz", b"sample_rate_hz", "sends_segment_end", b"sends_segment_end", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["engine", b"engine", "has_phoneme_timing", b"has_phoneme_timing", "has_word_timing", b"has_word_timing", "languages", b"languages", "max_steps", b"max_steps", "name", b"name", "on_demand", b"on_demand", "sample_rate_hz", b"sample_rate_hz", "sends_segment_end", b"sends_segment_end", "takes_ipa", b"takes_ipa", "variants", b"variants"]) -> None: ...
 
 global___Voice = Voice
