@@ -2,8 +2,6 @@
 
 import logging
 import os
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import onnxruntime
@@ -11,6 +9,7 @@ import onnxruntime
 from tts_service.engines.blends import parse_blend
 from tts_service.engines.common import store
 from tts_service.engines.common.loudness import SENTENCE_GAP_S
+from tts_service.engines.common.sharing import shared_while_used
 from tts_service.engines.kokoro import moments
 from tts_service.engines.kokoro.files import DEFAULT_SPEAKER, find_files, local_files
 from tts_service.engines.kokoro.gains import GAINS, USUAL_GAIN
@@ -46,11 +45,9 @@ def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
         styles = {
             name: files.read_styles(name) for name in files.speakers() if name[0] in languages
         }
-        model = _shared_model(files.model.resolve(), source.placement, cache_dir)
+        model = _shared_model(files.model.resolve(), source.placement, cache_dir, source.is_exact)
     except OSError as error:
         raise SetupError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    if source.is_exact:
-        model = replace(model, fit=None)
 
     tokenizers = {key: KokoroTokenizer(vocabulary, each) for key, each in languages.items()}
     fitted = model.fit.speakers.tolist() if model.fit else []
@@ -88,16 +85,20 @@ def load(source: VoiceSource, cache_dir: Path) -> KokoroVoice:
         device=source.placement.device if model.runtime else "cpu",
         max_batch=max_batch,
         max_threads=model.runtime.max_threads if model.runtime else 1,
-        model=f"kokoro:{files.model.resolve()}" if max_batch > 1 else "",
+        model=f"kokoro:{id(model)}" if max_batch > 1 else "",
     )
     return KokoroVoice(info, model, speakers, default)
 
 
-@cache
-def _shared_model(path: Path, placement: Placement, cache_dir: Path) -> KokoroModel:
+class _SharedModel(KokoroModel):
+    """A subclass without slots, so that it can be referred to weakly."""
+
+
+@shared_while_used
+def _shared_model(path: Path, placement: Placement, cache_dir: Path, is_exact: bool) -> KokoroModel:
     """Voices in several languages hold the weights once."""
     if placement.runtime == "onnx":
-        return KokoroModel(Graphs(path, ALL_GOALS), None, None)
+        return _SharedModel(Graphs(path, ALL_GOALS), None, None)
     if placement.device == "cpu":
         graphs = Graphs(path, PROSODY_GOALS)
     else:
@@ -108,11 +109,11 @@ def _shared_model(path: Path, placement: Placement, cache_dir: Path) -> KokoroMo
         runtime, fit = _runtime(path, placement, cache_dir), moments.Fit.load()
     except SetupError as error:  # A quantized file, or a read-only cache. Its own graph still runs.
         log.warning("%s Kokoro runs on the CPU instead, as with --runtime onnx.", error)
-        return KokoroModel(Graphs(path, ALL_GOALS), None, None)
+        return _SharedModel(Graphs(path, ALL_GOALS), None, None)
     if store.digest(path) == fit.checkpoint:
-        return KokoroModel(graphs, runtime, fit)
+        return _SharedModel(graphs, runtime, None if is_exact else fit)
     log.warning("%s is not the published checkpoint, so Kokoro cannot stream.", path)
-    return KokoroModel(graphs, runtime, None)
+    return _SharedModel(graphs, runtime, None)
 
 
 def _runtime(path: Path, placement: Placement, cache_dir: Path) -> Runtime:
