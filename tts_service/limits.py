@@ -25,6 +25,11 @@ class Limits(SharedLimits):
     stall_s: float = 600.0
     stuck_s: float = 60.0
     """How long one forward pass may run before its slot counts as stuck."""
+    dead_s: float = 10.0
+    """How long liveness fails before the process exits."""
+    on_demand_voices: int = 4
+    """Those that are in memory at once."""
+    on_demand_idle_s: float = 600.0
 
     def for_text(self) -> TextLimits:
         return TextLimits(self.ssml_depth, self.ssml_break_s, self.ssml_silence_s)

@@ -82,12 +82,12 @@ async def to_one_service(
 
 @asynccontextmanager
 async def to_replicas(
-    replicas: Replicas, open_channel: OpenChannel
+    replicas: Replicas, open_channel: OpenChannel, credentials: Callable[[], object]
 ) -> AsyncIterator[Callable[[], Channels]]:
-    """Yields a function that returns the current channels, which follow DNS."""
+    """Yields a function that returns the current channels, which follow DNS and `credentials`."""
     resolver = Resolver(replicas)
     updater = _ChannelUpdater(replicas, await resolver.addresses(), open_channel)
-    following = asyncio.create_task(updater.follow(resolver))
+    following = asyncio.create_task(updater.follow(resolver, credentials, credentials()))
     try:
         yield lambda: updater.current
     finally:
@@ -108,25 +108,34 @@ class _ChannelUpdater:
         """The open channels, each with the last time at which it was current."""
         self.current = self._open()
 
-    async def follow(self, resolver: Resolver) -> None:
+    async def follow(
+        self, resolver: Resolver, credentials: Callable[[], object], in_use: object
+    ) -> None:
         while True:
             await asyncio.sleep(LOOKUP_INTERVAL_S)
             if (addresses := await resolver.addresses()) != self._addresses:
                 self._addresses = addresses
-                await self._switch()
+                await self._switch("the replicas changed")
+            elif credentials() is not in_use:
+                in_use = credentials()
+                await self._switch("the replicas are reached with the reloaded certificates")
             await self._close_unused()
 
     async def close(self) -> None:
         for channels in [*self._opened]:
             await channels.close()
 
-    async def _switch(self) -> None:
-        successor = self._open()
+    async def _switch(self, cause: str) -> None:
+        try:
+            successor = self._open()
+        except OSError as error:  # A certificate's file has gone.
+            log.error("the connections to the replicas stay as they are: %s", error)
+            return
         with suppress(TimeoutError):
             await asyncio.wait_for(successor.ready(), _CONNECT_TIMEOUT_S)
         self._opened[self.current] = asyncio.get_running_loop().time()
         self.current = successor
-        log.info("the replicas changed", extra={"fields": {"addresses": len(self._addresses)}})
+        log.info(cause, extra={"fields": {"addresses": len(self._addresses)}})
 
     async def _close_unused(self) -> None:
         # By then any unary call is over.

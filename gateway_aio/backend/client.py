@@ -70,19 +70,18 @@ class Backend:
         voices: pb.ListVoicesResponse = await self._unary(
             self._channels().speech.ListVoices, pb.ListVoicesRequest(), metadata
         )
+        key = dict(metadata).get("authorization")
+        self._recent.pop(key, None)
+        self._recent[key] = asyncio.get_running_loop().time() + _RECENT_S, voices.voices
+        if len(self._recent) > _RECENT_KEYS:
+            del self._recent[next(iter(self._recent))]
         return voices
 
     async def recent_voices(self, metadata: Metadata) -> Sequence[pb.Voice]:
         """The caller's voices as of a few seconds ago at most. It is no check of the key."""
         key, now = dict(metadata).get("authorization"), asyncio.get_running_loop().time()
         expiry, voices = self._recent.get(key, (now, ()))
-        if now >= expiry:
-            voices = (await self.list_voices(metadata)).voices
-            self._recent.pop(key, None)
-            self._recent[key] = now + _RECENT_S, voices
-            if len(self._recent) > _RECENT_KEYS:
-                del self._recent[next(iter(self._recent))]
-        return voices
+        return voices if now < expiry else (await self.list_voices(metadata)).voices
 
     async def create_token(
         self, request: pb.CreateTokenRequest, metadata: Metadata
@@ -100,6 +99,8 @@ class Backend:
 
     def for_client(self, error: OnsetError) -> OnsetError:
         """Moves the cause of a lost connection to the log, as it names the service's address."""
+        if error.reason == Reason.UNKNOWN_VOICE:  # A reload may have removed a stand-in.
+            self._recent.clear()
         if not is_lost_connection(error):
             return error
         if error.message != self._logged_cause:  # Probes would repeat it every few seconds.
@@ -117,17 +118,20 @@ class Backend:
 
 
 @asynccontextmanager
-async def connect(backend: Replicas | str, tls: Tls | None = None) -> AsyncIterator[Backend]:
+async def connect(
+    backend: Replicas | str, tls: Callable[[], Tls | None] | None = None
+) -> AsyncIterator[Backend]:
     """Yields a backend that connects in the background, since the service may not be up yet.
 
     A string is the gRPC target of the one service that there is, so there is no failover.
     """
+    current_tls = tls or (lambda: None)
 
     def channel_to(target: str, options: ChannelOptions) -> Any:
-        return open_channel(grpc.aio, target, tls, _NEVER_IDLE, *options)
+        return open_channel(grpc.aio, target, current_tls(), _NEVER_IDLE, *options)
 
     if isinstance(backend, Replicas):
-        connecting = to_replicas(backend, channel_to)
+        connecting = to_replicas(backend, channel_to, current_tls)
     else:
         connecting = to_one_service(backend, channel_to)
     async with connecting as channels:

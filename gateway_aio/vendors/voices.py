@@ -65,10 +65,18 @@ def primary_language(voice: pb.Voice) -> str:
     return voice.languages[0].partition("-")[0] if voice.languages else _CLIENTS_DEFAULT_LANGUAGE
 
 
+def fit_to_stand_in(voices: Sequence[pb.Voice]) -> Sequence[pb.Voice]:
+    """A voice on demand stands in only if no other can, or each vendor's id would download one."""
+    return [voice for voice in voices if not voice.on_demand] or voices[:1]
+
+
 def _stand_in(vendor_id: str, language: str, loaded: Sequence[pb.Voice]) -> pb.Voice:
     """Chooses by rendezvous hashing, so that loading another voice moves few ids."""
     # A voice that is loaded under an id is meant for that id alone.
     shared = [voice for voice in loaded if not _VENDOR_ID.fullmatch(voice.name)] or loaded
     alike = voices_speaking(language, shared) if language else []
     alike = alike or voices_speaking(primary_language(shared[0]), shared)
-    return max(alike, key=lambda v: hashlib.sha256(f"{vendor_id} {v.name}".encode()).digest())
+    return max(
+        fit_to_stand_in(alike),
+        key=lambda voice: hashlib.sha256(f"{vendor_id} {voice.name}".encode()).digest(),
+    )

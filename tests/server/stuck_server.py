@@ -1,4 +1,7 @@
-"""`onset`, with voices that never return from the word "freeze"."""
+"""`onset`, with voices that never return from the word "freeze".
+
+They raise for the word "fail", and for everything once they have met "die".
+"""
 
 import math
 import threading
@@ -13,21 +16,25 @@ has_frozen = threading.Event()
 
 
 @dataclass
-class Freezing:
+class Faulty:
     voice: object
-    frozen: set = field(default_factory=set)
+    words: dict = field(default_factory=dict)
+    is_dead: bool = False
 
     def __getattr__(self, name):
         return getattr(self.voice, name)
 
     def start(self, synthesis_input):
         job = self.voice.start(synthesis_input)
-        if any(spoken_word.spoken == "freeze" for spoken_word in synthesis_input.words):
-            self.frozen.add(job)
+        self.words[job] = {spoken_word.spoken for spoken_word in synthesis_input.words}
         return job
 
     def advance(self, jobs, threads=1):
-        if self.frozen.intersection(jobs):
+        words = set().union(*(self.words[job] for job in jobs))
+        self.is_dead |= "die" in words
+        if self.is_dead or "fail" in words:
+            raise RuntimeError("no device")
+        if "freeze" in words:
             has_frozen.set()
             threading.Event().wait()
         return self.voice.advance(jobs)
@@ -42,5 +49,5 @@ if __name__ == "__main__":
     admit_every_turn()
     Workers.give_up_on_stuck = give_up_only_once_frozen
     load_voice = app.load_voice
-    app.load_voice = lambda *arguments, **flags: Freezing(load_voice(*arguments, **flags))
+    app.load_voice = lambda *arguments, **flags: Faulty(load_voice(*arguments, **flags))
     main.main()

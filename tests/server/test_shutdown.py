@@ -15,7 +15,7 @@ from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
 from tests.gateway.sockets import send, text_of, until
 from tests.support.calls import Stream, failure_of, synthesize
 from tests.support.servers import running_gateway, running_server
-from tests.support.waiting import PATIENCE_S, eventually, wait_until
+from tests.support.waiting import PATIENCE_S, eventually
 
 GOING_AWAY = aiohttp.WSMsgType.CLOSE, aiohttp.WSCloseCode.GOING_AWAY
 PACED = {"max_lead_ms": 100, "text_format": "ssml"}
@@ -139,9 +139,13 @@ async def test_a_gateway_cuts_off_what_outlasts_its_grace(server):
             assert await exit_status(gateway) == 0
 
 
+def with_faults(*limits):
+    flags = (word for limit in limits for word in ("--limit", limit))
+    return running_server(*flags, program=(sys.executable, "-m", "tests.server.stuck_server"))
+
+
 async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
-    program = sys.executable, "-m", "tests.server.stuck_server"
-    with running_server("--limit", "stuck_s=0.2", program=program) as server:
+    with with_faults("stuck_s=0.2", "dead_s=600") as server:
         async with clients_of(server) as (channel, stub, http):
             assert (await failure_of(synthesize(stub, "Now freeze."))).reason == "ENGINE_FAULT"
             await until_failing(http, "/healthz")
@@ -151,10 +155,31 @@ async def test_a_stuck_slot_fails_its_turn_and_liveness_but_not_the_exit():
         assert await exit_status(server) == 0
 
 
-async def test_sighup_is_logged_and_ignored(tmp_path):
-    log = tmp_path / "log"
-    with log.open("w") as stderr, running_server(stderr=stderr) as server:
-        server.process.send_signal(signal.SIGHUP)
-        await wait_until(lambda: "SIGHUP is ignored" in log.read_text())
-        async with clients_of(server) as (channel, _, _):
-            assert await is_serving(channel)
+@pytest.mark.parametrize(("text", "turns"), [("Now freeze.", 1), ("Now die.", 20)])
+async def test_a_stuck_slot_or_a_dead_device_fails_the_probe_and_then_the_process(text, turns):
+    with with_faults("stuck_s=0.2", "dead_s=0.2") as server:
+        async with clients_of(server) as (channel, stub, _):
+            request = health_pb2.HealthCheckRequest(service="liveness")
+            probe = health_pb2_grpc.HealthStub(channel).Watch(request)
+            await probe.read()
+            for _ in range(turns):
+                assert (await failure_of(synthesize(stub, text))).reason == "ENGINE_FAULT"
+            assert (await probe.read()).status == health_pb2.HealthCheckResponse.NOT_SERVING
+        assert await exit_status(server) == 1
+
+
+async def test_a_text_that_always_fails_does_not_end_the_process():
+    with with_faults("dead_s=0.2") as server:
+        async with clients_of(server) as (channel, stub, _):
+            request = health_pb2.HealthCheckRequest(service="liveness")
+            probe = health_pb2_grpc.HealthStub(channel).Watch(request)
+            statuses = [(await probe.read()).status]
+            for _ in range(20):
+                await failure_of(synthesize(stub, "Now fail."))
+            statuses += [(await probe.read()).status for _ in range(2)]
+            assert [status == health_pb2.HealthCheckResponse.SERVING for status in statuses] == [
+                True,
+                False,
+                True,
+            ]
+            assert (await synthesize(stub, "Hi.")).audio

@@ -18,6 +18,7 @@ from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.device import Device
 from tts_service.scheduler.warm_up import warm_up
 from tts_service.scheduler.workers import Workers
+from tts_service.server.voice_table import Entry
 
 ROOM_FOR_ALL = {"utilization": math.inf, "first_audio_s": 3600}
 """Scheduler settings under which no measured cost can lead to a refusal."""
@@ -78,7 +79,7 @@ async def local_service(**settings):
     server = RpcServer(TextToSpeech(workers, cache, Access(limits.open_turns), limits), limits)
     port = await server.start("127.0.0.1", 0)
     await warm_up(workers, voice.voice)
-    await server.set_voices([voice])
+    await server.set_voices([Entry(voice.info, voice=voice)])
     try:
         device = workers.scheduler.devices["cpu"]
         yield LocalService(f"127.0.0.1:{port}", server, voice, cache, device, workers)

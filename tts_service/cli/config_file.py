@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -39,18 +38,6 @@ class ConfigFile:
 
     def __len__(self) -> int:
         return len(self.values)
-
-
-class ServerCommand(click.Command):
-    """A command with `config_option`. An error about a flag that the file set names the file."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with naming_the_file(ctx):
-            return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        with naming_the_file(ctx):
-            return super().invoke(ctx)
 
 
 def options_of(command: click.Command) -> dict[str, click.Option]:

@@ -7,8 +7,9 @@ import click
 from gateway_aio import GatewayLimits, Replicas, Settings
 from onset import Tls
 from tts_service.cli.client_options import tls_options
-from tts_service.cli.config_file import ServerCommand, config_option
+from tts_service.cli.config_file import config_option
 from tts_service.cli.options import option
+from tts_service.cli.server_command import ServerCommand
 from tts_service.cli.server_options import (
     LimitOverrides,
     build_limits,
@@ -24,11 +25,12 @@ from tts_service.cli.server_options import (
 )
 from tts_service.server.gateway import (
     GatewayAddresses,
+    GatewayCertificates,
     GatewayListeners,
     WyomingSettings,
     gateway_alone,
 )
-from tts_service.server.shutdown import ShutdownSettings, run_until_stopped
+from tts_service.server.shutdown import Launch, ShutdownSettings
 from tts_service.server.tls import ServerTls
 
 
@@ -71,10 +73,11 @@ def command(
     limit_overrides: LimitOverrides,
     shutdown: ShutdownSettings,
     log_format: str,
-) -> None:
+) -> Launch[GatewayCertificates]:
     """Run the gateway (HTTP, WebSocket and the playground) alone, in front of replicas.
 
     They may start later, restart or grow in number. /readyz says whether any takes turns.
+    SIGHUP reloads certificates.
 
     \b
     Examples:
@@ -86,9 +89,14 @@ def command(
         click.echo(f"The gateway is listening on {addresses} for the service at {backend}")
 
     limits = build_limits(GatewayLimits, limit_overrides)
+    certificates = GatewayCertificates(tls, backend_tls)
     settings = Settings(
-        limits, frozenset(origins), tls.http if tls else None, backend_tls, max_wait_ms=max_wait_ms
+        limits,
+        frozenset(origins),
+        tls.http if tls else None,
+        lambda: certificates.backend,
+        max_wait_ms=max_wait_ms,
     )
     listeners = GatewayListeners(host, http_port, settings, wyoming)
-    application = gateway_alone(backend, listeners, announce)
-    run_until_stopped(application, "onset-gateway", log_format, shutdown)
+    application = gateway_alone(backend, listeners, certificates, announce)
+    return Launch(application, certificates, "onset-gateway", log_format, shutdown)

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import signal
+import sys
 from typing import Any
 
 import click
@@ -73,4 +75,7 @@ def main() -> None:
     # the second stops a pool of math threads from competing with the slots.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] in (["serve"], ["gateway"]):
+        # A reload that is asked for during start-up waits until the server can take it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     onset(prog_name="onset")

@@ -35,17 +35,17 @@ def own_option(command: str) -> Callable[..., Callable[[Command], Command]]:
 
 def grouped(
     name: str, build: Callable[..., object], *options: Callable[[Any], Any]
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """A group of options that reaches the command as one argument, `name`.
 
     `build` makes that argument, and takes each option's value as a keyword.
     """
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
-        def with_group(**values: Any) -> None:
+        def with_group(**values: Any) -> Any:
             parts = {part: values.pop(part) for part in inspect.signature(build).parameters}
-            command(**values, **{name: build(**parts)})
+            return command(**values, **{name: build(**parts)})
 
         return functools.reduce(lambda inner, add: add(inner), reversed(options), with_group)
 

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 import gateway_aio
-from tts_service.cli.config_file import ServerCommand, config_option
+from tts_service.cli.config_file import config_option
 from tts_service.cli.options import (
     cache_dir_option,
     file_option,
@@ -20,6 +20,7 @@ from tts_service.cli.options import (
     pronunciations_option,
     runtime_option,
 )
+from tts_service.cli.server_command import ServerCommand
 from tts_service.cli.server_options import (
     PORT,
     LimitOverrides,
@@ -42,14 +43,16 @@ from tts_service.scheduler.config import StepTable
 from tts_service.server.app import Service, service_with_gateway
 from tts_service.server.gateway import GatewayAddresses, GatewayListeners, WyomingSettings
 from tts_service.server.settings import ServiceSettings
-from tts_service.server.shutdown import ShutdownSettings, run_until_stopped
+from tts_service.server.shutdown import Launch, ShutdownSettings
 
 _DEFAULTS = ServiceSettings(cache_dir=Path())
 
 
-class _VoiceSpec(click.types.StringParamType):
+class _CommaSeparated(click.types.StringParamType):
     envvar_list_splitter = ","  # A path may hold spaces.
 
+
+class _VoiceSpec(_CommaSeparated):
     def relative_to(self, folder: Path, spec: str) -> str:
         """The spec, with its source taken from `folder` if that is a path."""
         engine, source = parse_spec(spec)
@@ -74,6 +77,14 @@ class _VoiceSpec(click.types.StringParamType):
     help="A name from `onset voices`, the path of a Piper .onnx file, or kokoro:, mms: or "
     "omnivoice: and a hub id or folder. Repeat it, or use commas in the variable, to load several. "
     "The first is the default.",
+)
+@option(
+    "--on-demand",
+    type=_CommaSeparated(),
+    multiple=True,
+    metavar="PATTERN",
+    help="Also offer the Piper voices whose names match, as in 'de_*' or '*'. Each is downloaded "
+    "by its first turn, and unloaded when idle. Repeat it, or use commas in the variable.",
 )
 @host_option
 @option(
@@ -160,11 +171,11 @@ def command(
     shutdown: ShutdownSettings,
     log_format: str,
     **service_flags: Any,
-) -> None:
+) -> Launch[ServiceSettings]:
     """Run the speech service (gRPC) and its gateway (HTTP and WebSocket).
 
     A voice is downloaded and prepared the first time that it is named, and works offline from
-    then on.
+    then on. SIGHUP reloads voices, pronunciations, keys and certificates.
 
     \b
     Examples:
@@ -184,11 +195,13 @@ def command(
     # The example commands would fail against a server with keys or TLS.
     announce = partial(_announce, with_examples=not (settings.tls or settings.key_file))
     application = service_with_gateway(settings, gateway, announce)
-    run_until_stopped(application, "onset", log_format, shutdown)
+    return Launch(application, settings, "onset", log_format, shutdown)
 
 
 def _announce(service: Service, gateway: GatewayAddresses, with_examples: bool) -> None:
-    names = ", ".join(info.name for info in service.voices)
+    names = ", ".join(voice.info.name for voice in service.voices if not voice.is_on_demand)
+    if on_demand := sum(voice.is_on_demand for voice in service.voices):
+        names += f", and {on_demand} on demand"
     examples = f""", or try:
   {_this_command()} say "Hello there." --server {service.address} -o hello.wav
   grpcurl -plaintext {service.address} {SERVICE_NAME}/ListVoices"""

@@ -16,7 +16,7 @@ from tts_service.server.addresses import LOOPBACK
 from tts_service.server.gateway import WyomingSettings
 from tts_service.server.logs import FORMATTERS
 from tts_service.server.shutdown import ShutdownSettings
-from tts_service.server.tls import ServerTls, load_server_tls
+from tts_service.server.tls import ServerTls
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -88,7 +88,7 @@ def _service_tls(
     tls_cert: Path | None, tls_key: Path | None, client_ca: Path | None
 ) -> ServerTls | None:
     if tls_cert and tls_key:
-        return load_server_tls(tls_cert, tls_key, client_ca)
+        return ServerTls(tls_cert, tls_key, client_ca)
     if tls_cert or tls_key or client_ca:
         raise click.UsageError("TLS needs both --tls-cert and --tls-key.")
     return None

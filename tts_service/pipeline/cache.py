@@ -1,13 +1,14 @@
 """Finished segments, so that a hot prompt costs no model time."""
 
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from tts_service.audio.types import Samples
 from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
 
-_Key: TypeAlias = tuple[str, str, SynthesisInput]
+_Key: TypeAlias = tuple[str, Hashable, SynthesisInput]
 
 _BYTES_PER_WORD = 400
 """A generous allowance for a word's part of the key and the alignment."""
@@ -36,7 +37,9 @@ class SegmentCache:
     def is_on(self) -> bool:
         return self._capacity > 0
 
-    def get(self, owner: str, voice: str, synthesis_input: SynthesisInput) -> AudioChunk | None:
+    def get(
+        self, owner: str, voice: Hashable, synthesis_input: SynthesisInput
+    ) -> AudioChunk | None:
         key = owner, voice, synthesis_input
         if (entry := self._entries.get(key)) is None:
             return None
@@ -46,7 +49,7 @@ class SegmentCache:
     def put(
         self,
         owner: str,
-        voice: str,
+        voice: Hashable,
         synthesis_input: SynthesisInput,
         samples: Samples,
         alignment: Alignment,
@@ -60,3 +63,7 @@ class SegmentCache:
         self.size += size
         while self.size > self._capacity:
             self.size -= self._entries.popitem(last=False)[1].size
+
+    def forget(self, voice: Hashable) -> None:
+        for key in [key for key in self._entries if key[1] == voice]:
+            self.size -= self._entries.pop(key).size

@@ -8,6 +8,7 @@ import numpy as np
 from tts_service.engines.protocol import Alignment, AudioChunk, SynthesisInput
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
+from tts_service.scheduler.identity import identity_of
 from tts_service.scheduler.request import QueuedSegment, Request
 from tts_service.scheduler.scheduler import Scheduler
 from tts_service.telemetry.timings import SegmentTimings
@@ -27,7 +28,7 @@ class Submitter:
         self._scheduler = scheduler
         self._request = request
         self._cache = cache
-        self._voice_name = request.voice.info.name
+        self._voice = identity_of(request.voice)
         self._last_pause_ms = 0
         """The pause after the last segment, unless an SSML break set it."""
 
@@ -39,7 +40,7 @@ class Submitter:
             counts = tuple(step_plan.counts) if step_plan else (0,)
             synthesis_input, ready = self._look_up(text, counts)
             if self._cache.is_on:  # What the cache would share later is shared in flight too.
-                twin_key = self._config.owner, self._voice_name, synthesis_input, counts
+                twin_key = self._config.owner, self._voice, synthesis_input, counts
             timings.was_cached = ready is not None
         else:
             step_plan, synthesis_input, ready = None, SynthesisInput(()), _NO_SPEECH
@@ -61,7 +62,7 @@ class Submitter:
         alignment = segment.alignment
         if alignment and segment.is_complete and segment.timings.synth.passes:
             owner, speech = self._config.owner, segment.audio[: alignment.length]
-            self._cache.put(owner, self._voice_name, segment.synthesis_input, speech, alignment)
+            self._cache.put(owner, self._voice, segment.synthesis_input, speech, alignment)
 
     def _look_up(
         self, text: TextSegment, step_counts: Sequence[int]
@@ -81,7 +82,7 @@ class Submitter:
         )
         for count in reversed(step_counts):
             wanted = fewest if count == fewest.steps else replace(fewest, steps=count)
-            if chunk := self._cache.get(config.owner, self._voice_name, wanted):
+            if chunk := self._cache.get(config.owner, self._voice, wanted):
                 return wanted, chunk
         return fewest, None
 

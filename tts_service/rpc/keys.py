@@ -31,7 +31,9 @@ class Key:
     """Whether the key file has its `voices`, if only as ["*"]."""
 
     def usable(self, loaded: Mapping[str, Loaded]) -> Mapping[str, Loaded]:
-        return {name: loaded[name] for name in self.voices or loaded if name in loaded}
+        if not self.voices:
+            return loaded
+        return {name: loaded[name] for name in self.voices if name in loaded}
 
     def token(self, expiry: int) -> str:
         payload = f"onset-token.{_id_of(self.digest)}.{expiry}"

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 from onset.v1 import tts_pb2 as pb
 from tts_service.audio.rates import resolve_sample_rate
 from tts_service.audio.types import Encoding
-from tts_service.engines.protocol import Voice, VoiceInfo
+from tts_service.engines.protocol import VoiceInfo
 from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits, check_limit
 from tts_service.pipeline.config import FASTEST, SLOWEST, TurnConfig
 from tts_service.rpc.keys import Key
-from tts_service.rpc.voices import find_voice, listed
+from tts_service.rpc.voices import Offer, find_voice, listed
 from tts_service.scheduler.request import Ordering
 from tts_service.text.language import is_tag, primary_subtag, subtags
 from tts_service.text.lexicon import PronunciationIndex
@@ -39,13 +39,13 @@ def read_ordering(message: pb.SynthesisConfig, caller: Key, limits: Limits) -> O
 
 def read_config(
     message: pb.SynthesisConfig,
-    loaded: Mapping[str, Voice[Any]],
+    offered: Mapping[str, Offer],
     caller: Key,
     limits: Limits,
     pronunciations: PronunciationIndex,
-) -> tuple[Voice[Any], TurnConfig]:
+) -> tuple[Offer, TurnConfig]:
     check_limit(len(message.voice), limits.name_characters, "characters in voice")
-    voice, variant = find_voice(message.voice, caller.usable(loaded), caller)
+    voice, variant = find_voice(message.voice, caller.usable(offered), caller)
     return voice, read_options(message, voice.info, variant, caller, limits, pronunciations)
 
 

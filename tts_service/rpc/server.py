@@ -4,7 +4,6 @@ import logging
 import socket
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import grpc
 from google.protobuf.message import Message
@@ -12,9 +11,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from onset.v1 import tts_pb2 as pb
-from tts_service.engines.protocol import Voice
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME, TextToSpeech
+from tts_service.rpc.voices import Offer
 
 LIVENESS = "liveness"
 """The health service name for liveness: it fails only when a restart would help."""
@@ -71,8 +70,8 @@ class RpcServer:
         await self._listen(target := f"unix:{path}", None)
         return target
 
-    async def set_voices(self, voices: Sequence[Voice[Any]]) -> None:
-        self._servicer.voices = {voice.info.name: voice for voice in voices}
+    async def set_voices(self, voices: Sequence[Offer]) -> None:
+        self._servicer.set_voices(voices)
         await self._publish_health()
 
     async def set_not_serving(self) -> None:
@@ -102,7 +101,7 @@ class RpcServer:
 
     async def _publish_health(self) -> None:
         response = health_pb2.HealthCheckResponse
-        is_ready = self._is_alive and self._is_serving and bool(self._servicer.voices)
+        is_ready = self._is_alive and self._is_serving and self._servicer.takes_calls
         for name, is_up in ("", is_ready), (SERVICE_NAME, is_ready), (LIVENESS, self._is_alive):
             await self._health.set(name, response.SERVING if is_up else response.NOT_SERVING)
 

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -19,12 +19,14 @@ from tts_service.engines.protocol import Voice
 from tts_service.errors import Reason, TurnError
 from tts_service.limits import Limits
 from tts_service.pipeline.cache import SegmentCache
+from tts_service.pipeline.config import TurnConfig
 from tts_service.pipeline.driver import TurnDriver
 from tts_service.rpc import requests, responses
 from tts_service.rpc.access import Access
 from tts_service.rpc.keys import Key
 from tts_service.rpc.status import abort
 from tts_service.rpc.unary import HeldAudio, UnaryResponse
+from tts_service.rpc.voices import Offer
 from tts_service.scheduler.workers import Workers
 from tts_service.telemetry.report import TurnReport
 from tts_service.telemetry.timings import now
@@ -41,11 +43,10 @@ Requests: TypeAlias = AsyncIterator[pb.StreamSynthesizeRequest]
 
 @dataclass(frozen=True, slots=True)
 class _Call:
-    """An authenticated call. It keeps its voices if the service then begins to stop."""
+    """An authenticated call."""
 
     context: Context
     caller: Key
-    voices: Mapping[str, Voice[Any]]
     report: TurnReport
 
 
@@ -61,8 +62,8 @@ class TextToSpeech:
         max_wait_ms: int = DEFAULT_MAX_WAIT_MS,
     ) -> None:
         """`pronunciations` gives the operator's list as it now stands."""
-        self.voices: Mapping[str, Voice[Any]] = {}
-        """By name, the default first. Empty while the service takes no calls."""
+        self.takes_calls = False
+        self._voices: Mapping[str, Offer] = {}
         self._workers = workers
         self._cache = cache
         self._access = access
@@ -72,6 +73,11 @@ class TextToSpeech:
         self._max_wait_ms = max_wait_ms
         self._held_audio = HeldAudio()
 
+    def set_voices(self, voices: Sequence[Offer]) -> None:
+        """The default comes first. With none, new calls are refused, and open ones go on."""
+        self.takes_calls = bool(voices)
+        self._voices = {voice.info.name: voice for voice in voices} or self._voices
+
     async def Synthesize(self, request: pb.SynthesizeRequest, context: Context) -> bytes:
         """Returns the response already serialized."""
         async with self._call("Synthesize", context) as call:
@@ -79,7 +85,7 @@ class TextToSpeech:
                 request.config.max_wait_ms = self._max_wait_ms
             response = UnaryResponse(self._held_audio, self._limits)
             _when_done(context, response.release)
-            with self._turn(request.config, call, unary=request) as turn:
+            async with self._turn(request.config, call, unary=request) as turn:
                 turn.write(request.text)
                 turn.end()
                 return await response.collect(turn)
@@ -88,7 +94,7 @@ class TextToSpeech:
         async with self._call("StreamSynthesize", context) as call:
             async with _within(self._limits.idle_s, self._limits.idle):
                 first = await anext(incoming, pb.StreamSynthesizeRequest(end=True))
-            with self._turn(first.config, call) as turn:
+            async with self._turn(first.config, call) as turn:
                 _apply(first, turn)
                 reading = asyncio.create_task(_read_on(incoming, turn))
                 try:
@@ -107,10 +113,14 @@ class TextToSpeech:
         self, request: pb.ListVoicesRequest, context: Context
     ) -> pb.ListVoicesResponse:
         try:
-            usable = self._access.caller(_headers(context)).usable(self._offered())
+            usable = self._access.caller(_headers(context)).usable(self._voices)
+            self._require_ready()
         except TurnError as error:
             await abort(context, error)
-        return responses.voices_response(voice.info for voice in usable.values())
+        response = responses.voices_response(offer.info for offer in usable.values())
+        for voice in response.voices:
+            voice.on_demand = usable[voice.name].is_on_demand
+        return response
 
     async def CreateToken(
         self, request: pb.CreateTokenRequest, context: Context
@@ -123,11 +133,10 @@ class TextToSpeech:
         token = caller.token(expiry=math.ceil(time.time()) + lifetime_s)
         return pb.CreateTokenResponse(token=token, lifetime_s=lifetime_s)
 
-    def _offered(self) -> Mapping[str, Voice[Any]]:
-        if not self.voices:
+    def _require_ready(self) -> None:
+        if not self.takes_calls:
             message = "the service is starting or stopping"
             raise TurnError(Reason.NOT_READY, message, retry_after_s=1.0)
-        return self.voices
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context) -> AsyncIterator[_Call]:
@@ -137,10 +146,10 @@ class TextToSpeech:
         try:
             caller = self._access.caller(headers)
             report.key_name = caller.name
-            call = _Call(context, caller, self._offered(), report)
+            self._require_ready()
             await self._access.enter(caller)
             _when_done(context, lambda: self._access.leave(caller))
-            yield call
+            yield _Call(context, caller, report)
         except (asyncio.CancelledError, grpc.aio.InternalError):
             # The second is a write that found the caller gone.
             report.close(TurnOutcome.CANCELLED, "CANCELLED")
@@ -154,19 +163,17 @@ class TextToSpeech:
             report.close(TurnOutcome.FINISHED, "OK")
             _cancel_after(self._limits.stall_s, context)
 
-    @contextmanager
-    def _turn(
+    @asynccontextmanager
+    async def _turn(
         self, message: pb.SynthesisConfig, call: _Call, unary: pb.SynthesizeRequest | None = None
-    ) -> Iterator[TurnDriver]:
+    ) -> AsyncIterator[TurnDriver]:
         """A turn that lives as long as its call."""
         limits = self._limits
         ordering = requests.read_ordering(message, call.caller, limits)
         try:
             if unary:
                 requests.check_unary(unary, limits)
-            voice, config = requests.read_config(
-                message, call.voices, call.caller, limits, self._pronunciations()
-            )
+            voice, config = await self._choose_voice(message, call)
             timeout_s = call.context.time_remaining()
             config = replace(
                 config,
@@ -185,6 +192,23 @@ class TextToSpeech:
         except BaseException:
             turn.close()
             raise
+
+    async def _choose_voice(
+        self, message: pb.SynthesisConfig, call: _Call
+    ) -> tuple[Voice[Any], TurnConfig]:
+        """The call holds the voice from here on. A request that is refused starts no download."""
+
+        def read(offered: Mapping[str, Offer]) -> tuple[Offer, TurnConfig]:
+            words = self._pronunciations()
+            return requests.read_config(message, offered, call.caller, self._limits, words)
+
+        offer, config = read(self._voices)
+        offer.hold()
+        _when_done(call.context, offer.release)
+        listed, voice = offer.info, await offer.loaded()
+        if voice.info is not listed:
+            _, config = read({listed.name: offer})
+        return voice, config
 
 
 def _headers(context: Context) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from tts_service.engines.blends import parse_blend, write_blend
 from tts_service.engines.protocol import Voice, VoiceInfo
@@ -12,9 +12,26 @@ from tts_service.rpc.keys import Key
 _MOST_NAMES_LISTED = 20
 
 
-def find_voice(
-    requested: str, voices: Mapping[str, Voice[Any]], caller: Key
-) -> tuple[Voice[Any], str]:
+class Offer(Protocol):
+    """A voice that a request may name. It need not be loaded yet."""
+
+    @property
+    def info(self) -> VoiceInfo:
+        """As the catalogue has it, until it has been loaded."""
+
+    @property
+    def is_on_demand(self) -> bool: ...
+
+    def hold(self) -> None:
+        """Keeps the voice from being unloaded, until `release`."""
+
+    def release(self) -> None: ...
+
+    async def loaded(self) -> Voice[Any]:
+        """The voice, for a caller that holds it. Raises TurnError if it cannot be loaded."""
+
+
+def find_voice(requested: str, voices: Mapping[str, Offer], caller: Key) -> tuple[Offer, str]:
     """`requested` is NAME, NAME#VARIANT, or only the variant if that is one voice's blend."""
     name, _, variant = requested.partition("#")
     name = name or next(iter(voices or caller.voices))
@@ -36,7 +53,7 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _owner(blend: str, voices: Iterable[Voice[Any]]) -> str:
+def _owner(blend: str, voices: Iterable[Offer]) -> str:
     """The voice that has the most of these speakers, if any. What is wrong is found later."""
     speakers, infos = {blend, *re.split(r"[\s+()]", blend)}, (voice.info for voice in voices)
     counts = {i.name: len(speakers.intersection(i.variants)) for i in infos if i.takes_blends}

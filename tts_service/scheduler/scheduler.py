@@ -32,6 +32,7 @@ from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.costs import Ratio, VoiceCosts, encoding_cost
 from tts_service.scheduler.deadlines import Candidate
 from tts_service.scheduler.device import CPU, Batch, Device
+from tts_service.scheduler.identity import identity_of
 from tts_service.scheduler.ordering import OrderingKeys
 from tts_service.scheduler.request import (
     Ordering,
@@ -58,7 +59,7 @@ class Scheduler:
         self.devices = {name: Device(name, count, config) for name, count in slots.items()}
         self._on_work = on_work
         self._keys = OrderingKeys(config.max_ordering_keys)
-        self._costs: dict[str, VoiceCosts] = {}
+        self._costs: dict[Hashable, VoiceCosts] = {}
         self._encoding_costs: dict[tuple[Encoding, int], Ratio] = {}
         self._twins = Twins()
 
@@ -146,10 +147,13 @@ class Scheduler:
         )
 
     def costs_of(self, voice: Voice[Any]) -> VoiceCosts:
-        model = voice.info.model or voice.info.name
+        model = voice.info.model or identity_of(voice)
         if model not in self._costs:
             self._costs[model] = VoiceCosts(voice.info.max_batch)
         return self._costs[model]
+
+    def forget_costs(self, voice: Voice[Any]) -> None:
+        self._costs.pop(voice.info.model or identity_of(voice), None)
 
     # A turn's side.
 

@@ -1,7 +1,9 @@
 """Measures a voice on its own sample: before the first turn, and again after a slow spell."""
 
 import asyncio
-from collections.abc import Sequence
+import math
+from collections.abc import Collection
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,19 +18,25 @@ from tts_service.text.types import Ending, TextSegment
 IDLE_S = 3.0
 _LARGEST_BATCH = 8
 _NO_TEXT = TextSegment("", 0, 0, (), Ending.NONE)
+_PARAMS = SchedulingParams(owner="warm up", is_batch=True, max_wait_s=math.inf)
+"""Batch priority never gets a second thread, so it shows what one slot can do. No API key can have
+this name, so no caller's backlog holds it up."""
 
 
-async def warm_up(workers: Workers, voice: Voice[Any]) -> None:
+async def warm_up(
+    workers: Workers, voice: Voice[Any], executor: Executor | None = None, *, is_cold: bool = True
+) -> None:
+    """A cold model's first passes run on `executor`, and all others in the slots' spare time."""
     scheduler, info = workers.scheduler, voice.info
-    # A model's first passes allocate its memory, and would be taken for its usual cost.
-    await _run_unmeasured(voice, threads=1)
-    if 1 < info.max_threads <= scheduler.config.slots[info.device]:
-        await _run_unmeasured(voice, info.max_threads)
-    await _measure(scheduler, voice)
+    if is_cold:  # Its first passes allocate its memory, and would be taken for its usual cost.
+        await _run_unmeasured(voice, 1, executor)
+        if 1 < info.max_threads <= scheduler.config.slots[info.device]:
+            await _run_unmeasured(voice, info.max_threads, executor)
+    await measure(scheduler, voice)
 
 
 async def remeasure_when_idle(
-    workers: Workers, voices: Sequence[Voice[Any]], idle_s: float = IDLE_S
+    workers: Workers, voices: Collection[Voice[Any]], idle_s: float = IDLE_S
 ) -> None:
     """Runs for ever. Only passes change a cost, so an idle server would keep a slow spell's."""
     scheduler, busy_s = workers.scheduler, 0.0
@@ -38,14 +46,14 @@ async def remeasure_when_idle(
         before_s, busy_s = busy_s, sum(device.busy_s for device in devices)
         if busy_s > before_s or any(device.running for device in devices):
             continue
-        for voice in voices:
-            if (costs := scheduler.costs_of(voice)).is_doubtful:
+        for voice in [*voices]:  # They may be unloaded meanwhile.
+            if voice in voices and (costs := scheduler.costs_of(voice)).is_doubtful:
                 costs.forget_times()
                 with suppress(Exception):  # Turns will meet the same fault, and report it.
-                    await _measure(scheduler, voice)
+                    await measure(scheduler, voice)
 
 
-async def _measure(scheduler: Scheduler, voice: Voice[Any]) -> None:
+async def measure(scheduler: Scheduler, voice: Voice[Any]) -> None:
     info, sample = voice.info, voice.sample_input
     # Two lengths tell the fixed part of a pass from the part that grows.
     short = replace(sample, words=sample.words[:2])
@@ -58,13 +66,13 @@ async def _measure(scheduler: Scheduler, voice: Voice[Any]) -> None:
     costs.lowest_measured = min(costs.lowest_measured, costs.per_audio_second.value)
 
 
-async def _run_unmeasured(voice: Voice[Any], threads: int) -> None:
+async def _run_unmeasured(voice: Voice[Any], threads: int, executor: Executor | None) -> None:
     """Run the sample outside the slots. With several threads, stop at first audio as turns do."""
     job, advancing = voice.start(voice.sample_input), None
     try:
         while job.upcoming():
             advancing = asyncio.get_running_loop().run_in_executor(
-                None, voice.advance, [job], threads
+                executor, voice.advance, [job], threads
             )
             (chunk,) = await asyncio.shield(advancing)
             if threads > 1 and len(chunk.samples):
@@ -80,8 +88,7 @@ async def _run_measured(scheduler: Scheduler, voice: Voice[Any], sample: Synthes
     changed = asyncio.Event()
     floor = min(scheduler.config.min_steps, voice.info.max_steps)
     step_plan = StepPlan(floor, floor, [sample.steps], StepReason.PINNED) if sample.steps else None
-    # Batch priority never gets a second thread, so it shows what one slot can do.
-    request = scheduler.open(voice, SchedulingParams(is_batch=True), changed.set, now())
+    request = scheduler.open(voice, _PARAMS, changed.set, now())
     try:
         timings = SegmentTimings(now())
         scheduler.submit(request, _NO_TEXT, sample, timings, now(), step_plan=step_plan)

@@ -6,17 +6,18 @@
 
 import asyncio
 import gc
+import logging
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from tts_service.engines.placement import choose_placement
-from tts_service.engines.protocol import Voice, VoiceInfo
+from tts_service.engines.protocol import Voice
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
-from tts_service.errors import SetupError
 from tts_service.operator_files import WatchedFile
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
@@ -24,14 +25,16 @@ from tts_service.rpc.key_file import guard_against_truncation, key_file, warn_of
 from tts_service.rpc.keys import Keyring
 from tts_service.rpc.server import RpcServer
 from tts_service.rpc.servicer import TextToSpeech
+from tts_service.rpc.voices import Offer
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.cores import available_cores
-from tts_service.scheduler.warm_up import remeasure_when_idle, warm_up
+from tts_service.scheduler.warm_up import remeasure_when_idle
 from tts_service.scheduler.workers import Workers
 from tts_service.server.listeners import GrpcListeners
 from tts_service.server.pronunciation_file import pronunciation_file, warn_of_unusable
 from tts_service.server.settings import ServiceSettings
-from tts_service.server.watchdog import liveness_changes
+from tts_service.server.voice_table import VoiceTable
+from tts_service.server.watchdog import watch_until_dead
 from tts_service.telemetry import metrics
 from tts_service.text.frontend import TextFrontend
 from tts_service.text.lexicon import NO_PRONUNCIATIONS, PronunciationIndex
@@ -40,9 +43,24 @@ from tts_service.text.types import TextFormat, TextLimits
 
 if TYPE_CHECKING:
     from tts_service.server.gateway import GatewayAddresses, GatewayListeners
-    from tts_service.server.shutdown import Drainable
+    from tts_service.server.shutdown import Running
 
-Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Files:
+    """The operator's files that were named, each with its content."""
+
+    keys: tuple[WatchedFile[Keyring], Keyring] | None
+    words: tuple[WatchedFile[PronunciationIndex], PronunciationIndex] | None
+
+    @classmethod
+    async def read(cls, settings: ServiceSettings) -> Self:
+        keys = key_file(settings.key_file) if settings.key_file else None
+        path = settings.pronunciations
+        words = pronunciation_file(path, settings.limits) if path else None
+        return cls(keys and (keys, await keys.load()), words and (words, await words.load()))
 
 
 class Service:
@@ -53,62 +71,66 @@ class Service:
         self.placement = choose_placement(settings.device, settings.runtime)
         slots, device = {"cpu": available_cores()}, self.placement.device
         self.slots = slots[device] = settings.slots or slots.get(device, 1)
-        self.voices: list[VoiceInfo] = []
+        self.has_died = asyncio.Event()
         self._settings = settings
         first_audio_s = settings.first_audio_ms / 1000
-        config = SchedulerConfig(
-            slots,
-            first_audio_s,
-            settings.step_table,
-            settings.min_steps,
-            settings.kv_cache_mb * 2**20,
-        )
+        config = SchedulerConfig(slots, first_audio_s, settings.step_table, settings.min_steps)
         self._workers = Workers(config)
         metrics.observe_slots(slots, self._workers.busy_seconds)
         self._cache = SegmentCache(settings.cache_mb * 2**20)
+        self._table = VoiceTable(self._load_voice, self._workers, self._cache, settings.limits)
         self._access = Access(settings.limits.open_turns)
         self._pronunciations = NO_PRONUNCIATIONS
         self._tasks: list[asyncio.Task[None]] = []
+        self._following: list[asyncio.Task[None]] = []
+        """One for each of the operator's files."""
         self.listeners = GrpcListeners(self._new_server, self._access)
+
+    @property
+    def voices(self) -> Sequence[Offer]:
+        return [*self._table.offered.values()]
 
     async def __aenter__(self) -> Self:
         settings = self._settings
-        if settings.key_file:
-            keys = key_file(settings.key_file)
-            self._access.keyring = await keys.load()
-            self._tasks.append(asyncio.create_task(self._reload_keys(keys)))
-        if settings.pronunciations:
-            words = pronunciation_file(settings.pronunciations, settings.limits)
-            self._pronunciations = await words.load()
-            self._tasks.append(asyncio.create_task(self._reload_pronunciations(words)))
+        self._follow(await _Files.read(settings))
         self.address = await self.listeners.open_port(
             settings.host, settings.grpc_port, settings.tls
         )
-        self._tasks.append(asyncio.create_task(self._publish_liveness()))
+        self._tasks.append(asyncio.create_task(self._watch()))
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for task in self._tasks:
+        for task in (*self._tasks, *self._following):
             task.cancel()
+        self._table.close()
         await self.listeners.close()
         await self._workers.stop()
 
     async def prepare(self) -> None:
         """Loads and warms up the voices, and then starts to take turns."""
-        voices = await _in_daemon_thread(self._load_voices)
-        for voice in voices:
-            try:
-                await warm_up(self._workers, voice)
-            except Exception as error:
-                raise SetupError(f"{voice.info.name} failed to speak: {error}") from error
-        # A full collection over all that start-up left behind would stall the loop for tens of ms.
-        gc.collect()
-        gc.freeze()
-        self.voices = [voice.info for voice in voices]
-        self._warn_of_unknown_voices()
-        await asyncio.to_thread(warn_of_unusable, self._pronunciations, self.voices)
-        await self.listeners.set_voices(voices)
-        self._tasks.append(asyncio.create_task(remeasure_when_idle(self._workers, voices)))
+        async with self._table.changing_to(self._settings.voices, self._settings.on_demand):
+            # A full collection over all that start-up left would stall the loop for tens of ms.
+            gc.collect()
+            gc.freeze()
+        await self._warn_of_unusable_entries()
+        await self.listeners.set_voices(self.voices)
+        remeasuring = remeasure_when_idle(self._workers, self._table.in_memory)
+        self._tasks += map(asyncio.create_task, (remeasuring, self._table.unload_unused()))
+
+    async def reload(self, new: ServiceSettings) -> None:
+        """Takes on the voices, files and certificate of `new`: all, or none if it raises."""
+        old = self._settings
+        if old.key_file and not new.key_file:  # Or a config that was cut off would let anyone in.
+            log.warning("key-file stays in force: serving without keys needs a restart")
+            new = replace(new, key_file=old.key_file)
+        await _Files.read(new)  # Before a download, which a bad file need not wait for.
+        async with self._table.changing_to(new.voices, new.on_demand) as offered:
+            self._follow(await _Files.read(new))  # Again, as a key may have been withdrawn since.
+            if old.tls and new.tls:
+                old.tls.renew(new.tls)
+            self._settings = replace(new, tls=old.tls)
+            await self.listeners.set_voices([*offered.values()])
+        await self._warn_of_unusable_entries()
 
     def _new_server(self) -> RpcServer:
         limits, record_text = self._settings.limits, self._settings.record_text
@@ -123,36 +145,55 @@ class Service:
         )
         return RpcServer(servicer, limits)
 
-    def _load_voices(self) -> list[Voice[Any]]:
-        voices: dict[str, Voice[Any]] = {}
-        text_limits = self._settings.limits.for_text()
-        cache_dir, is_exact = self._settings.cache_dir, self._settings.kokoro_exact
-        for spec in self._settings.voices:
-            voice = load_voice(spec, cache_dir, self.placement, is_exact=is_exact)
-            if voices.setdefault(voice.info.name, voice) is not voice:
-                raise SetupError(f"two voices are named {voice.info.name}; use NAME={spec}")
-            preload_languages(voice.info.languages)
-            _warm_up_text(next(iter(voice.info.languages), "en-US"), text_limits)
-        return list(voices.values())
+    def _load_voice(self, spec: str) -> Voice[Any]:
+        """The one place where a voice is loaded. It runs on a thread."""
+        settings = self._settings
+        voice = load_voice(spec, settings.cache_dir, self.placement, is_exact=settings.kokoro_exact)
+        preload_languages(voice.info.languages)
+        _warm_up_text(next(iter(voice.info.languages), "en-US"), settings.limits.for_text())
+        return voice
 
-    async def _reload_keys(self, file: WatchedFile[Keyring]) -> None:
+    def _follow(self, files: _Files) -> None:
+        """Puts the files in force, and from now on each change to them."""
+        while self._following:
+            self._following.pop().cancel()
+        self._pronunciations = NO_PRONUNCIATIONS
+        if files.keys:
+            keys, keyring = files.keys
+            self._set_keys(keyring)
+            self._following.append(asyncio.create_task(self._follow_keys(keys)))
+        if files.words:
+            words, self._pronunciations = files.words
+            self._following.append(asyncio.create_task(self._follow_pronunciations(words)))
+
+    def _set_keys(self, new: Keyring) -> None:
+        old = self._access.keyring
+        self._access.keyring = guard_against_truncation(old, new) if old else new
+
+    async def _follow_keys(self, file: WatchedFile[Keyring]) -> None:
         async for keyring in file.changes():
-            assert self._access.keyring is not None
-            self._access.keyring = guard_against_truncation(self._access.keyring, keyring)
-            self._warn_of_unknown_voices()
+            self._set_keys(keyring)
+            if self._table.offered:
+                warn_of_unknown_voices(keyring, self._table.offered)
 
-    def _warn_of_unknown_voices(self) -> None:
-        if self._access.keyring and self.voices:
-            warn_of_unknown_voices(self._access.keyring, [info.name for info in self.voices])
-
-    async def _reload_pronunciations(self, file: WatchedFile[PronunciationIndex]) -> None:
+    async def _follow_pronunciations(self, file: WatchedFile[PronunciationIndex]) -> None:
         async for index in file.changes():
             self._pronunciations = index
-            await asyncio.to_thread(warn_of_unusable, index, self.voices)
+            await self._warn_of_unusable_words()
 
-    async def _publish_liveness(self) -> None:
-        async for is_alive in liveness_changes(self._workers, self._settings.limits.stuck_s):
-            await self.listeners.set_alive(is_alive)
+    async def _warn_of_unusable_entries(self) -> None:
+        if self._access.keyring:
+            warn_of_unknown_voices(self._access.keyring, self._table.offered)
+        await self._warn_of_unusable_words()
+
+    async def _warn_of_unusable_words(self) -> None:
+        infos = [entry.info for entry in self._table.offered.values() if entry.voice]
+        await asyncio.to_thread(warn_of_unusable, self._pronunciations, infos)
+
+    async def _watch(self) -> None:
+        voices, limits = self._table.in_memory, self._settings.limits
+        await watch_until_dead(self._workers, voices, limits, self.listeners.set_alive)
+        self.has_died.set()
 
 
 @asynccontextmanager
@@ -160,9 +201,10 @@ async def service_with_gateway(
     settings: ServiceSettings,
     gateway: "GatewayListeners",
     on_ready: Callable[[Service, "GatewayAddresses"], None],
-) -> AsyncIterator[Sequence["Drainable"]]:
+) -> AsyncIterator["Running[ServiceSettings]"]:
     """The application of `onset serve`."""
     from gateway_aio import Lifecycle  # aiohttp is slow to import, and the tools do without it.
+    from tts_service.server.shutdown import Running
 
     # The ports open first: a busy one is reported before a download, and probes get an answer.
     async with Service(settings) as service:
@@ -170,7 +212,7 @@ async def service_with_gateway(
         async with gateway.open(await service.listeners.open_socket(), lifecycle) as addresses:
             await service.prepare()
             on_ready(service, addresses)
-            yield [service.listeners, lifecycle]
+            yield Running([service.listeners, lifecycle], service.reload, service.has_died)
 
 
 @asynccontextmanager
@@ -220,18 +262,3 @@ def _warm_up_text(language: str, limits: TextLimits) -> None:
     frontend.write("On May 3rd, 2024, it was $12.50.")
     frontend.end()
     frontend.read()
-
-
-async def _in_daemon_thread(work: Callable[[], Result]) -> Result:
-    """`asyncio.to_thread` on a daemon thread, so that Ctrl-C need not wait for a download."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)

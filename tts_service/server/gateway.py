@@ -1,15 +1,17 @@
 """The gateway's listeners: alone for `onset gateway`, or beside the service."""
 
 import socket
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 import gateway_aio
 from gateway_aio import Lifecycle, Replicas, TcpSettings
+from onset import Tls
 from tts_service.errors import SetupError
 from tts_service.server.addresses import explaining_bind_failure, local_address
-from tts_service.server.shutdown import Drainable
+from tts_service.server.shutdown import Running
+from tts_service.server.tls import ServerTls
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +70,28 @@ def _bind_wyoming(host: str, wyoming: WyomingSettings) -> TcpSettings:
     return TcpSettings(listener, wyoming.api_key, wyoming.zeroconf)
 
 
+@dataclass(slots=True)
+class GatewayCertificates:
+    """What a reload changes in a gateway that runs alone."""
+
+    own: ServerTls | None
+    backend: Tls | None
+
+    async def renew(self, new: "GatewayCertificates") -> None:
+        if self.own and new.own:
+            self.own.renew(new.own)
+        self.backend = new.backend
+
+
 @asynccontextmanager
 async def gateway_alone(
-    backend: Replicas, listeners: GatewayListeners, on_listening: Callable[[GatewayAddresses], None]
-) -> AsyncIterator[Sequence[Drainable]]:
+    backend: Replicas,
+    listeners: GatewayListeners,
+    certificates: GatewayCertificates,
+    on_listening: Callable[[GatewayAddresses], None],
+) -> AsyncIterator[Running[GatewayCertificates]]:
     """The application of `onset gateway`."""
     lifecycle = Lifecycle()
     async with listeners.open(backend, lifecycle) as addresses:
         on_listening(addresses)
-        yield [lifecycle]
+        yield Running([lifecycle], certificates.renew)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from tts_service.engines.protocol import Voice
 from tts_service.errors import SetupError
 from tts_service.rpc.access import Access
 from tts_service.rpc.server import RpcServer
+from tts_service.rpc.voices import Offer
 from tts_service.server.addresses import explaining_bind_failure, local_address
 from tts_service.server.tls import ServerTls
 
@@ -34,7 +33,7 @@ class GrpcListeners:
     async def open_port(self, host: str, port: int, tls: ServerTls | None) -> str:
         """Returns the address at which this machine reaches the port."""
         with explaining_bind_failure(host, port, "--grpc-port"):
-            port = await self._port.start(host, port, tls.grpc if tls else None)
+            port = await self._port.start(host, port, tls.grpc_credentials() if tls else None)
         return local_address(host, port)
 
     async def open_socket(self) -> str:
@@ -48,7 +47,7 @@ class GrpcListeners:
                 "set TMPDIR to a writable folder with a short path"
             ) from error
 
-    async def set_voices(self, voices: Sequence[Voice[Any]]) -> None:
+    async def set_voices(self, voices: Sequence[Offer]) -> None:
         for server in self._servers:
             await server.set_voices(voices)
 

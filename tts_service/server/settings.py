@@ -27,6 +27,7 @@ class ServiceSettings:
 
     cache_dir: Path
     voices: tuple[str, ...] = (DEFAULT_VOICE,)
+    on_demand: tuple[str, ...] = ()
     host: str = LOOPBACK
     grpc_port: int = 0
     device: str = "cpu"

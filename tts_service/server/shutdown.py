@@ -1,7 +1,7 @@
-"""Runs an application until a signal comes, and then shuts it down gracefully.
+"""Runs an application until a signal comes or it fails, and then shuts it down gracefully.
 
 The first SIGINT or SIGTERM fails readiness, waits `stop_delay_s`, and drains for up to `grace_s`.
-A second signal, or one during start-up, stops the application at once.
+A second signal, or one during start-up, stops the application at once. SIGHUP reloads it.
 """
 
 import asyncio
@@ -9,13 +9,14 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
 
 import uvloop
 
+from tts_service.errors import SetupError
 from tts_service.server.logs import logging_to_stderr
 from tts_service.server.otel import exporting_telemetry
 
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 _FORCED_EXIT_S = 2.0
 _NOTICE_AFTER_S = 0.5
 _NOTICE = "stopping once the running turns have ended; a second signal stops at once"
-_HANG_UP_NOTICE = "SIGHUP is ignored: key and pronunciation files reload when they change"
+
+Settings = TypeVar("Settings")
 
 
 class Drainable(Protocol):
@@ -37,8 +39,15 @@ class Drainable(Protocol):
         """Refuses new turns, and returns when the running ones have ended."""
 
 
-Application: TypeAlias = AbstractAsyncContextManager[Sequence[Drainable]]
-"""Entering it starts its servers. Leaving it cuts off whatever they have not finished."""
+@dataclass(frozen=True, slots=True)
+class Running(Generic[Settings]):
+    """An application that has started."""
+
+    servers: Sequence[Drainable]
+    reload: Callable[[Settings], Awaitable[None]]
+    """Takes on all that it can of the settings, or raises and changes nothing."""
+    has_died: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once only a restart would help."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,32 +56,77 @@ class ShutdownSettings:
     grace_s: int
 
 
+@dataclass(frozen=True, slots=True)
+class Launch(Generic[Settings]):
+    """An application that has yet to start, and how to run it."""
+
+    application: AbstractAsyncContextManager[Running[Settings]]
+    """Entering it starts its servers. Leaving it cuts off whatever they have not finished."""
+    settings: Settings
+    """What its `reload` takes."""
+    name: str
+    """For OpenTelemetry."""
+    log_format: str
+    shutdown: ShutdownSettings
+
+
 def run_until_stopped(
-    application: Application, name: str, log_format: str, settings: ShutdownSettings
-) -> None:
-    """Runs the application with logging and telemetry. `name` is its OpenTelemetry service name."""
-    with logging_to_stderr(log_format), exporting_telemetry(name):
-        uvloop.run(_serve(application, settings))
+    launch: Launch[Settings], reread: Callable[[], Settings], notes: Sequence[str]
+) -> int:
+    """Runs the application with logging and telemetry, and returns the exit status.
+
+    `reread` gives the settings for a reload, and is called on a thread. `notes` open the log.
+    """
+    with logging_to_stderr(launch.log_format), exporting_telemetry(launch.name):
+        for note in notes:
+            log.info("%s", note)
+        return uvloop.run(_serve(launch, reread))
 
 
-async def _serve(application: Application, settings: ShutdownSettings) -> None:
+async def _serve(launch: Launch[Settings], reread: Callable[[], Settings]) -> int:
+    status, hang_up = 0, asyncio.Event()
+
     async def run() -> None:
+        nonlocal status
         # Each signal cancels one wait: for start-up, for the first signal, or for the drain.
-        async with application as servers:
-            await _until_cancelled(asyncio.Event().wait())
-            await _until_cancelled(_drain(servers, settings))
+        async with launch.application as running:
+            reloading = asyncio.create_task(_reload_when(hang_up, running, reread))
+            try:
+                await _until_cancelled(running.has_died.wait())
+            finally:
+                reloading.cancel()
+            status = int(running.has_died.is_set())
+            await _until_cancelled(_drain(running.servers, launch.shutdown))
 
-    running = asyncio.create_task(run())
+    serving = asyncio.create_task(run())
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, running.cancel)
-    loop.add_signal_handler(signal.SIGHUP, log.info, _HANG_UP_NOTICE)
+        loop.add_signal_handler(number, serving.cancel)
+    loop.add_signal_handler(signal.SIGHUP, hang_up.set)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])  # The command blocks it at first.
     with suppress(asyncio.CancelledError):
-        await running
+        await serving
     # Python waits for its threads at exit, and a stuck slot's would never end.
-    forced_exit = threading.Timer(_FORCED_EXIT_S, os._exit, [0])
+    forced_exit = threading.Timer(_FORCED_EXIT_S, os._exit, [status])
     forced_exit.daemon = True
     forced_exit.start()
+    return status
+
+
+async def _reload_when(
+    hang_up: asyncio.Event, running: Running[Settings], reread: Callable[[], Settings]
+) -> None:
+    """Signals that come during start-up or a reload lead to one more reload after it."""
+    while await hang_up.wait():
+        hang_up.clear()
+        log.info("reloading")
+        try:
+            await running.reload(await asyncio.to_thread(reread))
+        except Exception as error:
+            is_bug = not isinstance(error, SetupError)
+            log.error("the reload failed, and changed nothing: %s", error, exc_info=is_bug)
+        else:
+            log.info("the reload is done")
 
 
 async def _until_cancelled(work: Awaitable[object]) -> None:

@@ -3,10 +3,10 @@
 gRPC accepts bad files without an error and then fails every handshake, so `ssl` reads them first.
 """
 
+import codecs
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,27 +16,41 @@ from onset import Tls
 from tts_service.errors import SetupError
 
 
-@dataclass(frozen=True, slots=True)
 class ServerTls:
-    """One certificate, in the forms that the HTTP and gRPC servers take."""
+    """A certificate that can be renewed, in the forms that the HTTP and gRPC servers take."""
 
-    http: ssl.SSLContext
-    grpc: grpc.ServerCredentials
+    def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
+        """With `client_ca`, gRPC requires a client certificate. HTTP never does."""
+        # Not `create_default_context`, which would write session keys to $SSLKEYLOGFILE.
+        self.http = self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        _load_pair(self.http, cert, key)
+        if client_ca:
+            _check_ca(client_ca)
+        self._is_mutual = bool(client_ca)
+        self._for_grpc = grpc.ssl_server_certificate_configuration(
+            [(_read_pem(key), _read_pem(cert))], _read_pem(client_ca) if client_ca else None
+        )
 
+    def renew(self, new: "ServerTls") -> None:
+        """Shows new connections the other's certificate. Open ones are left alone."""
+        self._context, self._for_grpc = new._context, new._for_grpc
+        # Loading into the same context would keep an old certificate with another type of key.
+        self.http.sni_callback = self._choose_context
 
-def load_server_tls(cert: Path, key: Path, client_ca: Path | None) -> ServerTls:
-    """With `client_ca`, gRPC requires a client certificate. HTTP never does."""
-    # Not `create_default_context`, which would write session keys to $SSLKEYLOGFILE.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    _load_pair(context, cert, key)
-    if client_ca:
-        _check_ca(client_ca)
-    credentials = grpc.ssl_server_credentials(
-        [(key.read_bytes(), cert.read_bytes())],
-        client_ca.read_bytes() if client_ca else None,
-        require_client_auth=bool(client_ca),
-    )
-    return ServerTls(context, credentials)
+    def grpc_credentials(self) -> grpc.ServerCredentials:
+        """For one port."""
+        in_use = self._for_grpc
+
+        def if_renewed() -> grpc.ServerCertificateConfiguration | None:
+            nonlocal in_use
+            before, in_use = in_use, self._for_grpc
+            return None if in_use is before else in_use
+
+        return grpc.dynamic_ssl_server_credentials(in_use, if_renewed, self._is_mutual)
+
+    def _choose_context(self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
+        """OpenSSL calls this in every handshake, with or without a server name."""
+        connection.context = self._context
 
 
 def load_client_tls(ca: Path | None, cert: Path | None, key: Path | None, name: str | None) -> Tls:
@@ -46,6 +60,12 @@ def load_client_tls(ca: Path | None, cert: Path | None, key: Path | None, name: 
     if cert and key:
         _load_pair(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), cert, key)
     return Tls(ca=ca, cert=cert, key=key, server_name=name)
+
+
+def _read_pem(path: Path) -> bytes:
+    """Without a byte order mark, which `ssl` skips and gRPC does not."""
+    with _explaining(f"{path} cannot be read"):
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 def _check_ca(ca: Path) -> None:

@@ -1,0 +1,74 @@
+"""What `--voice` and `--on-demand` name: the state of a voice's files, and Piper's catalogue.
+
+Each function here blocks on the disk or the network.
+"""
+
+import os
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tts_service.engines.protocol import VoiceInfo
+from tts_service.engines.registry import parse_spec
+from tts_service.errors import SetupError
+
+if TYPE_CHECKING:
+    from tts_service.engines.vits.formats.piper.catalogue import Listing
+
+
+def fingerprint(spec: str) -> Hashable:
+    """Changes when the spec does, or a file that it names. Downloads are never updated."""
+    path = Path(os.path.expanduser(parse_spec(spec)[1].location))  # noqa: PTH111
+    if path.suffix in (".onnx", ".json"):
+        model = str(path).removesuffix(".json")
+        files = [Path(model), Path(f"{model}.json")]
+    else:  # A folder, or a profile's file in one.
+        folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113 - it never raises
+        files = [Path(root, name) for root, _, names in os.walk(folder) for name in names]
+    states = set()
+    for file in files:
+        with suppress(OSError):
+            status = file.stat()
+            states.add((file, status.st_ino, status.st_size, status.st_mtime_ns))
+    return spec, frozenset(states)
+
+
+def catalogue_voices(patterns: Sequence[str]) -> list[VoiceInfo]:
+    """The voices that match and can load, in the order of the patterns."""
+    if not patterns:
+        return []
+    from tts_service.engines.vits.formats.piper.catalogue import listings  # Slow to import.
+
+    catalogue = sorted((each for each in listings() if not each.problem), key=lambda v: v.name)
+    found: dict[str, Listing] = {}
+    for pattern in patterns:
+        if not (matches := {v.name: v for v in catalogue if fnmatchcase(v.name, pattern)}):
+            raise SetupError(
+                f"--on-demand {pattern!r} matches no Piper voice that can load. "
+                "Give a name from `onset voices`, or a pattern such as 'de_*-medium'."
+            )
+        found |= matches
+    return list(map(_as_listed, found.values()))
+
+
+def fetch(name: str) -> str:
+    """Downloads a catalogue voice, and returns its spec. A bare name could be taken for a path."""
+    from tts_service.engines.vits.formats.piper.catalogue import files_named
+
+    return f"{name}={files_named(name).model}"
+
+
+def _as_listed(listing: "Listing") -> VoiceInfo:
+    """What the catalogue tells of a voice. The rest is as nearly all Piper voices have it."""
+    return VoiceInfo(
+        name=listing.name,
+        engine="piper",
+        sample_rate=16_000 if listing.name.endswith("low") else 22_050,
+        languages=(listing.language,),
+        variants=tuple(map(str, range(listing.speakers))) if listing.speakers > 1 else (),
+        has_word_timing=True,
+        has_phoneme_timing=True,
+        takes_ipa=True,
+    )
