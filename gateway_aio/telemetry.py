@@ -79,9 +79,10 @@ class TurnRecord(CallerSpans):
     def add_report(self, report: Mapping[str, float]) -> None:
         """Records how the turn sounded, by the client's own account. The turn may have ended."""
         labels = {"transport": self._transport}
-        attributes = {f"onset.{name}": value for name, value in {**report, **labels}.items()}
-        under_turn = trace.set_span_in_context(self.turn)
-        _tracer.start_span("client.report", under_turn, attributes=attributes).end()
+        span = _tracer.start_span("client.report", trace.set_span_in_context(self.turn))
+        span.set_attribute("onset.transport", self._transport)
+        span.set_attributes({f"onset.{name}": value for name, value in report.items()})
+        span.end()
         _client_gaps.add(report.get("gaps", 0), labels)
         if "jitter_ms" in report:
             _client_jitter.record(report["jitter_ms"] / 1000, labels)

@@ -63,7 +63,7 @@ class WebRtcPeer:
         """Connects, and yields the client's messages until it leaves."""
         async with asyncio.timeout(CONSENT_S):
             await self.dtls.start(self._offer.dtls)
-            await self._sctp.start(None, self._offer.sctp_port)
+            await self._sctp.start(self._offer.sctp, self._offer.sctp_port)
             await self._until(lambda: self._channel or self._has_ended)
         while True:
             await self._until(lambda: self._unread or self._has_ended)
@@ -75,7 +75,10 @@ class WebRtcPeer:
     async def send_json(self, message: dict[str, Any]) -> None:
         """Writes the message, and then waits for a slow reader."""
         if (channel := self._channel) and channel.readyState == "open":
-            channel.send(json.dumps(message))
+            try:
+                channel.send(json.dumps(message))
+            except ValueError:
+                raise over_limit("an event is larger than the offer's max-message-size") from None
             await self._until(
                 lambda: channel.bufferedAmount <= sockets.UNSENT_BYTES or self._has_ended
             )

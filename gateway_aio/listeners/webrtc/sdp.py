@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aiortc import RTCDtlsParameters
+from aiortc import RTCDtlsParameters, RTCSctpCapabilities
 from aiortc.sdp import MediaDescription, SessionDescription
 
 from gateway_aio.errors import bad_field, over_limit, quote
@@ -15,6 +15,7 @@ from gateway_aio.listeners.webrtc.track import PayloadTypes
 SCTP_PORT = 5000
 
 _OFFER_CHARACTERS = 32_768
+_SMALLEST_MESSAGE_BYTES = 16_384
 _MID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _HOST_PRIORITY = 2_130_706_431
 
@@ -29,6 +30,7 @@ class Offer:
     payload_types: PayloadTypes
     dtls: RTCDtlsParameters
     sctp_port: int
+    sctp: RTCSctpCapabilities | None
 
 
 def parse_offer(sdp: str) -> Offer:
@@ -46,6 +48,8 @@ def parse_offer(sdp: str) -> Offer:
         raise bad_field(f"the offer's audio is {audio.direction}; make it recvonly")
     if not data.sctp_port:
         raise bad_field("the offer's data channel has no sctp-port")
+    if data.sctpCapabilities and 0 < data.sctpCapabilities.maxMessageSize < _SMALLEST_MESSAGE_BYTES:
+        raise bad_field(f"the offer's max-message-size is below {_SMALLEST_MESSAGE_BYTES:,}")
     mids = {kind: media.rtp.muxId for kind, media in sections.items()}
     if len({mid for mid in mids.values() if _MID.fullmatch(mid or "")}) != len(mids):
         raise bad_field("each section of the offer must have a mid of its own")
@@ -55,7 +59,7 @@ def parse_offer(sdp: str) -> Offer:
     dtls = (audio if audio.rtp.muxId == bundle[0] else data).dtls
     if not (dtls and dtls.fingerprints and dtls.role != "server"):
         raise bad_field("the offer must have a fingerprint and setup:actpass")
-    return Offer(mids, bundle, _payload_types(audio), dtls, data.sctp_port)
+    return Offer(mids, bundle, _payload_types(audio), dtls, data.sctp_port, data.sctpCapabilities)
 
 
 def _payload_types(audio: MediaDescription) -> PayloadTypes:

@@ -6,6 +6,7 @@ import struct
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 TICKS_PER_MS = 48
@@ -13,6 +14,8 @@ TICKS_PER_MS = 48
 PACKET_TICKS = 20 * TICKS_PER_MS
 SILENCE = b"\xf8\xff\xfe"
 """An Opus packet of 20 ms."""
+GRACE_S = 0.04
+"""Audio that is this late still goes out in its place, since the browser's buffer hides that."""
 
 _TICKS_PER_S = 1000 * TICKS_PER_MS
 _SILENT_PACKETS_AFTER_AUDIO = 50
@@ -40,6 +43,8 @@ class Track:
 
     def __init__(self, types: PayloadTypes, send: Callable[[bytes], Awaitable[None]]) -> None:
         self.ssrc = secrets.randbits(32)
+        self.expects_more = False
+        """Whether an empty queue is an underrun, rather than the end of the speech."""
         self._types = types
         self._send = send
         self._queue: deque[bytes] = deque()
@@ -50,7 +55,8 @@ class Track:
         self._timestamp_offset = secrets.randbits(32)
         # In the lower half: SRTP cannot decrypt a stream that wraps among its first, lost packets.
         self._sequence = secrets.randbits(15)
-        self._has_audio = asyncio.Event()
+        self._is_running = asyncio.Event()
+        self._packets_added = asyncio.Event()
         self._packet_sent = asyncio.Event()
 
     @property
@@ -59,7 +65,7 @@ class Track:
 
     @property
     def is_idle(self) -> bool:
-        return not self._has_audio.is_set()
+        return not self._is_running.is_set()
 
     @property
     def end_timestamp(self) -> int:
@@ -67,16 +73,18 @@ class Track:
         return self._timestamp(self._next_tick + len(self._queue) * PACKET_TICKS)
 
     def add(self, packets: list[bytes]) -> None:
-        now = round(time.monotonic() * _TICKS_PER_S)
-        if not self._queue and self._next_tick < now - PACKET_TICKS:
-            self._next_tick, self._previous = now, b""
+        if not self._queue and self._due_in_s() < -GRACE_S:
+            self._next_tick, self._previous = round(time.monotonic() * _TICKS_PER_S), b""
         self._queue += packets
         self._silent_packets_left = _SILENT_PACKETS_AFTER_AUDIO
-        self._has_audio.set()
+        self.expects_more = True
+        self._is_running.set()
+        self._packets_added.set()
 
     def clear(self) -> None:
         """Makes the next packet a silent one."""
         self._queue.clear()
+        self.expects_more = False
 
     async def next_packet(self) -> None:
         """Waits until a packet has left. The track must not be idle."""
@@ -85,14 +93,26 @@ class Track:
 
     async def run(self) -> None:
         while True:
-            await self._has_audio.wait()
-            await asyncio.sleep(self._next_tick / _TICKS_PER_S - time.monotonic())
+            await self._is_running.wait()
+            await asyncio.sleep(self._due_in_s())
+            if not self._queue and self.expects_more:
+                await self._wait_for_late_audio()
             if not self._queue:
                 self._silent_packets_left -= 1
             if not self._silent_packets_left:
-                self._has_audio.clear()
+                self._is_running.clear()
             await self._send(self._as_rtp(self._queue.popleft() if self._queue else SILENCE))
             self._packet_sent.set()
+
+    async def _wait_for_late_audio(self) -> None:
+        self.expects_more = False
+        self._packets_added.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._due_in_s() + GRACE_S):
+                await self._packets_added.wait()
+
+    def _due_in_s(self) -> float:
+        return self._next_tick / _TICKS_PER_S - time.monotonic()
 
     def _as_rtp(self, packet: bytes) -> bytes:
         opus, red, previous = self._types.opus, self._types.red, self._previous

@@ -21,6 +21,8 @@ from onset.v1 import tts_pb2 as pb
 
 LEAD_MS = 2_000
 """How far events run ahead of the track. A lost one is sent again only after a second."""
+HELD_BACK_MS = 50
+"""What the service's Opus encoder holds back. The scheduler counts it as sent."""
 
 _NO_STORE = {"Cache-Control": "no-store"}
 
@@ -36,16 +38,18 @@ class _TrackAdapter(StreamAdapter):
     async def send_event(self, turn: ProxiedTurn, event: pb.StreamSynthesizeResponse) -> None:
         if event.HasField("started"):
             self._reader, self._queued_until_ms = OggOpusReader(), 0
+        elif event.WhichOneof("event") in ("flushed", "finished"):
+            self._track.expects_more = False
         await super().send_event(turn, event)
 
     async def send_audio(self, turn: ProxiedTurn, audio: pb.AudioChunk) -> None:
         track, start_ms = self._track, self._queued_until_ms
-        if (played_ms := start_ms - track.queued_ms) > 0:
-            turn.report_playback(pb.Playback(played_ms=played_ms))
         track.add(self._reader.read(audio.data))
         self._queued_until_ms = audio.end_ms
         timestamp = track.end_timestamp - self._reader.ticks + start_ms * TICKS_PER_MS
         place = {"start_ms": start_ms, "end_ms": audio.end_ms, "rtp_timestamp": timestamp % 2**32}
+        if (played_ms := audio.end_ms - track.queued_ms + HELD_BACK_MS) > 0:
+            turn.report_playback(pb.Playback(played_ms=played_ms))
         await self.send_json({"turn": turn.id, "on_track": place})
         while track.queued_ms > LEAD_MS and not turn.is_closed:
             await track.next_packet()

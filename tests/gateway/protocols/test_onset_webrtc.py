@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.webrtc_client import connected
 from gateway_aio import Lifecycle
-from gateway_aio.protocols.onset_stream.webrtc import LEAD_MS
+from gateway_aio.protocols.onset_stream.webrtc import HELD_BACK_MS, LEAD_MS
 from onset.v1 import tts_pb2 as pb
 from tests.gateway.running import running
 from tests.gateway.sockets import kind, send, text_of, turns_of
@@ -27,6 +27,12 @@ from tests.gateway.webrtc import (
 from tests.support.waiting import PATIENCE_S, wait_until
 
 WHOLE = {"text": SHORT, "end": True}
+
+
+@pytest.fixture
+def endless_lead(monkeypatch):
+    """So much audio is then queued that no busy machine plays it out during a test."""
+    monkeypatch.setattr("gateway_aio.protocols.onset_stream.webrtc.LEAD_MS", 10**7)
 
 
 @pytest.fixture
@@ -81,16 +87,18 @@ async def test_a_long_turn_is_paced_and_the_service_hears_where_playback_is(clie
     await send(client, {"text": LONG})
     while pieces_of(await until(client, "on_track"))[0]["start_ms"] < LEAD_MS + 500:
         pass
-    await wait_until(lambda: any(r.playback.played_ms for r in tap.calls[0].requests))
-    played_ms = max(request.playback.played_ms for request in tap.calls[0].requests)
-    await wait_until(lambda: len(sounding(client.packets)) >= played_ms // 20)
+    (call,) = tap.calls
+    await wait_until(lambda: any(request.playback.played_ms > 500 for request in call.requests))
     await send(client, {"cancel": True})
     await until(client)
-    assert len(sounding(client.packets)) * 20 < tap.calls[0].audio_ms
+    reported_ms = max(request.playback.played_ms for request in call.requests)
+    assert reported_ms - HELD_BACK_MS <= 20 * len(client.packets)
+    assert 20 * len(sounding(client.packets)) < call.audio_ms
 
 
-async def test_a_cancel_silences_the_very_next_packet(client, tap):
-    await send(client, {"text": LONG, "end": True})
+async def test_a_cancel_silences_the_very_next_packet(client, tap, endless_lead):
+    await send(client, {"text": LONG[:1_050], "flush": True})
+    await until(client, "flushed")
     await wait_until(lambda: len(client.packets) > 10)
     before_the_answer = []
     client.channel.on(
@@ -107,9 +115,8 @@ async def test_a_cancel_silences_the_very_next_packet(client, tap):
 
 
 async def test_a_turn_behind_queued_audio_is_less_urgent_and_a_cancel_drops_that_audio(
-    client, tap, monkeypatch
+    client, tap, endless_lead
 ):
-    monkeypatch.setattr("gateway_aio.protocols.onset_stream.webrtc.LEAD_MS", 10**6)
     await send(client, {"text": LONG[:1_050], "end": True})
     await until(client)
     await send(client, WHOLE)
