@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from tts_service.engines.common.profile import Clone, FieldError, Profile
 from tts_service.engines.omnivoice import job
@@ -20,6 +20,9 @@ MAX_STEPS = 64
 MAX_BATCH = 8
 SENTENCE_PAUSE_MS = 300
 WARM_UP_STEPS = 4
+
+_models: WeakValueDictionary[tuple[Path, str], Model] = WeakValueDictionary()
+"""By checkpoint and device. A model is freed with the last of its voices."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,7 @@ def open_voice(
         max_steps=MAX_STEPS,
         takes_clauses=True,
         renders_whole=True,
+        is_cloned=any(isinstance(style, Clone) for style in profile.styles.values()),
         sentence_pause_ms=SENTENCE_PAUSE_MS,
         device=device,
         max_batch=MAX_BATCH,
@@ -67,13 +71,13 @@ def open_voice(
     return ProfileVoice(info, model, {**made, "": made[default_style]})
 
 
-@cache
 def _shared_model(checkpoint: Path, device: str) -> Model:
     try:
-        return Model(checkpoint, device)
+        model = _models.get((checkpoint, device)) or Model(checkpoint, device)
     except Exception as error:  # Each library has errors of its own for a damaged file.
         reason = " ".join(str(error).split()).rstrip(".")
         raise SetupError(f"Cannot load the model in {checkpoint}: {reason}.") from error
+    return _models.setdefault((checkpoint, device), model)
 
 
 def _make_style(model: Model, profile: Profile, name: str) -> Style:
