@@ -55,7 +55,7 @@ bench: $(VENV)/.installed-dev
 bench-gpu: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.gpu.prepare build/bench/weights.safetensors
 	$(BIN)/python -m benchmarks.gpu.engines --weights build/bench/weights.safetensors
-	$(BIN)/pytest tests/engines/vits/runtimes/torch/test_cuda.py
+	$(BIN)/pytest tests/engines/vits/runtimes/torch/test_cuda.py tests/interop/test_shared_machine.py
 	$(BIN)/python -m benchmarks.gpu.sessions $(ARGS)
 
 # Installs nothing: any python3 with torch, numpy and safetensors will do.

@@ -4,6 +4,9 @@ services:
     image: onset:cuda
     build:
       target: cuda
+      args:
+        # 13 needs NVIDIA driver 580 and a Turing or newer card. For older ones, set CUDA=12.
+        CUDA: ${CUDA:-13}
     deploy:
       resources:
         reservations:

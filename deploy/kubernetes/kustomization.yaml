@@ -4,6 +4,8 @@ kind: Kustomization
 resources:
   - speech.yaml
   - gateway.yaml
+  # - pod-monitor.yaml
+# components: [tls]
 images:
   - name: onset
     newName: registry.example.com/onset

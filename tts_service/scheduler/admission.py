@@ -136,6 +136,13 @@ def headroom(device: Device, request: Request, now: float) -> float:
     return device.config.utilization / load if load else math.inf
 
 
+def current_load(device: Device, now: float) -> float:
+    """The load of the device's busiest model. It assumes full batches, unlike the slots' use."""
+    demands = _demands_on(device, now)
+    one_of_each = {request.costs: request for request in device.requests}.values()
+    return max((demand.load(device, request, demands) for request in one_of_each), default=0.0)
+
+
 def _with_memory(device: Device, requests: list[Request], now: float) -> list[Request]:
     if not any(request.voice.info.job_bytes for request in requests):
         return requests

@@ -13,12 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tts_service.engines.protocol import AudioChunk
+from tts_service.scheduler.admission import current_load
 from tts_service.scheduler.config import SchedulerConfig
 from tts_service.scheduler.device import CPU, Batch
 from tts_service.scheduler.scheduler import Scheduler
+from tts_service.telemetry import metrics
 from tts_service.telemetry.timings import now
 
 _LAST_PASS_S = 1.0
+_SAMPLE_S = 1.0
 _SLOT_NICENESS = 5
 
 
@@ -36,6 +39,7 @@ class Workers:
         self.encoders = ThreadPoolExecutor(config.slots.get(CPU, 1), "encoder", _lower_priority)
         self._timer: asyncio.TimerHandle | None = None
         self._is_due = self._is_stopped = False
+        self._sample_load(now(), time.thread_time())
 
     def busy_seconds(self, device: str) -> float:
         return self.scheduler.devices[device].busy_s
@@ -56,6 +60,15 @@ class Workers:
         devices, gives_up_at = self.scheduler.devices.values(), now() + _LAST_PASS_S
         while any(device.running for device in devices) and now() < gives_up_at:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
+
+    def _sample_load(self, last_at: float, last_cpu_s: float) -> None:
+        """On a timer, because metrics are collected on other threads."""
+        at, cpu_s = now(), time.thread_time()
+        metrics.loop_busy.add(cpu_s - last_cpu_s)
+        for name, device in self.scheduler.devices.items():
+            metrics.load.add(current_load(device, at) * (at - last_at), {"device": name})
+        if not self._is_stopped:
+            self._loop.call_later(_SAMPLE_S, self._sample_load, at, cpu_s)
 
     def _on_work(self, urgent: bool) -> None:
         if urgent:

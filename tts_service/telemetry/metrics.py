@@ -47,6 +47,10 @@ open_turns = _meter.create_up_down_counter("onset.turns.open", "{turn}", "Calls 
 gaps = _meter.create_counter("onset.gaps", "{gap}", "Times that audio came too late for a listener")
 audio = _meter.create_counter("onset.audio", "s", "Audio sent")
 cache_lookups = _meter.create_counter("onset.cache.lookups", "{segment}", "Segments, by cache hit")
+load = _meter.create_counter(
+    "onset.load", "s", "The load that admission sees, summed over time: its rate is the mean load"
+)
+loop_busy = _meter.create_counter("onset.loop.busy", "s", "CPU time that the event loop has used")
 
 
 def observe_slots(slots: Mapping[str, int], busy_seconds: Callable[[str], float]) -> None:

@@ -1,5 +1,7 @@
 """What only a GPU can show. `make bench-gpu` runs these."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import numpy as np
 import pytest
@@ -75,6 +77,37 @@ def test_a_real_lack_of_memory_shrinks_eager_batches(monkeypatch, caplog):
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert "batches shrink" in caplog.text
     assert snr_db(first.audio, last.audio) >= MIN_DB
+
+
+def test_a_real_lack_of_memory_while_recording_costs_only_the_largest_batches(monkeypatch, caplog):
+    record = modes.record
+
+    def with_little_memory(*arguments):
+        torch.cuda.empty_cache()
+        allowed = torch.cuda.memory_reserved() + 256 * 2**20
+        torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+        try:
+            record(*arguments)
+        finally:
+            torch.cuda.set_per_process_memory_fraction(1.0)
+
+    monkeypatch.setattr(modes, "record", with_little_memory)
+    voice = load_batched(MEDIUM, "cuda")
+    assert "no memory for batches of 64" in caplog.text
+    assert voice.model.runtime.runners.mode == modes.MODES["cuda"][0]
+    assert worst_db(voice, MEDIUM) >= MIN_DB
+
+
+def test_a_voice_records_its_graphs_on_its_own_stream_while_another_speaks():
+    speaking = batched(MEDIUM, "cuda")
+    with ThreadPoolExecutor(1) as loader:
+        loading = loader.submit(load_batched, "speakers", "cuda")
+        while not loading.done():
+            assert worst_db(speaking, MEDIUM) >= MIN_DB
+    runtime = loading.result().model.runtime
+    assert runtime.runners.mode == modes.MODES["cuda"][0]
+    streams = runtime.thread.stream, speaking.model.runtime.thread.stream
+    assert len({*streams, torch.cuda.default_stream()}) == 3
 
 
 async def test_a_server_takes_the_gpu_by_default(capfd):
