@@ -56,6 +56,13 @@ def write_checkpoint(
     return path
 
 
+def write_fixed_length(folder: Path, name: str, corpus: Iterable[str], frames: int) -> Path:
+    """A released model's size, which signals its end at once and then runs on to `frames`."""
+    after_end = frames - upstream.TTSModel._MIN_FRAMES_BEFORE_EOS
+    config = released_config(name) | {"model_recommended_frames_after_eos": after_end}
+    return write_checkpoint(folder, config, corpus, end_bias=100)
+
+
 def write_profile(folder: Path, model: Path | str, seconds: float, seed: int = 0) -> Path:
     """A profile whose clip is noise. Returns its folder."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -94,3 +101,5 @@ def _enliven(model: torch.nn.Module) -> None:
         elif name.endswith("weight") and weights.dim() > 1 and "conditioner.embed" not in name:
             inputs = 2 * len(weights) if "convtr" in name else weights[0].numel()
             weights.normal_(std=inputs**-0.5)
+    # At full strength the loop through its own latents is chaotic, and rounding grows without end.
+    model.get_parameter("flow_lm.input_linear.weight").mul_(0.2)

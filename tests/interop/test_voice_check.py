@@ -7,7 +7,7 @@ import torch
 from click.testing import CliRunner
 
 from tests.engines.speaking import MEDIUM, speak, voice_named
-from tests.support import tiny_omnivoice
+from tests.support import tiny_omnivoice, tiny_pocket
 from tests.support.calls import samples_of
 from tests.support.whisper import MODEL, listener, transcribe, words_of
 from tts_service.audio.encoder import Encoder
@@ -53,6 +53,14 @@ def test_a_voice_with_steps_gets_a_row_for_each_and_noise_is_all_errors(tmp_path
     rows = rows_of(check(voice, "--steps", "2,4", text="Fetch seven purple kites.\n\n"))
     assert [steps for steps, *_ in rows] == ["2", "4"]
     assert all(int(errors) >= int(words) == 4 for _, errors, words, _ in rows)
+
+
+def test_an_autoregressive_voice_gets_one_row(tmp_path):
+    result = check(tiny_pocket.voice_spec(tmp_path), text="Fetch seven purple kites.")
+    ((steps, errors, words, factor),) = rows_of(result)
+    assert steps == "-"
+    assert int(errors) >= int(words) == 4
+    assert float(factor) > 0
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ Activations are [time, channels], one for each stream. Each convolution carries 
 other engines, but is causal: nothing is held back.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
@@ -11,7 +12,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from tts_service.engines.placement import Placement
 from tts_service.engines.pocket.transformer import KVCache, Transformer
@@ -61,7 +61,7 @@ class _Conv:
         for carry, end in zip(carries, edges[1:], strict=True):
             carry.after.append(window[end - reach : end].clone())
         if self.follows_elu:
-            functional.elu_(window)
+            _elu_in_place(window)
         # The few rows that straddle two streams are computed too, and left behind.
         rows = len(window) - reach
         y = torch.addmm(self.bias, window[:rows], self.taps[0])
@@ -126,6 +126,11 @@ class Decoder:
             streams = layer(streams, carries)
         after = [DecoderState(c, carry.after) for c, carry in zip(caches, carries, strict=True)]
         return [x[:, 0] for x in streams], after
+
+
+def _elu_in_place(x: Tensor) -> None:
+    """By `exp2`, which takes a CPU half the time of torch's `elu`."""
+    x.clamp_(min=x.clamp(max=0).mul_(1 / math.log(2)).exp2_().sub_(1))
 
 
 def _upsampler(mimi: Any) -> _Conv:

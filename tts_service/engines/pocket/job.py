@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tts_service.audio.types import Samples
-from tts_service.engines.common.gain import limited
 from tts_service.engines.common.tempo import Retimer
 from tts_service.engines.common.trim import (
     EMPTY_SEGMENT_S,
@@ -77,7 +76,7 @@ class PocketJob:
         if stream:
             going_on = None if stream.is_done else stream
             progress = replace(progress, stream=going_on, noise=stream.noise)
-        samples = limited(samples * np.float32(self._style.gain))
+        samples = samples * np.float32(self._style.gain)
         if progress.held is not None:
             held, samples = self._trimmed(
                 np.concatenate([progress.held, samples]), progress.is_done

@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from tts_service.engines.common.nn.lowering import Symbol
 from tts_service.engines.placement import Placement
@@ -21,10 +20,10 @@ kernels fetch it once for the whole batch, in order. On small ones torch has les
 
 class TorchLinear:
     def __init__(self, weight: Tensor) -> None:
-        self._weight = weight
+        self._weight = weight.T.contiguous()
 
     def __call__(self, x: Tensor, threads: int) -> Tensor:
-        return functional.linear(x, self._weight)
+        return x.mm(self._weight)
 
 
 class NativeLinear:
@@ -35,10 +34,10 @@ class NativeLinear:
         self._inputs = math.ceil(inputs / MAX_CHANNELS)
         blocks = np.array_split(weight.numpy(), self._inputs, axis=1)
         pieces = [Symbol.input(block.shape[1]) for block in blocks]
-        sums = [
-            reduce(operator.add, (x.projected(block[rows]) for x, block in zip(pieces, blocks)))  # noqa: B905
-            for rows in (slice(at, at + MAX_CHANNELS) for at in range(0, outputs, MAX_CHANNELS))
-        ]
+        sums = []
+        for first in range(0, outputs, MAX_CHANNELS):
+            own = (block[first : first + MAX_CHANNELS] for block in blocks)
+            sums.append(reduce(operator.add, map(Symbol.projected, pieces, own)))
         self._program = compile_program([x.source for x in pieces], [y.node for y in sums])
 
     def __call__(self, x: Tensor, threads: int) -> Tensor:

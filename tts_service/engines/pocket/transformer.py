@@ -12,10 +12,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from tts_service.engines.placement import Placement
 from tts_service.engines.pocket.linear import linear
+
+_GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,17 +73,18 @@ class Transformer:
 
         for index, layer in enumerate(self._layers):
             qkv = layer.qkv(layer.attention_norm(x), threads).view(rows, -1, self._head_size)
-            torch.view_as_complex(qkv[:, : -self._kv_heads].unflatten(2, (-1, 2))).mul_(rotations)
+            rotated = torch.unflatten(qkv[:, : -self._kv_heads], 2, (-1, 2))
+            torch.view_as_complex(rotated).mul_(rotations)
             # The query heads that share a KV head count as more rows of it.
             queries = qkv[:, : self._heads].view(rows, self._kv_heads, -1).transpose(0, 1)
             queries = queries.reshape(self._kv_heads, -1, self._head_size)
-            kv = qkv[:, self._heads :]
-            own = zip(attentions, queries.split(query_counts, 1), kv.split(counts), strict=True)
+            kv = qkv[:, self._heads :].split_with_sizes(counts)
+            own = zip(attentions, queries.split_with_sizes(query_counts, 1), kv, strict=True)
             attended = torch.cat([attend(index, q, new) for attend, q, new in own], dim=1)
             attended = attended.view(self._kv_heads, rows, -1).transpose(0, 1).flatten(1)
             x = layer.output(attended, threads).add_(x)
             hidden = layer.up(layer.feed_forward_norm(x), threads)
-            x = layer.down(functional.gelu(hidden, approximate="tanh"), threads).add_(x)
+            x = layer.down(_gelu(hidden), threads).add_(x)
         return x, [replace(c, length=c.length + n, position=c.position + n) for c, n in pairs]
 
     def _with_room(self, cache: KVCache, count: int) -> KVCache:
@@ -139,6 +141,11 @@ class _Attention:
         weights = torch.cat([queries.bmm(prefix_keys), scores], dim=2).softmax(2)
         on_prefix, on_own = weights.tensor_split([prefix_keys.shape[2]], dim=2)
         return on_prefix.bmm(prefix_values).baddbmm_(on_own, values)
+
+
+def _gelu(x: Tensor) -> Tensor:
+    """The tanh form of GELU. Written with a sigmoid, it takes a CPU under half of torch's time."""
+    return torch.addcmul(x, x.square(), x, value=0.044715).mul_(_GELU_SCALE).sigmoid_().mul_(x)
 
 
 def _by_layer(cached: Tensor) -> list[tuple[Tensor, Tensor]]:
