@@ -99,8 +99,6 @@ class Backend:
 
     def for_client(self, error: OnsetError) -> OnsetError:
         """Moves the cause of a lost connection to the log, as it names the service's address."""
-        if error.reason == Reason.UNKNOWN_VOICE:  # A reload may have removed a stand-in.
-            self._recent.clear()
         if not is_lost_connection(error):
             return error
         if error.message != self._logged_cause:  # Probes would repeat it every few seconds.
