@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import re
 import signal
@@ -16,7 +17,9 @@ import psutil
 
 from onset.transport.rpc import channel_options
 from onset.v1.tts_pb2_grpc import TextToSpeechServiceStub
-from tests.soak.turns import WEIGHTS, Caller, Overloaded
+from tests.soak.turns import POCKET, WEIGHTS, Caller, Overloaded
+from tests.support import tiny_pocket
+from tts_service.engines.registry import DEFAULT_VOICE
 
 CALLERS = 6
 MOST_GROWTH = 0.10
@@ -87,6 +90,7 @@ async def run_turns(server, plan, outcomes):
 async def leaks_since(baseline, server):
     deadline = time.monotonic() + SETTLING_S
     while True:
+        gc.collect()  # Until then, a finished gRPC call of ours keeps its connection open.
         now = await server.holdings()
         leaks = [
             f"{name}: {baseline[name]} to {n}"
@@ -135,8 +139,14 @@ def main(turns, seed):
     sys.stdout.reconfigure(line_buffering=True)
     command = [sys.executable, "-m", "tests.soak.census", *FLAGS.split()]
     with (
+        tempfile.TemporaryDirectory() as folder,
         tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+        subprocess.Popen(
+            [*command, "--voice", DEFAULT_VOICE, "--voice", tiny_pocket.voice_spec(folder, POCKET)],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+        ) as process,
     ):
         try:
             faults = asyncio.run(soak(Server(process), turns, seed))

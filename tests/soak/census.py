@@ -9,6 +9,7 @@ from collections import Counter
 from gateway_aio.session import Conversation, ProxiedTurn
 from onset.transport.rpc import StreamCall
 from tts_service.cli.main import main
+from tts_service.engines.pocket.transformer import KVCache
 from tts_service.pipeline.driver import TurnDriver
 from tts_service.scheduler.device import Batch
 from tts_service.scheduler.request import Request
@@ -17,6 +18,7 @@ COUNTED = {
     "turns": TurnDriver,
     "requests": Request,
     "batches": Batch,  # Each holds a slot.
+    "KV caches": KVCache,
     "sockets": Conversation,
     "socket turns": ProxiedTurn,
     "gateway calls": StreamCall,

@@ -15,6 +15,8 @@ from tests.gateway import sockets
 
 Request = pb.StreamSynthesizeRequest
 
+POCKET = "pocket"
+"""The name of the second voice, whose jobs hold KV caches."""
 PROMPTS = ["Yes.", "One moment.", "Thank you.", "Goodbye."]
 WORDS = ["Red", "Blue", "Tea", "Go", "Stop", "Here", "Now", "Soon", "Left", "Right", "12", "$5"]
 # Cached after its first sentence, and more audio than every buffer on the way can hold.
@@ -52,6 +54,11 @@ class Caller:
 
     def config(self):
         return {"speed": 2, **self.random.choice(FORMATS)}
+
+    def pocket_config(self):
+        """A new seed keeps the turn out of the audio cache."""
+        speed, seed = self.random.choice([1, 2]), self.random.getrandbits(32)
+        return {**self.config(), "voice": POCKET, "speed": speed, "seed": seed}
 
     async def pause(self, longest_s):
         await asyncio.sleep(self.random.uniform(0, longest_s))
@@ -102,6 +109,21 @@ async def grpc_second_config(caller):
     call = await _open(caller.stub, text=caller.text())
     await call.send(Request(config={"speed": 2}))
     _expect(await _ending(call), "BAD_FIELD")
+
+
+async def pocket_turn(caller):
+    call = await _open(caller.stub, config=caller.pocket_config(), text=caller.text(), end=True)
+    _expect(await _ending(call), "finished")
+
+
+async def pocket_cancel(caller):
+    """Leaves at the first audio, while the job holds its cache."""
+    call = await _open(caller.stub, config=caller.pocket_config(), text=LONG, end=True)
+    try:
+        await anext(event async for event in call if event.audio.data)
+    except OnsetError as error:
+        _expect(error.reason, "audio")
+    call.cancel()
 
 
 async def socket_turn(caller):
@@ -178,6 +200,8 @@ WEIGHTS = {
     grpc_stalled_reader: 1,
     grpc_bad_input: 3,
     grpc_second_config: 2,
+    pocket_turn: 5,
+    pocket_cancel: 5,
     socket_turn: 16,
     socket_cancel: 8,
     socket_disconnect: 4,
