@@ -91,7 +91,7 @@ class GatewaySession:
         return listed
 
     async def known_voices(self) -> Sequence[pb.Voice]:
-        """The voices as this session last listed them, so that a socket's turns need no call."""
+        """The voices as this session last listed them, so that a second look needs no call."""
         return self._voices or (await self.list_voices()).voices
 
     async def recent_voices(self) -> Sequence[pb.Voice]:
@@ -99,7 +99,7 @@ class GatewaySession:
 
         Never show them to the client, whose key only the turn will check.
         """
-        return self._voices or await self.gateway.backend.recent_voices(self.metadata)
+        return await self.gateway.backend.recent_voices(self.metadata)
 
     def use_credentials(self, authorization: str) -> None:
         """Sets the key of a client that sends it in a message, and so had none before."""
@@ -213,6 +213,8 @@ class ProxiedTurn:
                     yield event
             except OnsetError as error:
                 self._record.call_failed(error)
+                if error.reason == Reason.UNKNOWN_VOICE:
+                    self._backend.forget_lists_with(self._config.voice)
                 raise self._backend.for_client(error) from None
         if self._failure:
             raise self._failure

@@ -1,7 +1,7 @@
 """The gateway's settings and limits, which the operator chooses."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from socket import socket
 from ssl import SSLContext
@@ -82,7 +82,8 @@ class Settings:
     origins: frozenset[str] = frozenset()
     """Origins that may call besides the gateway's own, each as `parse_origin` returns it."""
     tls: SSLContext | None = None
-    backend_tls: Tls | None = None
+    backend_tls: Callable[[], Tls | None] | None = None
+    """Gives the settings in force. For each new object, the replicas are connected anew."""
     tcp: Mapping[str, TcpSettings] = field(default_factory=dict)
     """By protocol name. A TCP protocol that is not named here does not listen."""
     max_wait_ms: int = DEFAULT_MAX_WAIT_MS

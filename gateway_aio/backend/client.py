@@ -83,6 +83,12 @@ class Backend:
         expiry, voices = self._recent.get(key, (now, ()))
         return voices if now < expiry else (await self.list_voices(metadata)).voices
 
+    def forget_lists_with(self, voice: str) -> None:
+        """For a voice that the service does not know. A reload may have removed it."""
+        for key, (_, voices) in [*self._recent.items()]:
+            if any(each.name == voice for each in voices):
+                del self._recent[key]
+
     async def create_token(
         self, request: pb.CreateTokenRequest, metadata: Metadata
     ) -> pb.CreateTokenResponse:

@@ -27,7 +27,7 @@ from gateway_aio.listeners.http_whole_file import send_whole_file
 from gateway_aio.session import GatewaySession
 from gateway_aio.settings import GatewayLimits
 from gateway_aio.vendors.fields import Fields
-from gateway_aio.vendors.voices import primary_language, voice_ids
+from gateway_aio.vendors.voices import fit_to_stand_in, primary_language, voice_ids
 from onset.errors import OnsetError
 from onset.v1 import tts_pb2 as pb
 
@@ -105,10 +105,10 @@ def stand_in_for(stock_name: str, loaded: Sequence[pb.Voice]) -> str:
     """Maps an OpenAI voice name to one of the loaded voices in the default voice's language."""
     if any(voice.name == stock_name for voice in loaded):
         return stock_name
-    alike = [
-        voice.name for voice in loaded if primary_language(voice) == primary_language(loaded[0])
-    ]
-    return alike[STOCK_VOICES.index(stock_name) % len(alike)] if alike else ""
+    alike = fit_to_stand_in(
+        [voice for voice in loaded if primary_language(voice) == primary_language(loaded[0])]
+    )
+    return alike[STOCK_VOICES.index(stock_name) % len(alike)].name if alike else ""
 
 
 def _to_turn(fields: Mapping[str, Any], limits: GatewayLimits) -> pb.SynthesizeRequest:

@@ -82,7 +82,7 @@ async def test_every_route_lists_them_and_only_a_sound_request_for_one_downloads
     ):
         own, amy, _, choir = await operator.voices()
         assert (own.on_demand, amy.on_demand, amy.sample_rate_hz) == (False, True, 16_000)
-        assert (choir.languages, len(choir.variants)) == (["en-US"], 4)
+        assert (choir.languages, choir.variants) == (["en-US"], ["ada", "2", "speaker2", "bo"])
         for path in ("/v1/voices", "/v1/audio/voices", "/v2/voices", "/voices"):
             page = await (await http.get(path)).text()
             assert [name in page for name in (AMY, CHOIR, OUTSIDE)] == [True, True, False], path
@@ -98,9 +98,11 @@ async def test_every_route_lists_them_and_only_a_sound_request_for_one_downloads
             await failure_of(synthesize(operator.stub, "Hi.", **bad))
         for digit in "01234567":  # A vendor's own voices.
             assert (await http.post(f"/v1/text-to-speech/{digit * 20}", json={"text": "Hi."})).ok
+        for name in ("ash", "echo", "nova"):
+            assert (await http.post("/v1/audio/speech", json={"input": "Hi.", "voice": name})).ok
         assert hub.downloads == []
 
-        wyoming.send(event("synthesize", text="Hi.", voice={"name": CHOIR, "speaker": "3"}))
+        wyoming.send(event("synthesize", text="Hi.", voice={"name": CHOIR, "speaker": "bo"}))
         assert (await wyoming.until("audio-stop"))[1]["payload"]
         assert hub.downloads == [CHOIR]
 

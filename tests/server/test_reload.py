@@ -182,7 +182,7 @@ async def test_twenty_reloads_under_load_lose_no_turn_and_keep_no_voice(tmp_path
 
 
 @pytest.mark.usefixtures("never_full", "one_torch_thread")
-@pytest.mark.parametrize("runtime", ["native", "onnx"])
+@pytest.mark.parametrize("runtime", ["native", "onnx", "torch"])
 async def test_a_voice_from_start_up_is_freed_although_it_was_frozen(monkeypatch, low, runtime):
     runtimes = []
 

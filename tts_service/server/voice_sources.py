@@ -67,7 +67,7 @@ def _as_listed(listing: "Listing") -> VoiceInfo:
         engine="piper",
         sample_rate=16_000 if listing.name.endswith("low") else 22_050,
         languages=(listing.language,),
-        variants=tuple(map(str, range(listing.speakers))) if listing.speakers > 1 else (),
+        variants=listing.speaker_names,
         has_word_timing=True,
         has_phoneme_timing=True,
         takes_ipa=True,

@@ -111,6 +111,9 @@ async def test_stand_ins_come_from_a_list_that_each_key_keeps_for_a_while(
     monkeypatch.setattr(client, "_RECENT_S", 3_600)
     monkeypatch.setattr(client, "_RECENT_KEYS", 2)
     amy, eva, kokoro = SEVERAL_VOICES
+    tap.voices = [kokoro]
+    assert await voice_for("a") == "kokoro"  # The service lacks it, so that list is dropped.
+    monkeypatch.setattr(client.Backend, "forget_lists_with", lambda *_: None)
     tap.voices = [amy]
     assert await voice_for("a") == "amy"
     tap.voices = [eva]

@@ -43,7 +43,7 @@ def open_voice(checkpoint: Checkpoint, source: VoiceSource, cache_dir: Path) -> 
         device=device,
         max_batch=runtime.info.max_batch,
         max_threads=runtime.info.max_threads,
-        model=f"vits:{name}" if runtime.info.is_serial else "",
+        model=f"vits:{id(runtime)}" if runtime.info.is_serial else "",
     )
     return VitsVoice(info, VitsModel(checkpoint, runtime, calibration.gain), speakers)
 

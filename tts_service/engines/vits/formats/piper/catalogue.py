@@ -13,7 +13,11 @@ from typing import Any
 from huggingface_hub import constants as hub_settings
 
 from tts_service.engines.common.hub import failing_as
-from tts_service.engines.vits.formats.piper.config import read_config, unsupported_phonemes
+from tts_service.engines.vits.formats.piper.config import (
+    read_config,
+    speakers_in,
+    unsupported_phonemes,
+)
 from tts_service.engines.vits.formats.piper.files import VoiceFiles
 from tts_service.errors import SetupError
 
@@ -40,6 +44,7 @@ class Listing:
     """A BCP 47 tag."""
     language_name: str
     speakers: int
+    speaker_names: tuple[str, ...]
     model: str
     """The model's path in the repository."""
     size: int
@@ -115,6 +120,7 @@ def _listing(fields: dict[str, Any]) -> Listing:
         language=fields["language"]["code"].replace("_", "-"),
         language_name=fields["language"]["name_english"],
         speakers=fields["num_speakers"],
+        speaker_names=tuple(speakers_in(fields)),
         model=model,
         size=fields["files"][model]["size_bytes"],
         md5=fields["files"][model]["md5_digest"],

@@ -63,7 +63,7 @@ def _parse(fields: dict[str, Any]) -> PiperConfig:
             old: list(map(str, new)) for old, new in (fields.get("phoneme_map") or {}).items()
         },
         vowel_clusters=["".join(vowels) for vowels in fields.get("vowel_clusters") or () if vowels],
-        speakers=_speakers(int(fields.get("num_speakers", 1)), fields.get("speaker_id_map") or {}),
+        speakers=speakers_in(fields),
         default_speaker=int(fields.get("default_speaker_id") or 0),
         scales=Scales(
             length_scale=_number(inference, "length_scale", 1.0, least=0.01),
@@ -99,7 +99,9 @@ def _language_tag(code: str) -> str:
     return f"{language}-{region.upper()}" if len(region) == 2 else language
 
 
-def _speakers(count: int, named: dict[str, Any]) -> dict[str, int]:
+def speakers_in(fields: dict[str, Any]) -> dict[str, int]:
+    """From a voice's config, or its entry in the catalogue."""
+    count, named = int(fields.get("num_speakers", 1)), fields.get("speaker_id_map") or {}
     if count <= 1:
         return {}
     names = {int(number): name for name, number in reversed(named.items())}
