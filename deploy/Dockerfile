@@ -51,7 +51,7 @@ ENV ONSET_HOST=0.0.0.0 \
 COPY deploy/healthcheck.py /opt/healthcheck.py
 VOLUME /cache
 USER 10001:10001
-EXPOSE 50051 8080 10200
+EXPOSE 50051 8080 10200 8080/udp
 # The first start downloads and prepares a voice.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["python", "/opt/healthcheck.py"]
 ENTRYPOINT ["onset"]

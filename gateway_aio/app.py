@@ -55,7 +55,9 @@ async def serving(
     lifecycle = lifecycle or Lifecycle()
     async with AsyncExitStack() as stack:
         service = await stack.enter_async_context(connect(backend, settings.backend_tls))
-        gateway = Gateway(service, settings.limits, lifecycle, settings.max_wait_ms)
+        gateway = Gateway(
+            service, settings.limits, lifecycle, settings.max_wait_ms, settings.webrtc
+        )
         port = await stack.enter_async_context(_listening_for_http(gateway, host, port, settings))
         tcp_protocols = {p.name: p for p in PROTOCOLS if isinstance(p, tcp.TcpProtocol)}
         for name, tcp_settings in settings.tcp.items():

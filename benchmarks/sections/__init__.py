@@ -23,6 +23,7 @@ from benchmarks.sections import (
     throughput,
     tracing,
     traffic,
+    transports,
 )
 from benchmarks.servers import HIGH_VOICE
 
@@ -54,6 +55,7 @@ SECTIONS: dict[str, Section] = {
     "length": idle.length,
     "profile": profile.profile,
     "gateway": gateway.gateway,
+    "transports": transports.transports,
     "overhead": overhead.overhead,
     "steps": steps.steps,
     "tracing": tracing.tracing,

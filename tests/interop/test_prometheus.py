@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import yaml
+from websockets.sync.client import connect
 
 import onset
 from tests.interop.daemons import eventually, fetch, free_addresses, running
@@ -25,6 +26,13 @@ RULES = yaml.safe_load((OTEL / "alerts.yaml").read_text())["groups"][0]["rules"]
 
 def metrics_in(text):
     return set(re.findall(r"\bonset_\w+", text))
+
+
+def report_a_turn(server):
+    with connect(f"ws://{urlsplit(server.http).netloc}/v1/stream") as socket:
+        socket.send('{"end": true}')
+        assert any('"finished"' in frame for frame in socket)
+        socket.send('{"turn": 1, "report": {"jitter_ms": 1, "loss": 0}}')
 
 
 def test_every_query_has_an_answer(tmp_path):
@@ -47,6 +55,7 @@ def test_every_query_has_an_answer(tmp_path):
             running("prometheus", f"--web.listen-address={address}", *flags),
             onset.Client(server.grpc) as client,
         ):
+            report_a_turn(server)
             rounds = count(1)
 
             def has_answer(query):
@@ -60,7 +69,7 @@ def test_every_query_has_an_answer(tmp_path):
 
             for query in QUERIES:
                 eventually(partial(has_answer, query))
-            turns = 4 * (next(rounds) - 1)
+            turns = 1 + 4 * (next(rounds) - 1)
             eventually(lambda: ask(f"sum(onset_turns_total) == {turns}"))
             scraped = {each["metric"]["__name__"] for each in ask('{__name__=~"onset_.*"}')}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from gateway_aio import GatewayLimits, Replicas, Settings
+from gateway_aio import GatewayLimits, Replicas, Settings, WebRtcSettings
 from onset import Tls
 from tts_service.cli.client_options import tls_options
 from tts_service.cli.config_file import config_option
@@ -21,6 +21,7 @@ from tts_service.cli.server_options import (
     max_wait_option,
     origins_option,
     shutdown_options,
+    webrtc_options,
     wyoming_options,
 )
 from tts_service.server.gateway import (
@@ -53,6 +54,7 @@ def _replicas(context: click.Context, parameter: click.Parameter, given: Sequenc
 )
 @host_option
 @http_port_option
+@webrtc_options
 @wyoming_options
 @max_wait_option
 @origins_option
@@ -65,6 +67,7 @@ def command(
     backend: Replicas,
     host: str,
     http_port: int,
+    webrtc: WebRtcSettings,
     wyoming: WyomingSettings | None,
     max_wait_ms: int,
     origins: Sequence[str],
@@ -96,6 +99,7 @@ def command(
         tls.http if tls else None,
         lambda: certificates.backend,
         max_wait_ms=max_wait_ms,
+        webrtc=webrtc,
     )
     listeners = GatewayListeners(host, http_port, settings, wyoming)
     application = gateway_alone(backend, listeners, certificates, announce)

@@ -33,6 +33,7 @@ from tts_service.cli.server_options import (
     origins_option,
     service_tls_options,
     shutdown_options,
+    webrtc_options,
     wyoming_options,
 )
 from tts_service.engines.placement import AUTO, DEVICES
@@ -95,6 +96,7 @@ class _VoiceSpec(_CommaSeparated):
     help="For gRPC. 0 takes a free one.",
 )
 @http_port_option
+@webrtc_options
 @wyoming_options
 @option(
     "--device",
@@ -165,6 +167,7 @@ class _VoiceSpec(_CommaSeparated):
 @option("--record-text", is_flag=True, help="Put what turns say into spans and log lines.")
 def command(
     http_port: int,
+    webrtc: gateway_aio.WebRtcSettings,
     wyoming: WyomingSettings | None,
     origins: Sequence[str],
     limit_overrides: LimitOverrides,
@@ -190,6 +193,7 @@ def command(
         origins=frozenset(origins),
         tls=settings.tls.http if settings.tls else None,
         max_wait_ms=settings.max_wait_ms,
+        webrtc=webrtc,
     )
     gateway = GatewayListeners(settings.host, http_port, gateway_settings, wyoming)
     # The example commands would fail against a server with keys or TLS.

@@ -1,5 +1,6 @@
 """Flags that `onset serve` and `onset gateway` share."""
 
+import ipaddress
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, fields
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import click
 
 from gateway_aio.origins import parse_origin
+from gateway_aio.settings import IceServer, WebRtcSettings
 from onset.transport.limits import DEFAULT_MAX_WAIT_MS
 from onset.transport.security import key_metadata
 from tts_service.cli.options import Command, file_option, grouped, option
@@ -29,13 +31,17 @@ _SECONDS = click.IntRange(0, 86_400)
 _HIGHEST_LIMIT = 2**31 - 1  # The most that gRPC takes.
 
 
-class _Origin(click.ParamType[str]):
-    name = "ORIGIN"
+class _Parsed(click.ParamType[Any]):
+    """A value that is read by a function, whose ValueError says what was expected."""
+
     envvar_list_splitter = ","
 
-    def convert(self, value: Any, param: Any, ctx: Any) -> str:
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> object:
         try:
-            return parse_origin(value)
+            return self._parse(value)
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
 
@@ -114,6 +120,16 @@ def _wyoming(
     return WyomingSettings(wyoming_port, wyoming_key, wyoming_zeroconf)
 
 
+def _webrtc(
+    webrtc_host: str | None,
+    webrtc_port: int | None,
+    webrtc_address: tuple[str, ...],
+    ice_server: tuple[IceServer, ...],
+) -> WebRtcSettings:
+    return WebRtcSettings(webrtc_host, webrtc_port, webrtc_address, ice_server)
+
+
+_IP_ADDRESS = _Parsed("IP", lambda written: str(ipaddress.ip_address(written.strip())))
 _CERTIFICATE = (
     file_option("--tls-cert", "Serve only TLS, with this certificate chain in PEM."),
     file_option("--tls-key", "That certificate's private key."),
@@ -152,10 +168,40 @@ wyoming_options = grouped(
         help="Announce that port, so that Home Assistant finds it.",
     ),
 )
+webrtc_options = grouped(
+    "webrtc",
+    _webrtc,
+    option(
+        "--webrtc-host",
+        type=_IP_ADDRESS,
+        help="The address at which WebRTC listens for UDP. By default, where each offer arrives; "
+        "behind a proxy on loopback, give 0.0.0.0.",
+    ),
+    option(
+        "--webrtc-port",
+        type=click.IntRange(1, 65535),
+        metavar="PORT",
+        help="The UDP port that all WebRTC peers share. By default, the HTTP port's number.",
+    ),
+    option(
+        "--webrtc-address",
+        type=_IP_ADDRESS,
+        multiple=True,
+        help="The address at which browsers reach that port, if a proxy or NAT hides it. Each "
+        "gateway needs its own. Repeat it for several.",
+    ),
+    option(
+        "--ice-server",
+        type=_Parsed("URL", IceServer.parse),
+        multiple=True,
+        help="A server for pages whose network blocks UDP, as turn:USER:PASSWORD@HOST:PORT or "
+        "stun:HOST:PORT. Every caller sees it, and the gateway never contacts it.",
+    ),
+)
 origins_option = option(
     "--allow-origin",
     "origins",
-    type=_Origin(),
+    type=_Parsed("ORIGIN", parse_origin),
     multiple=True,
     help="Let pages at this origin, such as https://app.example.com, call from a browser. "
     "Repeat it for several, or give * for all.",

@@ -73,8 +73,13 @@ class Service:
         self.slots = slots[device] = settings.slots or slots.get(device, 1)
         self.has_died = asyncio.Event()
         self._settings = settings
-        first_audio_s = settings.first_audio_ms / 1000
-        config = SchedulerConfig(slots, first_audio_s, settings.step_table, settings.min_steps)
+        config = SchedulerConfig(
+            slots,
+            first_audio_s=settings.first_audio_ms / 1000,
+            step_table=settings.step_table,
+            min_steps=settings.min_steps,
+            kv_cache_bytes=settings.kv_cache_mb * 2**20,
+        )
         self._workers = Workers(config)
         metrics.observe_slots(slots, self._workers.busy_seconds)
         self._cache = SegmentCache(settings.cache_mb * 2**20)
