@@ -32,7 +32,8 @@ log = logging.getLogger("onset")
 
 _GATEWAY = web.AppKey("gateway", Gateway)
 _PLAYGROUND_FILES = {file.name: file for file in Path(__file__).with_name("playground").iterdir()}
-_PLAYGROUND_HEADERS = {
+_BROWSER_CLIENT = Path(__file__).with_name("onset.js")  # In a checkout, a link to clients/browser.
+_FILE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
@@ -129,6 +130,7 @@ async def _listening_for_http(
             web.get("/metrics", _metrics),
             web.get("/", _playground),
             web.get("/playground/{name}", _playground),
+            web.get("/onset.js", _browser_client),
         ]
     )
     runner = web.AppRunner(
@@ -170,8 +172,12 @@ async def _metrics(request: web.Request) -> web.Response:
 
 async def _playground(request: web.Request) -> web.FileResponse:
     if file := _PLAYGROUND_FILES.get(request.match_info.get("name", "index.html")):
-        return web.FileResponse(file, headers=_PLAYGROUND_HEADERS)
+        return web.FileResponse(file, headers=_FILE_HEADERS)
     raise web.HTTPNotFound
+
+
+async def _browser_client(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_BROWSER_CLIENT, headers=_FILE_HEADERS)
 
 
 def _keep_requests_out_of_the_log() -> None:

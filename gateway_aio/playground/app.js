@@ -1,197 +1,146 @@
-// Wires the form to the socket, and one turn at a time to the player and the displays.
+// The playground's state and its buttons. `render` draws the status and any problem from the state.
 
-import { Connection, bearer } from "./connection.js";
-import { EXAMPLES } from "./examples.js";
-import { Player } from "./player.js";
+import { $, show } from "./dom.js";
+import { offerExamples } from "./examples.js";
+import { Server } from "./server.js";
+import { Settings } from "./settings.js";
 import { Timeline } from "./timeline.js";
-import { Transcript } from "./transcript.js";
+import { TurnView } from "./turn.js";
 
-const TOKEN = /\s*\S{1,4}|\s+/gu;
-const TOKEN_INTERVAL_MS = 30;
-const MAX_LEAD_MS = 60_000;
-const RETRY_MS = 1000;
-const REDRAW_MS = 33;
+const NOTHING_TO_SAY = "There is nothing to say here. Spaces, emoji and code blocks are silent.";
+const PLAINER = {
+  OVERLOADED: "The server is full. Try again in a moment.",
+  OVER_QUOTA: "This key is speaking as many turns as it may. Try again in a moment.",
+};
 
-const $ = (id) => document.getElementById(id);
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const settings = new Settings();
+const server = new Server(takeAnswer);
+const emptyTimeline = new Timeline($("timeline"));
 
-let key = "";
-let turn = null;
-let timeline = new Timeline($("timeline"));
+/** Why nothing can be said for now: a `status`, a `problem`, and whether it `needsKey`. */
+let obstacle = { status: "Connecting" };
+/** How the last turn ended: a `status`, and perhaps a `problem`. */
+let outcome = { status: "Ready" };
+let view = null;
+let isPlaying = false;
+let isChangingKey = false;
 
-const connection = new Connection({
-  onAudio: (number, bytes) => turn?.isOn && turn.number === number && turn.takeAudio(bytes),
-  onEvent: (event) => turn?.isOn && turn.number === event.turn && turn.takeEvent(event),
-  onClose: () => turn?.isOn && !turn.isComplete && turn.fail("The connection was lost."),
-});
-
-class Turn {
-  number = (turn?.number ?? 0) + 1;
-  isOn = true;
-  isComplete = false;
-  #transcript = new Transcript($("transcript"));
-  #sentAt = null;
-  #redrawing = null;
-
-  constructor(sampleRate) {
-    this.player = new Player(sampleRate);
-    timeline = new Timeline($("timeline"));
-    for (const id of ["first-sound", "length", "compute", "gaps"]) $(id).textContent = "–";
-    $("error").textContent = "";
-    $("status").textContent = "Speaking";
-    $("interrupt").disabled = false;
-    $("download").disabled = true;
-  }
-
-  async send(config, pieces) {
-    await connection.open(key);
-    if (!this.isOn) return;
-    this.#sentAt = performance.now();
-    this.#redrawing = setInterval(() => this.#redraw(), REDRAW_MS);
-    connection.send({ config });
-    for (const [index, text] of pieces.entries()) {
-      if (index) await sleep(TOKEN_INTERVAL_MS);
-      if (!this.isOn) return;
-      connection.send({ turn: this.number, text, end: index === pieces.length - 1 });
-      this.#transcript.write(text);
-    }
-  }
-
-  takeAudio(bytes) {
-    const elapsed = this.#elapsed();
-    if (!this.player.receivedSeconds) $("first-sound").textContent = duration(elapsed);
-    this.player.add(bytes);
-    timeline.received(elapsed, this.player.receivedSeconds);
-    $("length").textContent = `${this.player.receivedSeconds.toFixed(1)} s`;
-    $("gaps").textContent = this.player.gaps;
-  }
-
-  takeEvent({ segment, finished, error }) {
-    if (segment) this.#transcript.mark(segment);
-    if (error) this.fail(error.message);
-    if (finished) {
-      this.isComplete = true;
-      $("compute").textContent = finished.compute_ms ? duration(finished.compute_ms / 1000) : "none";
-      $("download").disabled = false;
-    }
-  }
-
-  fail(message) {
-    if (!this.isOn) return;
-    this.stop("Failed");
-    $("error").textContent = message;
-  }
-
-  stop(status) {
-    if (!this.isOn) return;
-    this.isOn = false;
-    if (!this.isComplete) connection.send({ cancel: true });
-    clearInterval(this.#redrawing);
-    this.player.stop();
-    this.#transcript.dim();
-    if (document.activeElement === $("interrupt")) $("speak").focus();
-    $("interrupt").disabled = true;
-    $("status").textContent = status;
-  }
-
-  #redraw() {
-    const { playedSeconds, receivedSeconds } = this.player;
-    this.#transcript.lightUpTo(playedSeconds);
-    timeline.played(this.#elapsed(), playedSeconds);
-    timeline.draw();
-    if (this.isComplete && playedSeconds >= receivedSeconds) this.stop("Done");
-  }
-
-  #elapsed() {
-    return (performance.now() - this.#sentAt) / 1000;
-  }
+function render() {
+  const wantsKey = Boolean(obstacle?.needsKey) || isChangingKey;
+  // A control that is hidden or disabled drops the focus.
+  const focused = document.activeElement;
+  if (!wantsKey && $("key-form").contains(focused)) $("speak").focus();
+  if (!isPlaying && focused === $("interrupt")) $("speak").focus();
+  show("status", obstacle?.status ?? (isPlaying ? view.status : outcome.status));
+  show("problem", obstacle?.problem ?? outcome.problem ?? "");
+  $("key-form").hidden = !wantsKey;
+  $("change-key").hidden = wantsKey || !server.hasKey;
+  $("interrupt").disabled = !isPlaying;
+  $("download").disabled = !view?.canDownload;
 }
 
-function duration(seconds) {
-  return seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+function takeAnswer({ voices, error }) {
+  const before = obstacle;
+  obstacle = obstacleIn(voices, error);
+  if (!obstacle) {
+    if (before) {
+      outcome = { status: "Ready" };
+      connect();
+    }
+    const gone = settings.offer(voices);
+    const problem = `The server no longer has ${gone}, so ${voices[0].name} is chosen.`;
+    if (gone) outcome = { status: "Ready", problem };
+  }
+  render();
+  if (obstacle?.needsKey && document.activeElement === document.body) $("key").focus();
 }
 
-function speak(submission) {
-  submission.preventDefault();
-  if ($("speak").disabled) return;
-  turn?.stop("Interrupted");
+function obstacleIn(voices, error) {
+  const needingKey = (problem) => ({ status: "Needs a key", problem, needsKey: true });
+  if (voices) return voices.length ? null : needingKey("This key has no voice here.");
+  if (error.reason !== "BAD_KEY") return { status: "No server", problem: sentence(error) };
+  return needingKey(
+    server.hasKey ? "The server does not accept this key." : "This server needs a key.",
+  );
+}
+
+/** Connects now, so that the first turn does not wait for it. A failure shows on speaking. */
+function connect() {
+  server
+    .client($("transport").value)
+    .connect()
+    .catch(() => {});
+}
+
+async function speak() {
+  view?.giveWay();
   const text = $("text").value;
-  const config = {
-    voice: $("voice").value,
-    sample_rate_hz: Number($("voice").selectedOptions[0].dataset.sampleRate),
-    speed: $("speed").valueAsNumber,
-    text_format: /^\s*<speak[\s>]/.test(text) ? "ssml" : "written",
-    max_lead_ms: MAX_LEAD_MS,
-  };
-  const started = (turn = new Turn(config.sample_rate_hz));
-  started
-    .send(config, $("by-token").checked ? text.match(TOKEN) : [text])
-    .catch((error) => started.fail(error.message));
+  const client = server.client($("transport").value);
+  const mine = new TurnView(client, text, $("feed").value === "tokens", settings.optionsFor(text));
+  [view, isPlaying, outcome] = [mine, true, {}];
+  render();
+  reveal($("speech"));
+  const ending = await mine.follow(render).then(
+    ({ interrupted }) => {
+      if (interrupted) return { status: "Interrupted" };
+      return mine.hasSpeech ? { status: "Done" } : { status: "Silent", problem: NOTHING_TO_SAY };
+    },
+    (error) => ({ status: "Failed", problem: sentence(error) }),
+  );
+  if (view !== mine) return;
+  [isPlaying, outcome] = [false, ending];
+  render();
+  if (ending.problem) reveal($("problem"));
+  if (ending.status === "Failed") {
+    await server.ask(); // The key or the voices may have changed.
+    if (obstacle?.needsKey) $("key").select();
+  }
+}
+
+async function useKey() {
+  server.useKey($("key").value.trim());
+  isChangingKey = false;
+  obstacle = { status: "Checking the key", needsKey: true };
+  outcome = {};
+  render();
+  await server.ask();
+  if (obstacle) $("key").select();
+  else $("key").value = "";
+}
+
+function changeKey() {
+  isChangingKey = true;
+  render();
+  $("key").select();
 }
 
 function download() {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(turn.player.toWav());
-  link.download = "onset.wav";
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const href = URL.createObjectURL(view.toWav());
+  Object.assign(document.createElement("a"), { href, download: "onset.wav" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-async function fetchVoices() {
-  for (;;) {
-    const answer = await fetch("v1/voices", { headers: bearer(key) })
-      .then((response) => response.json())
-      .catch(() => ({}));
-    if (answer.voices?.length) return answer.voices;
-    if (answer.voices || answer.error?.reason === "BAD_KEY") {
-      $("error").textContent = answer.voices ? "This key has no voice here." : key && "Wrong key.";
-      key = await askForKey();
-    } else {
-      $("status").textContent = "Waiting for the service…";
-      await sleep(RETRY_MS);
-    }
-  }
+function sentence({ reason, message }) {
+  return PLAINER[reason] ?? `${message[0].toUpperCase()}${message.slice(1).replace(/\.$/, "")}.`;
 }
 
-// The key is kept in memory only.
-async function askForKey() {
-  $("status").textContent = "Waiting for a key";
-  $("key-form").hidden = false;
-  $("key").select();
-  await new Promise((resolve) => ($("key-form").onsubmit = resolve));
-  $("key-form").hidden = true;
-  $("error").textContent = "";
-  return $("key").value.trim();
+function reveal(element) {
+  element.scrollIntoView({ block: "nearest" });
 }
 
-async function offerVoices() {
-  for (const { name, variants, sample_rate_hz } of await fetchVoices()) {
-    for (const choice of variants.length ? variants.map((each) => `${name}#${each}`) : [name]) {
-      const option = new Option(choice, choice);
-      option.dataset.sampleRate = sample_rate_hz;
-      $("voice").add(option);
-    }
-  }
-  // Opened now, so that the first turn does not wait for it. A failure shows on speaking.
-  await connection.open(key).catch(() => {});
-  $("speak").disabled = false;
-  $("status").textContent = "Ready";
-}
-
-for (const [name, text] of Object.entries(EXAMPLES)) {
-  const button = Object.assign(document.createElement("button"), { type: "button" });
-  button.textContent = name;
-  button.onclick = () => ($("text").value = text);
-  $("examples").append(button);
-}
-$("text").value ||= EXAMPLES.Agent;
-$("form").onsubmit = speak;
-$("interrupt").onclick = () => turn.stop("Interrupted");
+offerExamples($("examples"), $("text"));
+$("speak").onclick = speak;
+$("interrupt").onclick = () => view.interrupt();
 $("download").onclick = download;
-$("speed").oninput = () => ($("speed-value").value = `${$("speed").valueAsNumber.toFixed(1)}×`);
-addEventListener("resize", () => timeline.draw());
-addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-  if (key === "Escape") turn?.stop("Interrupted");
-  if (key === "Enter" && (ctrlKey || metaKey)) $("form").requestSubmit();
+$("key-form").onsubmit = useKey;
+$("change-key").onclick = changeKey;
+$("transport").onchange = connect;
+new ResizeObserver(() => (view?.timeline ?? emptyTimeline).draw()).observe($("timeline"));
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") view?.interrupt();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault(); // Or it would also press the button that has the focus.
+    speak();
+  }
 });
-offerVoices();
+server.ask();

@@ -1,13 +1,14 @@
-// A chart of audio received and audio played, against the time since the text was sent.
+// A chart of audio received and audio played, against the time since the turn began.
 
 const MARGIN = { left: 38, right: 14, top: 8, bottom: 24 };
-const PIXELS_PER_TICK = { x: 90, y: 45 };
+const PIXELS_PER_TICK = { x: 90, y: 30 };
 const LEAST_SECONDS = 2;
 const SAMPLING_S = 0.1;
+const MOST_POINTS = 1000;
 
 export class Timeline {
   #svg;
-  // Both hold [seconds since the text was sent, seconds of audio].
+  // Both hold [seconds since the turn began, seconds of audio].
   #arrivals = [];
   #playback = [[0, 0]];
   #playhead = [0, 0];
@@ -18,19 +19,21 @@ export class Timeline {
   }
 
   received(time, seconds) {
-    this.#arrivals.push([time, seconds]);
+    if (seconds > (this.#arrivals.at(-1)?.[1] ?? 0)) {
+      this.#arrivals = thinned([...this.#arrivals, [time, seconds]]);
+    }
   }
 
   played(time, seconds) {
     this.#playhead = [time, seconds];
     if (!seconds || time - this.#playback.at(-1)[0] >= SAMPLING_S) {
-      this.#playback.push(this.#playhead);
+      this.#playback = thinned([...this.#playback, this.#playhead]);
     }
   }
 
   draw() {
     const { width, height } = this.#svg.getBoundingClientRect();
-    const [now] = this.#playhead;
+    const now = Math.max(this.#playhead[0], this.#arrivals.at(-1)?.[0] ?? 0);
     const received = this.#arrivals.at(-1)?.[1] ?? 0;
     const x = axis(Math.max(now, LEAST_SECONDS), MARGIN.left, width - MARGIN.right, "x");
     const y = axis(Math.max(received, LEAST_SECONDS), height - MARGIN.bottom, MARGIN.top, "y");
@@ -44,7 +47,17 @@ export class Timeline {
     ]);
     const arrived = [[0, 0], ...steps, [now, received]];
     this.#svg.replaceChildren(
-      path("grid", y.ticks.map((tick) => line([[0, tick], [x.end, tick]])).join("")),
+      path(
+        "grid",
+        y.ticks
+          .map((tick) =>
+            line([
+              [0, tick],
+              [x.end, tick],
+            ]),
+          )
+          .join(""),
+      ),
       ...x.ticks.map((tick) => label(tick, x.at(tick), height - 4, "middle")),
       ...y.ticks.map((tick) => label(tick, MARGIN.left - 8, y.at(tick) + 4, "end")),
       path("band", line([...arrived, ...played.toReversed()])),
@@ -54,6 +67,13 @@ export class Timeline {
       path("played dots", `M${place(this.#playhead)}h0`),
     );
   }
+}
+
+/** Keeps a long turn cheap to draw: of the points in each slice of time, only the last stays. */
+function thinned(points) {
+  if (points.length <= MOST_POINTS) return points;
+  const sliceOf = ([time]) => Math.floor(((time / points.at(-1)[0]) * MOST_POINTS) / 2);
+  return points.filter((point, index) => sliceOf(point) !== sliceOf(points[index + 1] ?? [NaN]));
 }
 
 function axis(end, fromPixel, toPixel, direction) {

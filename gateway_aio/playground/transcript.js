@@ -1,52 +1,56 @@
-// The text that has been sent, with each word lit while it is heard.
+// A turn's text, twice: as written, with each word lit while it is heard, and as it was read.
+
+import { make } from "./dom.js";
+
+/** Laying out more than the server will ever say would only freeze the page. */
+const MOST_SHOWN = 200_000;
 
 export class Transcript {
   #element;
-  // The server counts code points, where a string's own indexes count UTF-16 units.
-  #characters = [];
-  #marked = 0;
-  #unmarked = new Text();
-  #words = [];
-  #reached = 0;
+  #unheard = new Text();
+  #written = 0;
+  #heard = 0;
+  #lit = null;
 
   constructor(element) {
     this.#element = element;
-    element.replaceChildren(this.#unmarked);
+    element.replaceChildren(this.#unheard);
   }
 
   write(text) {
-    for (const character of text) this.#characters.push(character);
-    this.#unmarked.appendData(text);
+    this.#unheard.appendData(text.slice(0, Math.max(0, MOST_SHOWN - this.#written)));
+    this.#written += text.length;
   }
 
-  /** A voice without word timing lights a whole segment at a time. */
-  mark(segment) {
-    for (const word of segment.words.length ? segment.words : [segment]) {
-      const before = this.#takeUpTo(word.text_start);
-      const span = this.#takeUpTo(word.text_end);
-      this.#unmarked.before(before, span);
-      this.#words.push({ before, span, seconds: word.start_ms / 1000 });
-    }
-  }
-
-  lightUpTo(seconds) {
-    while (this.#words[this.#reached]?.seconds < seconds) {
-      this.dim();
-      const { before, span } = this.#words[this.#reached++];
-      before.className = "passed";
-      span.className = "heard now";
-      this.#element.scrollTop = span.offsetTop - this.#element.clientHeight / 2;
-    }
+  light({ textStart, textEnd }) {
+    this.dim();
+    const passed = this.#takeUpTo(textStart, "passed");
+    this.#lit = this.#takeUpTo(textEnd, "heard now");
+    this.#unheard.before(passed, this.#lit);
+    this.#element.scrollTop = this.#lit.offsetTop - this.#element.clientHeight / 2;
   }
 
   dim() {
-    this.#words[this.#reached - 1]?.span.classList.remove("now");
+    this.#lit?.classList.remove("now");
   }
 
-  #takeUpTo(offset) {
-    const text = this.#characters.slice(this.#marked, offset).join("");
-    this.#marked = Math.max(this.#marked, offset);
-    this.#unmarked.deleteData(0, text.length);
-    return Object.assign(document.createElement("span"), { textContent: text });
+  #takeUpTo(offset, className) {
+    const text = this.#unheard.substringData(0, Math.max(0, offset - this.#heard));
+    this.#unheard.deleteData(0, text.length);
+    this.#heard += text.length;
+    return make("span", className, text);
   }
+}
+
+/** One row of the reading: when a segment starts, what was written, and what the voice says. */
+export function readingOf({ startMs, text, spokenText, words }) {
+  const ipa = words.map(({ phonemes }) => phonemes.map((phoneme) => phoneme.ipa).join(""));
+  const row = make("li", "");
+  row.append(
+    make("time", "", `${(startMs / 1000).toFixed(1)} s`),
+    make("span", "written", text.trim()),
+    Object.assign(make("span", "spoken", spokenText || "(silent)"), { dir: "auto" }),
+    make("span", "ipa", ipa.join(" ").trim()),
+  );
+  return row;
 }
