@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.halves import halves
 from tts_service.engines.common.trim import AUDIBLE, LEAD_IN_S
 from tts_service.engines.omnivoice.model import Model, Prompt
-from tts_service.engines.omnivoice.prompt import frames_for, halves, language_id, plain
+from tts_service.engines.omnivoice.prompt import frames_for, language_id, plain
 from tts_service.engines.omnivoice.sampler import Draft, SamplingParams
 from tts_service.engines.omnivoice.styles import DEFAULT_STEPS, Style
 from tts_service.engines.protocol import STEP, Alignment, AudioChunk, SynthesisInput, WorkItem

@@ -11,7 +11,6 @@ LANGUAGES = tuple(sorted({*LANG_IDS, *_ALIASES}))
 
 _UNSPOKEN = regex.compile(r"[<>|\[\]\p{Cc}\p{Cs}\s]+")
 """Every control token is written in angle brackets, and every inline command in square ones."""
-_BREAKS = (regex.compile(r"[,;:.?!] |[，；：。？！、]"), regex.compile(" "))
 
 _estimator = RuleDurationEstimator()
 
@@ -29,14 +28,3 @@ def plain(text: str) -> str:
 def frames_for(text: str, like_text: str, like_frames: int, speed: float = 1) -> int:
     """How long `text` lasts, at `speed` times the pace at which `like_text` was spoken."""
     return max(1, int(_estimator.estimate_duration(text, like_text, like_frames) / speed))
-
-
-def halves(text: str) -> tuple[str, str]:
-    """Cut near the middle: after a clause if possible, or else between words."""
-    middle = len(text) // 2
-    for pattern in _BREAKS:
-        cuts = [found.end() for found in pattern.finditer(text, middle // 2, middle * 3 // 2)]
-        if cuts:
-            cut = min(cuts, key=lambda at: abs(at - middle))
-            return text[:cut].strip(), text[cut:].strip()
-    return text[:middle], text[middle:]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tts_service.audio.types import Samples
 from tts_service.engines.common import clips
-from tts_service.engines.common.loudness import HIGHEST_PEAK, TARGET_RMS
+from tts_service.engines.common.gain import gain_for
 from tts_service.engines.common.profile import Clone, Design, FieldError
 from tts_service.engines.omnivoice.model import Model, Prompt
 from tts_service.engines.omnivoice.prompt import frames_for, language_id, plain
@@ -14,7 +13,6 @@ from tts_service.engines.omnivoice.sampler import SamplingParams
 from tts_service.engines.omnivoice.upstream import resolve_instruction
 
 DEFAULT_STEPS = 32
-SILENT_RMS = 1e-4
 ODDEST_PACE = 4
 """A clip this many times faster or slower than usual is not spoken word its transcript."""
 
@@ -32,7 +30,7 @@ def cloned(model: Model, clone: Clone) -> Style:
     text = plain(clone.transcript)
     try:
         clip = clips.read_clip(clone.clip)
-        prompt = model.encode(clip * np.float32(_gain_for(clip)), clips.SAMPLE_RATE, text)
+        prompt = model.encode(clip * np.float32(gain_for(clip)), clips.SAMPLE_RATE, text)
         style = _levelled(model, prompt)
     except ValueError as error:
         raise FieldError("clip", f"({clone.clip}) {error}") from error
@@ -66,11 +64,4 @@ def designed(model: Model, design: Design, language: str) -> Style:
 
 def _levelled(model: Model, prompt: Prompt) -> Style:
     """The model speaks at the level of its prompt, so one gain serves every sentence."""
-    return Style(prompt, _gain_for(model.decode(prompt.tokens)))
-
-
-def _gain_for(samples: Samples) -> float:
-    rms = float(np.sqrt(np.mean(np.square(samples, dtype=np.float64))))
-    if rms < SILENT_RMS:
-        raise ValueError("is silent")
-    return min(TARGET_RMS / rms, HIGHEST_PEAK / float(np.abs(samples).max()))
+    return Style(prompt, gain_for(model.decode(prompt.tokens)))
