@@ -64,6 +64,8 @@ export interface TurnOptions {
   maxLeadMs?: number;
   /** The page's W3C trace context. By default a new, sampled trace; null sends none. */
   traceparent?: string | null;
+  /** Replaces the client's, as for an `onDemand` voice, which may first be downloaded. */
+  timeoutMs?: number;
   /** Aborting it cancels the turn. */
   signal?: AbortSignal;
 }
@@ -150,6 +152,7 @@ export interface Voice {
   hasWordTiming: boolean;
   hasPhonemeTiming: boolean;
   sendsSegmentEnd: boolean;
+  onDemand: boolean;
   takesIpa: boolean;
   maxSteps: number;
 }

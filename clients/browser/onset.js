@@ -73,14 +73,14 @@ export class Client {
   }
 
   /** @param {api.Text} text @param {api.TurnOptions} options @returns {api.Turn} */
-  speak(text, { signal, traceparent = newTraceparent(), ...options } = {}) {
+  speak(text, { signal, timeoutMs, traceparent = newTraceparent(), ...options } = {}) {
     const config = snakeCased(options);
     if (config.encoding || config.sample_rate_hz) {
       throw new TypeError("the transport decides a turn's encoding and sampleRateHz");
     }
     const turn = new Turn(new Outbox(text), config, traceparent, {
       retries: this.#retries,
-      timeoutMs: this.#gateway.timeoutMs,
+      timeoutMs: timeoutMs ?? this.#gateway.timeoutMs,
       wake: () => queueMicrotask(this.#tick),
       cancel: () => this.#cancelFrom(turn),
     });
@@ -130,7 +130,10 @@ export class Client {
 
   #tick = () => {
     // A turn that has ended stays until it is the head, since the server's cancel drops them all.
-    while (this.#turns[0]?.isOver) this.#turns.shift()?.release();
+    while (this.#turns[0]?.isOver) {
+      this.#turns.shift()?.release();
+      if (this.#turns.length) this.#turns[0].queuedUntil = performance.now();
+    }
     let aheadMs = 0;
     for (const turn of this.#turns) {
       const isHead = turn === this.#turns[0];
@@ -175,6 +178,8 @@ class Turn {
   isOver = false;
   hasArrived = false;
   playedMs = 0;
+  /** When the turn ahead of it ended, if there was one. */
+  queuedUntil = 0;
   traceId;
   /** @type {Promise<api.Played>} */
   played;
@@ -198,10 +203,9 @@ class Turn {
   /** Since when the server has owed audio. A silence that began earlier was a wait for text. */
   #owedSince = Infinity;
   #progressAt = 0;
-  #headSince = Infinity;
   #blockedSince = Infinity;
   #isBlocked = false;
-  #wasBlocked = false;
+  #awaitedGesture = false;
   #polledAt = 0;
   /** @type {api.Report} */
   #report = { gaps: 0, gapMs: 0 };
@@ -288,7 +292,6 @@ class Turn {
   /** Follows the sound. @param {boolean} isHead */
   tick(isHead) {
     const now = performance.now();
-    if (isHead) this.#headSince = Math.min(this.#headSince, now);
     const call = this.#call;
     if (this.isOver || !call?.playback) return;
     this.#noteBlocking(call.link.transport.isBlocked, now);
@@ -395,15 +398,15 @@ class Turn {
     this.#blockedSince = isSilenced ? Math.min(this.#blockedSince, now) : Infinity;
     const isNews = !this.#isBlocked;
     this.#isBlocked = now - this.#blockedSince > BLOCKED_AFTER_MS;
-    this.#wasBlocked ||= this.#isBlocked;
+    this.#awaitedGesture ||= this.#isBlocked && !navigator.userActivation?.hasBeenActive;
     if (this.#isBlocked && isNews) this.#emit("blocked", null);
   }
 
   /** @param {number} playedMs @param {number} now */
   #advance(playedMs, now) {
     if (playedMs <= this.playedMs) return;
-    if (!this.playedMs && !this.#wasBlocked) {
-      const askedAt = Math.max(this.#outbox.firstTextAt, this.#headSince);
+    if (!this.playedMs && !this.#awaitedGesture) {
+      const askedAt = Math.max(this.#outbox.firstTextAt, this.queuedUntil);
       this.#report.firstSoundMs = Math.max(0, Math.round(now - playedMs - askedAt));
     }
     [this.playedMs, this.#progressAt] = [playedMs, now];
@@ -463,6 +466,7 @@ class Outbox {
   constructor(text) {
     this.#tokens = iteratorOf(text);
     this.#source = this.#read(typeof text === "string");
+    if (typeof text === "string") this.firstTextAt = performance.now();
   }
 
   /** @param {number} index */
@@ -1097,7 +1101,7 @@ class Gateway {
    * @param {number} timeoutMs
    */
   constructor(url, apiKey, timeoutMs) {
-    this.#base = new URL(String(url).replace(/^ws(?=s?:)/, "http"), location.href);
+    this.#base = new URL(String(url).replace(/^ws(?=s?:)/, "http"), globalThis.location?.href);
     if (!/^https?:$/.test(this.#base.protocol)) {
       throw new TypeError(`expected a gateway's URL, such as http://127.0.0.1:8080, not ${url}`);
     }

@@ -43,16 +43,15 @@ function takeAnswer({ voices, error }) {
   const before = obstacle;
   obstacle = obstacleIn(voices, error);
   if (!obstacle) {
-    if (before) {
-      outcome = { status: "Ready" };
-      connect();
-    }
+    if (before) connect();
+    if (before && outcome.status === "Failed") outcome = { status: "Ready" };
     const gone = settings.offer(voices);
     const problem = `The server no longer has ${gone}, so ${voices[0].name} is chosen.`;
     if (gone) outcome = { status: "Ready", problem };
   }
   render();
-  if (obstacle?.needsKey && document.activeElement === document.body) $("key").focus();
+  const isIdle = document.activeElement === document.body;
+  if (obstacle?.needsKey && !before?.needsKey && isIdle) $("key").focus();
 }
 
 function obstacleIn(voices, error) {
@@ -101,7 +100,7 @@ async function useKey() {
   server.useKey($("key").value.trim());
   isChangingKey = false;
   obstacle = { status: "Checking the key", needsKey: true };
-  outcome = {};
+  outcome = { status: "Ready" };
   render();
   await server.ask();
   if (obstacle) $("key").select();

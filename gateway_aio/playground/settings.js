@@ -3,6 +3,7 @@
 import { $ } from "./dom.js";
 
 const MOST_UNGROUPED = 12;
+const DOWNLOAD_MS = 600_000;
 const languageNames = new Intl.DisplayNames(["en"], {
   type: "language",
   languageDisplay: "standard",
@@ -26,6 +27,7 @@ export class Settings {
       textFormat:
         $("format").value || (/^\s*<(speak[\s>]|\?xml\s)/.test(text) ? "ssml" : "written"),
       phonemes: this.#voice?.hasPhonemeTiming,
+      timeoutMs: this.#voice?.onDemand ? DOWNLOAD_MS : undefined,
     };
   }
 

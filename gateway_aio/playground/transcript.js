@@ -2,31 +2,34 @@
 
 import { make } from "./dom.js";
 
-/** Laying out more than the server will ever say would only freeze the page. */
-const MOST_SHOWN = 200_000;
+// Each word lays the text out again, so a long text is shown only around the listener.
+const MOST_AHEAD_CHARACTERS = 5000;
+const MOST_SPANS = 2000;
 
 export class Transcript {
   #element;
-  #unheard = new Text();
-  #written = 0;
-  #heard = 0;
+  #text = "";
+  #heardUpTo = 0;
+  #ahead = new Text();
   #lit = null;
 
   constructor(element) {
     this.#element = element;
-    element.replaceChildren(this.#unheard);
+    element.replaceChildren(this.#ahead);
   }
 
   write(text) {
-    this.#unheard.appendData(text.slice(0, Math.max(0, MOST_SHOWN - this.#written)));
-    this.#written += text.length;
+    this.#text += text;
+    this.#showAhead();
   }
 
   light({ textStart, textEnd }) {
     this.dim();
     const passed = this.#takeUpTo(textStart, "passed");
     this.#lit = this.#takeUpTo(textEnd, "heard now");
-    this.#unheard.before(passed, this.#lit);
+    this.#ahead.before(passed, this.#lit);
+    this.#showAhead();
+    while (this.#element.childElementCount > MOST_SPANS) this.#element.firstChild.remove();
     this.#element.scrollTop = this.#lit.offsetTop - this.#element.clientHeight / 2;
   }
 
@@ -35,10 +38,15 @@ export class Transcript {
   }
 
   #takeUpTo(offset, className) {
-    const text = this.#unheard.substringData(0, Math.max(0, offset - this.#heard));
-    this.#unheard.deleteData(0, text.length);
-    this.#heard += text.length;
+    const text = this.#text.slice(this.#heardUpTo, offset);
+    this.#heardUpTo += text.length;
     return make("span", className, text);
+  }
+
+  #showAhead() {
+    const end = this.#heardUpTo + MOST_AHEAD_CHARACTERS;
+    const more = this.#text.length > end ? "…" : "";
+    this.#ahead.data = this.#text.slice(this.#heardUpTo, end) + more;
   }
 }
 

@@ -8,11 +8,13 @@ import grpc
 import pytest
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from gateway_aio import GatewayLimits, Settings
 from gateway_aio.origins import check_origin
 from onset.errors import OnsetError
 from tests.gateway.running import running
 from tests.gateway.sockets import kind, send, until
 from tests.gateway.speech import SHORT
+from tests.support.docs import ROOT
 from tests.support.servers import ONSET
 
 
@@ -148,3 +150,14 @@ async def test_the_playground_may_load_only_its_own_files(gateway):
     files = re.findall(r'(?:src|href)="([^"]+)"', await page.text())
     assert {(await gateway.get("/" + file)).status for file in files} == {200}
     assert (await gateway.get("/playground/..%2Fapp.py")).status == 404
+
+
+async def test_only_an_allowed_origin_may_import_the_browser_client(server):
+    allowed = "https://app.example.com"
+    async with running(server.grpc, Settings(GatewayLimits(), frozenset([allowed]))) as gateway:
+        module = await gateway.get("/onset.js", headers={"Origin": allowed})
+        assert module.headers["Access-Control-Allow-Origin"] == allowed
+        assert module.content_type.endswith("/javascript")
+        assert await module.read() == (ROOT / "clients/browser/onset.js").read_bytes()
+        refused = await gateway.get("/onset.js", headers={"Origin": "https://example.com"})
+        assert refused.status == 403

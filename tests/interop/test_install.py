@@ -64,6 +64,8 @@ def say_hello(bin_dir, folder):
 def test_it_speaks_on_the_native_kernels(bin_dir, tmp_path, source):
     install(bin_dir, source, tmp_path)
     assert say_hello(bin_dir, tmp_path)[0] == "native"
+    (served,) = bin_dir.parent.glob("lib/*/site-packages/gateway_aio/onset.js")
+    assert served.read_bytes() == (ROOT / "clients/browser/onset.js").read_bytes()
 
 
 def test_without_a_compiler_it_speaks_on_onnx_and_its_advice_works(bin_dir, tmp_path):

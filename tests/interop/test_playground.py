@@ -1,74 +1,53 @@
-"""The playground in headless Chromium, against a real server."""
+"""The playground in headless Chromium, against a real service."""
 
-import itertools
-import json
 import wave
-from dataclasses import dataclass, field
 
 import pytest
 from playwright.sync_api import expect
 
+from onset.errors import OnsetError
+from onset.transport.reasons import Reason
+from onset.v1 import tts_pb2 as pb
+from tests.interop.browsers import TappedGateway, chromium
 from tests.support.servers import running_server
 from tests.support.waiting import PATIENCE_S
+from tts_service.engines.blends import parse_blend
 
-LONG = "This goes on and on. " * 50
-# Notes the first frame and the length of each buffer that the page plays, and each word it lights.
-SPY = """
-window.played = [];
-const start = AudioBufferSourceNode.prototype.start;
-AudioBufferSourceNode.prototype.start = function (when) {
-  played.push([Math.round(when * this.context.sampleRate), this.buffer.length]);
-  start.call(this, when);
-};
-window.lit = [];
-new MutationObserver((changes) => {
-  for (const { target } of changes) {
-    if (target.classList.contains("heard") && !lit.includes(target)) lit.push(target);
-  }
-}).observe(document, { subtree: true, attributeFilter: ["class"] });
-"""
-expect.set_options(timeout=1000 * PATIENCE_S)
+LONG = "This goes on and on. " * 100
+LAPTOP, PHONE = {"width": 1366, "height": 625}, {"width": 375, "height": 553}
 
 
-@dataclass
-class Traffic:
-    sent: list = field(default_factory=list)
-    events: list = field(default_factory=list)
-    audio: bytearray = field(default_factory=bytearray)
-
-    def watch(self, socket):
-        socket.on("framesent", lambda frame: self.sent.append(json.loads(frame)))
-        socket.on("framereceived", self._receive)
-
-    def _receive(self, frame):
-        if isinstance(frame, bytes):
-            self.audio += frame
-        else:
-            self.events.append(json.loads(frame))
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
-def traffic():
-    return Traffic()
+def gateway(server):
+    with TappedGateway(server.grpc) as gateway:
+        yield gateway
 
 
 @pytest.fixture
-def page(browser, server, traffic):
-    """A loaded page, which must log no error and ask for nothing from elsewhere."""
-    page = browser.new_page()
-    page.set_default_timeout(1000 * PATIENCE_S)
-    problems, urls = [], []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-    page.on("request", lambda request: urls.append(request.url))
-    page.on("websocket", traffic.watch)
-    page.add_init_script(SPY)
-    page.goto(server.http)
-    expect(page.get_by_role("status").first).to_have_text("Ready")
-    yield page
-    page.close()
+def tab(browser):
+    """An empty tab, which must leave no error uncaught and ask for nothing from elsewhere."""
+    with browser.new_page(viewport=LAPTOP) as tab:
+        tab.set_default_timeout(1000 * PATIENCE_S)
+        problems, urls = [], []
+        tab.on("pageerror", problems.append)
+        tab.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
+        tab.on("request", lambda request: urls.append(request.url))
+        yield tab
     assert problems == []
-    assert all(url.removeprefix("blob:").startswith(server.http) for url in urls)
+    assert all(url.removeprefix("blob:").startswith("http://127.0.0.1:") for url in urls)
+
+
+@pytest.fixture
+def page(tab, gateway):
+    tab.goto(gateway.http)
+    expect_status(tab, "Ready")
+    return tab
 
 
 def speak(page, text):
@@ -76,92 +55,236 @@ def speak(page, text):
     page.get_by_role("button", name="Speak").click()
 
 
-def test_the_whole_turn_is_played_end_to_end_and_can_be_downloaded(page, traffic):
-    page.get_by_label("Voice").select_option("en_US-john-medium")
-    speak(page, "Your total is $25. Thank you!")
-    expect(page.locator("#status")).to_have_text("Done")
+def expect_status(page, status):
+    expect(page.locator("#status")).to_have_text(status)
 
-    assert traffic.events[0]["started"]["voice"] == "en_US-john-medium"
-    played = page.evaluate("played")
-    assert 2 * sum(length for _, length in played) == len(traffic.audio)
-    joins = [b[0] - (a[0] + a[1]) for a, b in itertools.pairwise(played)]
-    # A busy machine may cause a gap, which the page must then report.
-    assert min(joins) == 0
-    expect(page.locator("#gaps")).to_have_text(str(sum(join > 0 for join in joins)))
+
+def expect_problem(page, words):
+    expect(page.get_by_role("alert")).to_contain_text(words)
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=0.99)
+
+
+def look_again(page):
+    """Saves the wait for the page's next question to the server."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def test_a_turn_is_played_explained_and_downloaded(page, gateway):
+    page.locator("#voice").select_option("en_US-john-medium")
+    speak(page, "It is $25. Thanks!")
+    expect_status(page, "Done")
+
+    (call,) = gateway.tap.calls
+    assert call.config.voice == "en_US-john-medium"
     assert page.locator("#first-sound").inner_text().endswith("s")
-    assert page.locator("#timeline .arrived.dots").get_attribute("d").count("M") == len(played)
+    assert call.metadata["traceparent"].split("-")[1] in page.locator("#trace").inner_text()
+    assert page.locator("#timeline .arrived.dots").get_attribute("d").count("M") > 1
+    page.get_by_text("As read").click()
+    expect(page.locator("#reading .spoken").first).to_be_visible()
+    expect(page.locator("#reading .written")).to_have_text(["It is $25.", "Thanks!"])
+    expect(page.locator("#reading .spoken").first).to_contain_text("twenty five dollars")
+    expect(page.locator("#reading .ipa").last).to_contain_text("θ")
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     with wave.open(str(download.value.path())) as wav:
-        assert wav.readframes(wav.getnframes()) == traffic.audio
-        duration_ms = 1000 * wav.getnframes() // wav.getframerate()
-    assert duration_ms == traffic.events[-1]["finished"]["audio_ms"]
+        assert wav.getframerate() == call.config.sample_rate_hz
+        assert wav.readframes(wav.getnframes()) == call.audio
 
 
-def test_tokens_light_up_in_order_and_stay_text(page, traffic):
-    text = "🎉🎉 Party time for <b>you</b> & me."
-    page.get_by_label("token by token").check()
+@pytest.mark.parametrize("transport", ["WebSocket", "WebRTC"])
+def test_tokens_light_up_in_order_and_stay_text(page, gateway, transport):
+    text = "🎉🎉 Hi <b>you</b> & me."
+    page.locator("#transport").select_option(label=transport)
+    page.locator("#feed").select_option(label="Token by token")
     speak(page, text)
-    expect(page.locator("#status")).to_have_text("Done")
+    expect_status(page, "Done")
 
-    tokens = [message["text"] for message in traffic.sent if "text" in message]
-    assert len(tokens) > 6
-    assert "".join(tokens) == page.locator("#transcript").text_content() == text
-    words = [w["text"] for e in traffic.events if "segment" in e for w in e["segment"]["words"]]
-    assert "Party" in words
-    assert page.evaluate("lit.map((span) => span.textContent)") == words
-    assert page.locator("#transcript b").count() == 0
+    (call,) = gateway.tap.calls
+    assert (call.config.encoding == pb.AUDIO_ENCODING_OGG_OPUS) == (transport == "WebRTC")
+    assert page.locator("#loss").is_visible() == (transport == "WebRTC")
+    assert call.text == page.locator("#transcript").text_content() == text
+    words = [word.text for segment in call.segments for word in segment.words]
+    assert "Hi" in words
+    assert page.locator("#transcript .heard").all_text_contents() == words
+    assert page.locator("#speech b").count() == 0
 
 
-def test_the_keyboard_alone_can_speak_interrupt_and_speak_again(page, traffic):
-    for _ in range(4):
+def test_the_keyboard_alone_can_speak_interrupt_and_speak_again(page, gateway):
+    for _ in range(5):
         page.keyboard.press("Tab")
     expect(page.get_by_label("Text", exact=True)).to_be_focused()
     page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.insert_text(LONG * 2)
+    page.keyboard.insert_text(LONG)
     page.keyboard.press("Control+Enter")
     expect(page.locator("#transcript .now")).to_be_visible()
 
     page.keyboard.press("Escape")
-    expect(page.locator("#status")).to_have_text("Interrupted")
+    expect_status(page, "Interrupted")
     expect(page.locator("#transcript .now")).to_have_count(0)
 
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.insert_text("Again.")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#status")).to_have_text("Done")
-    assert {"cancelled": {"turns": [1]}} in traffic.events
-    expect(page.locator("#transcript .heard")).to_have_count(1)
+    expect_status(page, "Done")
+    assert not gateway.tap.calls[0].is_finished
+    expect(page.locator("#transcript .heard")).to_have_text(["Again"])
 
 
-def test_an_error_is_shown_and_the_page_carries_on(page):
+def test_each_failure_gets_a_sentence_in_view_and_the_page_carries_on(page, gateway):
+    page.set_viewport_size(PHONE)
+    for text in ("", "   ", "🎉", "```\ncode\n```"):
+        speak(page, text)
+        expect_problem(page, "There is nothing to say")
+        expect(page.locator("#first-sound")).to_have_text("–")
+        expect(page.get_by_role("button", name="Download")).to_be_disabled()
     speak(page, "<speak>Hello</wrong>")
-    expect(page.get_by_role("alert")).to_contain_text("</speak>")
+    expect_problem(page, "</speak>")
+    # The editor is hidden meanwhile, since Chromium takes seconds to lay out a megabyte.
+    page.locator("#text").evaluate("""(editor) => {
+        Object.assign(editor, { hidden: true, value: "and so on ".repeat(110_000) });
+        document.getElementById("speak").click();
+        Object.assign(editor, { value: "", hidden: false });
+    }""")
+    expect_problem(page, "100,000")
+    gateway.tap.fail_before_audio = OnsetError.of(Reason.OVERLOADED, "no room")
     speak(page, "Hi.")
-    expect(page.locator("#status")).to_have_text("Done")
-    expect(page.locator("#error")).to_be_hidden()
+    expect_problem(page, "The server is full.")
+
+    gateway.tap.fail_before_audio = None
+    speak(page, "Hi.")
+    expect_status(page, "Done")
+    expect(page.get_by_role("alert")).to_be_empty()
 
 
-def test_nothing_overflows_a_phone(page):
-    page.set_viewport_size({"width": 320, "height": 640})
-    speak(page, "Hello " + "o" * 60 + ".")
-    expect(page.locator("#transcript .heard").first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+def test_a_stopped_or_hung_server_is_reported_and_then_used_again(tab, gateway):
+    tab.clock.install()
+    tab.goto(gateway.http)
+    expect_status(tab, "Ready")
+    gateway.stop()
+    speak(tab, "Hi.")
+    expect_problem(tab, f"The server at {gateway.http} cannot be reached.")
+    expect(tab.locator("#interrupt")).to_be_disabled()
+    gateway.start()
+    expect_status(tab, "Ready")
+
+    with gateway.hung():
+        speak(tab, "Hi.")
+        while tab.locator("#interrupt").is_enabled():
+            assert tab.locator("#status").inner_text() != "Speaking"
+            tab.clock.fast_forward(5000)
+        expect_problem(tab, "The server has not answered")
+    speak(tab, "Hi.")
+    expect_status(tab, "Done")
 
 
-def test_a_server_with_keys_asks_for_one(browser, tmp_path):
-    key = "0123456789abcdef"
-    (tmp_path / "keys").write_text(f'version = 1\n[keys.me]\nsecret = "{key}"')
-    with running_server("--key-file", tmp_path / "keys") as server, browser.new_page() as page:
-        page.goto(server.http)
-        field = page.get_by_label("needs an API key")
-        field.fill("wrong")
-        field.press("Enter")
-        expect(page.locator("#error")).to_have_text("Wrong key.")
+def test_it_follows_the_voices_and_offers_speakers_and_blends(page, gateway):
+    first = page.locator("#voice").input_value()
+    page.locator("#voice").select_option("en_US-john-medium")
+    kokoro = pb.Voice(name="kokoro", engine="kokoro", variants=["af_bella", "af_sky"])
+    many = [pb.Voice(name=f"v{n}", languages=[("de", "fr-CA", "?")[n % 3]]) for n in range(200)]
+    gateway.tap.voices = [kokoro, *many, pb.Voice(name="en_US-john-medium")]
+    expect(page.locator("#voice option")).to_have_count(202)
+    expect(page.locator("#voice optgroup[label=German] option")).to_have_count(67)
+    expect(page.locator("#voice")).to_have_value("en_US-john-medium")
+    expect(page.locator("#speaker")).to_be_hidden()
+
+    page.locator("#voice").select_option("kokoro")
+    page.locator("#speaker").select_option("af_sky")
+    page.locator("#blend").select_option("af_bella")
+    page.locator("#share").fill("20")
+    speak(page, "Hi.")
+    expect_problem(page, "kokoro")  # The service behind the tap does not have it.
+    name, _, blend = gateway.tap.calls[0].config.voice.partition("#")
+    assert (name, parse_blend(blend)) == ("kokoro", {"af_sky": 0.8, "af_bella": 0.2})
+
+    gateway.tap.voices = None
+    look_again(page)
+    expect_problem(page, f"The server no longer has kokoro, so {first} is chosen.")
+    speak(page, "Hi.")
+    expect_status(page, "Done")
+
+
+def test_it_follows_the_keys(tab, tmp_path):
+    def write_key(secret):
+        (tmp_path / "new").write_text(f'version = 1\n[keys.me]\nsecret = "{secret}"\n')
+        (tmp_path / "new").replace(tmp_path / "keys")
+
+    def use(key):
+        expect(field).to_be_focused()
         field.fill(key)
         field.press("Enter")
+
+    old, new = "0123456789abcdef", "fedcba9876543210"
+    field = tab.get_by_label("API key")
+    write_key(old)
+    with running_server("--key-file", tmp_path / "keys") as server:
+        tab.goto(server.http)
+        expect_problem(tab, "This server needs a key.")
+        for wrong in ("wrong", "k" * 5000, "ключ"):
+            use(wrong)
+            expect_problem(tab, "The server does not accept this key.")
+            expect(field).to_be_in_viewport()
+        use(old)
+        expect_status(tab, "Ready")
         expect(field).to_be_hidden()
-        page.locator("#text").fill("Hi.")
-        page.locator("#speak").click()
-        expect(page.locator("#status")).to_have_text("Done")
+        expect(tab.locator("#speak")).to_be_focused()
+
+        write_key(new)
+        expect_problem(tab, "The server does not accept this key.")
+        speak(tab, "Hi.")
+        use(new)
+        expect(field).to_be_hidden()
+        speak(tab, "Hi.")
+        expect_status(tab, "Done")
+    speak(tab, "Hi.")
+    expect_problem(tab, "cannot be reached")
+
+
+def test_after_going_back_the_labels_say_what_will_be_sent(page, gateway):
+    page.locator("#speed").fill("2")
+    expect(page.locator("#speed-value")).to_have_text("2.0×")
+    page.goto(f"{gateway.http}/healthz")
+    page.go_back()
+    expect_status(page, "Ready")
+    speak(page, "Hi.")
+    expect_status(page, "Done")
+    assert page.locator("#speed-value").inner_text() == f"{gateway.tap.calls[0].config.speed}×"
+
+
+def test_an_example_never_costs_the_typed_text(page, gateway):
+    editor = page.get_by_label("Text", exact=True)
+    editor.fill("My own words.")
+    page.get_by_role("button", name="Story").click()
+    expect(editor).not_to_have_value("My own words.")
+    editor.press("ControlOrMeta+z")
+    expect(editor).to_have_value("My own words.")
+
+    page.get_by_role("button", name="Markdown").click()
+    page.get_by_role("button", name="SSML").click()
+    page.get_by_role("button", name="Speak").click()
+    expect(page.locator("#reading li").first).to_be_attached()
+    assert gateway.tap.calls[0].config.text_format == pb.TEXT_FORMAT_SSML
+    page.get_by_role("button", name="Mine").click()
+    expect(editor).to_have_value("My own words.")
+
+
+def test_it_fits_a_laptop_and_a_phone(page):
+    speak(page, f"Hello {'o' * 60}. {LONG}")
+    expect_status(page, "Speaking")
+    assert page.evaluate("document.documentElement.scrollHeight") <= LAPTOP["height"]
+
+    page.set_viewport_size(PHONE)
+    for shown in ("#transcript", "#transcript .now", "#interrupt", "#first-sound"):
+        expect(page.locator(shown)).to_be_in_viewport(ratio=0.5)
+    # A list that may grow shows how wide its longest name is.
+    has_room = """(list) => {
+        const given = list.offsetWidth;
+        list.add(new Option("en_GB-jenny_dioco-medium"));
+        list.style.width = "max-content";
+        return list.offsetWidth <= given;
+    }"""
+    assert page.locator("#voice").evaluate(has_room)
+    page.locator("#voice").evaluate("(list) => (list.style.width = '')")
+    page.set_viewport_size({"width": 320, "height": 553})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
