@@ -15,6 +15,7 @@ from benchmarks.sections import (
     kokoro_quality,
     load,
     overhead,
+    pocket,
     profile,
     reload,
     savings,
@@ -24,6 +25,7 @@ from benchmarks.sections import (
     tracing,
     traffic,
     transports,
+    watermark,
 )
 from benchmarks.servers import HIGH_VOICE
 
@@ -43,6 +45,7 @@ SECTIONS: dict[str, Section] = {
     **_HEADLINES,
     "kokoro": kokoro.kokoro,
     "kokoro-quality": kokoro_quality.kokoro_quality,
+    "pocket": pocket.pocket,
     "load-mixed": load.mixed_load,
     "overload-mixed": load.mixed_overload,
     "curve": load.curve,
@@ -59,6 +62,7 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.overhead,
     "steps": steps.steps,
     "tracing": tracing.tracing,
+    "watermark": watermark.watermark,
     "against": against.against,
 }
 GROUPS = {"headlines": list(_HEADLINES)}

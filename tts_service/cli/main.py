@@ -15,6 +15,7 @@ _SUBCOMMANDS = {
     "say": "Speak text to the speakers, a file or a pipe.",
     "text": "Show how text would be said, with no model.",
     "voices": "List, fetch and check voices.",
+    "watermark": "Say whether a recording is watermarked.",
     "gateway": "Run the gateway alone, in front of replicas.",
     "bench": "Load a running server, and report what its listeners would hear.",
 }

@@ -38,6 +38,7 @@ from tts_service.cli.server_options import (
 )
 from tts_service.engines.placement import AUTO, DEVICES
 from tts_service.engines.registry import parse_spec
+from tts_service.engines.watermark.voice import MODES
 from tts_service.limits import Limits
 from tts_service.rpc.servicer import SERVICE_NAME
 from tts_service.scheduler.config import StepTable
@@ -109,6 +110,12 @@ class _VoiceSpec(_CommaSeparated):
     "--kokoro-exact",
     is_flag=True,
     help="Render Kokoro's clauses whole, which is exact but starts later, rather than stream them.",
+)
+@option(
+    "--watermark",
+    type=click.Choice(MODES),
+    show_default="cloned, if the watermark extra is installed",
+    help="Which voices carry Perth's watermark. `onset watermark` finds it.",
 )
 @option(
     "--slots",

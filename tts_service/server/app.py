@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tts_service.engines.placement import choose_placement
 from tts_service.engines.protocol import Voice
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
+from tts_service.engines.watermark.voice import watermarked
 from tts_service.operator_files import WatchedFile
 from tts_service.pipeline.cache import SegmentCache
 from tts_service.rpc.access import Access
@@ -154,6 +155,7 @@ class Service:
         """The one place where a voice is loaded. It runs on a thread."""
         settings = self._settings
         voice = load_voice(spec, settings.cache_dir, self.placement, is_exact=settings.kokoro_exact)
+        voice = watermarked(voice, settings.watermark)
         preload_languages(voice.info.languages)
         _warm_up_text(next(iter(voice.info.languages), "en-US"), settings.limits.for_text())
         return voice

@@ -33,6 +33,7 @@ class ServiceSettings:
     device: str = "cpu"
     runtime: str = AUTO
     kokoro_exact: bool = False
+    watermark: str | None = None
     slots: int | None = None
     """None: one for each available core, or one on a GPU."""
     first_audio_ms: int = 100

@@ -1,17 +1,16 @@
 """Reads a reference clip."""
 
+from contextlib import closing
 from pathlib import Path
 
 import av
 import numpy as np
 
+from tts_service.audio.reader import NOT_AUDIO, read_frames
 from tts_service.audio.types import Samples
 
 SAMPLE_RATE = 24_000
 SHORTEST_S, LONGEST_S = 1, 20
-
-_CONTAINERS = "wav,flac,mp3,ogg,mp4,aac,webm,aiff,caf"
-"""Leaves out playlists, which would have FFmpeg open other files and addresses."""
 
 
 def read_clip(path: Path) -> Samples:
@@ -28,7 +27,7 @@ def _read(path: Path, resampler: av.AudioResampler) -> tuple[Samples, int]:
     try:
         frames = _decode(path, resampler)
     except av.FFmpegError as error:
-        raise ValueError("is not audio in WAV, FLAC, MP3, Ogg, M4A, WebM or AIFF") from error
+        raise ValueError(NOT_AUDIO) from error
     except OSError as error:
         raise ValueError(f"cannot be read: {error.strerror}") from error
     mono = (frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1) for frame in frames)
@@ -44,14 +43,9 @@ def _read(path: Path, resampler: av.AudioResampler) -> tuple[Samples, int]:
 def _decode(path: Path, resampler: av.AudioResampler) -> list[av.AudioFrame]:
     """Stops as soon as the clip is known to be too long."""
     frames: list[av.AudioFrame] = []
-    with (
-        path.open("rb") as file,
-        av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container,
-    ):
-        if not container.streams.audio:
-            raise ValueError("has no sound track")
+    with path.open("rb") as file, closing(read_frames(file)) as decoded:
         seconds = 0.0
-        for frame in container.decode(audio=0):
+        for frame in decoded:
             frames += resampler.resample(frame)
             seconds += frame.samples / frame.sample_rate
             if seconds > LONGEST_S + 1:
