@@ -52,7 +52,9 @@ def naming_the_file(context: click.Context) -> Iterator[None]:
     try:
         yield
     except (click.UsageError, SetupError) as error:
-        config, options = context.meta.get(__name__), options_of(context.command)
+        if (config := context.meta.get(__name__)) is None:
+            raise
+        options = options_of(context.command)
         if isinstance(error, click.BadParameter) and error.param:
             message, mentions = error.message, error.param.opts
         else:

@@ -61,7 +61,10 @@ class _Files:
         keys = key_file(settings.key_file) if settings.key_file else None
         path = settings.pronunciations
         words = pronunciation_file(path, settings.limits) if path else None
-        return cls(keys and (keys, await keys.load()), words and (words, await words.load()))
+        return cls(
+            (keys, await keys.load()) if keys else None,
+            (words, await words.load()) if words else None,
+        )
 
 
 class Service:

@@ -46,7 +46,8 @@ class ServerTls:
             before, in_use = in_use, self._for_grpc
             return None if in_use is before else in_use
 
-        return grpc.dynamic_ssl_server_credentials(in_use, if_renewed, self._is_mutual)
+        # None keeps the certificate in use, which gRPC's type stubs leave out.
+        return grpc.dynamic_ssl_server_credentials(in_use, if_renewed, self._is_mutual)  # type: ignore[arg-type]
 
     def _choose_context(self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
         """OpenSSL calls this in every handshake, with or without a server name."""
