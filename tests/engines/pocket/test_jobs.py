@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import threading
 import weakref
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 
 from tests.engines.speaking import speak, spoken_words_of
 from tests.support.tiny_pocket import FRAME, SAMPLE_RATE
+from tts_service.engines.common.model_thread import ModelThread
 from tts_service.engines.pocket.job import FRAMES, PREFILL
 from tts_service.engines.pocket.model import FRAMES_PER_PASS, Model
 from tts_service.engines.pocket.parts import MAX_TOKENS
@@ -130,6 +132,19 @@ def test_turns_share_their_prefix_and_closing_frees_their_cache(ann):
     assert other() is not None
     assert not jobs[0].upcoming()
     assert not storages_of(jobs[0])
+
+
+def test_a_model_with_a_thread_of_its_own_as_on_a_gpu_runs_only_there(ann, monkeypatch):
+    usual, threads, begin, advance = speak(ann, TEXT, seed=1), set(), Model.begin, Model.advance
+
+    def noting(method):
+        return lambda *given: threads.add(threading.current_thread().name) or method(*given)
+
+    monkeypatch.setattr(ann.model, "thread", ModelThread("own", "cpu"))
+    monkeypatch.setattr(Model, "begin", noting(begin))
+    monkeypatch.setattr(Model, "advance", noting(advance))
+    assert np.array_equal(speak(ann, TEXT, seed=1).audio, usual.audio)
+    assert threads == {"own_0"}
 
 
 def test_a_failed_pass_changes_no_job(ann, monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from tts_service.audio.types import Samples
 from tts_service.engines.common.tempo import Retimer
@@ -109,6 +110,7 @@ class PocketJob:
         return None, opening[max(min(silence, len(opening) - self._model.frame_size), 0) :]
 
 
+@torch.inference_mode()
 def advance(model: Model, jobs: Sequence[PocketJob], threads: int) -> list[AudioChunk]:
     """No job, and no retimer, is touched until the model has worked out all of them."""
     prepared = [job.prepared() for job in jobs]

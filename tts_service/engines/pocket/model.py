@@ -1,7 +1,7 @@
-"""The network on one device. It holds no stream's state, so several threads can run it at once."""
+"""The network on one device. It holds no stream's state, so CPU slots can all run it at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from tts_service.audio.types import Samples
+from tts_service.engines.common.model_thread import Arguments, ModelThread, Result
 from tts_service.engines.placement import Placement
 from tts_service.engines.pocket import upstream
 from tts_service.engines.pocket.decoder import Decoder, DecoderState
@@ -63,8 +64,9 @@ class Stream:
 class Model:
     def __init__(self, name: str, source: Any, placement: Placement) -> None:
         """Takes over `source`, the makers' `TTSModel`."""
-        source.to(placement.device, torch.float32).requires_grad_(False).eval()
         self.name, self.device, self._source = name, placement.device, source
+        self.thread = None if self.device == "cpu" else ModelThread("pocket", self.device)
+        self.run(source.to, self.device, torch.float32).requires_grad_(False).eval()
         self.sample_rate: int = source.sample_rate
         self.frame_size: int = source.mimi.frame_size
         lm = self._lm = source.flow_lm
@@ -73,9 +75,15 @@ class Model:
         is_slow = self.device == "cpu" and sum(sizes) >= LARGE_BACKBONE
         self.frames_per_pass = 1 if is_slow else FRAMES_PER_PASS
         self.is_native = placement.runtime == "native" and max(sizes) >= LARGE
-        self.backbone = Transformer(lm.transformer, placement)
-        self._decoder = Decoder(source.mimi, self.frames_per_pass, placement)
+        self.backbone = self.run(Transformer, lm.transformer, placement)
+        self._decoder = self.run(Decoder, source.mimi, self.frames_per_pass, placement)
         del lm.transformer, source.mimi.decoder, source.mimi.decoder_transformer
+
+    def run(
+        self, work: Callable[Arguments, Result], /, *args: Arguments.args, **kw: Arguments.kwargs
+    ) -> Result:
+        """Work that makes or uses its tensors goes through here: on a GPU, to its own stream."""
+        return self.thread.run(work, *args, **kw) if self.thread else work(*args, **kw)
 
     @property
     def stream_bytes(self) -> int:

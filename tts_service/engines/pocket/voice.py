@@ -55,11 +55,10 @@ class PocketVoice:
     def start(self, synthesis_input: SynthesisInput) -> PocketJob:
         return PocketJob(self.model, self.styles[synthesis_input.variant], synthesis_input)
 
-    @torch.inference_mode()
     def advance(self, jobs: Sequence[PocketJob], threads: int = 1) -> Sequence[AudioChunk]:
         if torch.get_num_threads() > 1:  # Each slot's thread has its own count, and one core.
             torch.set_num_threads(1)
-        return job.advance(self.model, jobs, threads)
+        return self.model.run(job.advance, self.model, jobs, threads)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,11 +77,10 @@ def open_voice(source: VoiceSource, profile: Profile | None) -> PocketVoice:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # A voice may be loaded while the slots have every core.
     try:
-        with torch.no_grad():
-            speakers = _cloned(source, profile) if profile else _built_in(source)
-            model, prefixes = speakers.model, speakers.prefixes
-            sentence = (language_of_tag(speakers.language) or ENGLISH).sentence
-            levelled = styles.levelled(model, [*prefixes.values()], sentence)
+        speakers = _cloned(source, profile) if profile else _built_in(source)
+        model, prefixes = speakers.model, speakers.prefixes
+        sentence = (language_of_tag(speakers.language) or ENGLISH).sentence
+        levelled = model.run(styles.levelled, model, [*prefixes.values()], sentence)
     except FloatingPointError as error:
         raise SetupError(f"Cannot use {source.location}: {error}.") from error
     finally:
@@ -102,7 +100,7 @@ def open_voice(source: VoiceSource, profile: Profile | None) -> PocketVoice:
         max_threads=MAX_THREADS if model.is_native else 1,
         job_bytes=model.stream_bytes + job.OTHER_BYTES,
         model=model.name,
-        is_reentrant=model.device == "cpu",
+        is_reentrant=model.thread is None,
     )
     sample = SynthesisInput(tuple(map(SpokenWord, sentence.split())), seed=0)
     return PocketVoice(info, model, {**made, "": made[speakers.default]}, sample)
@@ -127,7 +125,9 @@ def _built_in(source: VoiceSource) -> _Speakers:
     prefixes, missing = {}, {}
     for preset in dict.fromkeys([default, *others]):
         try:
-            prefixes[preset] = styles.preset_prefix(model, preset_file(checkpoint, preset))
+            prefixes[preset] = model.run(
+                styles.preset_prefix, model, preset_file(checkpoint, preset)
+            )
         except SetupError as error:
             if preset == default:
                 raise
@@ -158,7 +158,7 @@ def _cloned(source: VoiceSource, profile: Profile) -> _Speakers:
     prefixes = {}
     for style, clip in clips.items():
         try:
-            prefixes[style] = styles.cloned_prefix(model, clip)
+            prefixes[style] = model.run(styles.cloned_prefix, model, clip)
         except FieldError as error:
             raise profile.error(error.key, str(error), style) from error
     return _Speakers(name, model, prefixes, default, language)
