@@ -87,6 +87,7 @@ def test_a_wait_for_text_has_a_span_and_a_pass_has_its_cpu_time(receiver, client
     with in_a_trace() as trace_id, client.stream(tokens()) as turn:
         for event in turn:
             if isinstance(event, onset.Flushed):
+                client.voices()  # A round trip, in which the turn comes to wait.
                 flushed.set()
     spans = receiver.trace(trace_id, RPC)
     assert named(spans, "server.wait_for_text").end_ns <= named(spans, RPC).end_ns

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tts_service.engines.common.phonemes import espeak
 from tts_service.engines.vits.segment import Scales
 from tts_service.errors import SetupError
 from tts_service.text.language import subtags
@@ -81,6 +80,8 @@ def _number(fields: dict[str, Any], name: str, default: float, least: float = 0)
 
 
 def _espeak_voice(fields: dict[str, Any]) -> str:
+    from tts_service.engines.common.phonemes import espeak  # Slow, and listings do without.
+
     # One release of Piper's trainer wrote "PhonemeType.ESPEAK".
     kind = (fields.get("phoneme_type") or "espeak").lower().removeprefix("phonemetype.")
     if kind == "text":
