@@ -361,7 +361,7 @@ class TurnState:
         samples = self._scheduler.read_audio(request, most, now)
         self._sent_s += len(samples) / request.sample_rate
         self._progressed_at = now
-        return Speak(samples * source.volume, segment.timings)
+        return Speak(samples if source.volume == 1 else samples * source.volume, segment.timings)
 
     def _account(self, segment: QueuedSegment) -> SegmentTimings:
         """Cache a segment that has left the queue, and complete its timings."""

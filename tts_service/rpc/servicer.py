@@ -98,10 +98,7 @@ class TextToSpeech:
                 _apply(first, turn)
                 reading = asyncio.create_task(_read_on(incoming, turn))
                 try:
-                    async with aclosing(turn.events()) as events:
-                        async for event in events:
-                            async with _within(self._limits.stall_s, self._limits.stalled):
-                                await context.write(responses.stream_response(event))
+                    await self._write_events(turn, context)
                     if "via" in _headers(context):
                         turn.close()
                         # HAProxy drops what it has yet to pass on if the caller's side is open.
@@ -132,6 +129,14 @@ class TextToSpeech:
             await abort(context, error)
         token = caller.token(expiry=math.ceil(time.time()) + lifetime_s)
         return pb.CreateTokenResponse(token=token, lifetime_s=lifetime_s)
+
+    async def _write_events(self, turn: TurnDriver, context: Context) -> None:
+        loop = asyncio.get_running_loop()
+        async with aclosing(turn.events()) as events, _within(None, self._limits.stalled) as stall:
+            async for event in events:
+                stall.reschedule(loop.time() + self._limits.stall_s)
+                await context.write(responses.stream_response(event))
+                stall.reschedule(None)
 
     def _require_ready(self) -> None:
         if not self.takes_calls:
@@ -217,10 +222,12 @@ def _headers(context: Context) -> dict[str, str]:
 
 
 @asynccontextmanager
-async def _within(seconds: float, error: Callable[[], TurnError]) -> AsyncIterator[None]:
+async def _within(
+    seconds: float | None, error: Callable[[], TurnError]
+) -> AsyncIterator[asyncio.Timeout]:
     try:
-        async with asyncio.timeout(seconds):
-            yield
+        async with asyncio.timeout(seconds) as timeout:
+            yield timeout
     except TimeoutError:
         raise error() from None
 

@@ -99,7 +99,10 @@ def first_in_line(device: Device, now: float) -> Request | None:
 
 
 def quiet_requests(device: Device, now: float) -> list[Request]:
-    """Those whose listeners no longer use their room."""
+    """Those whose listeners no longer use their room. A crowd is checked only now and then."""
+    if len(device.requests) > _CROWD and now - device.quiet_checked_at < _RECENT_S:
+        return []
+    device.quiet_checked_at = now
     return [
         request
         for requests in demand.listeners(device, now).values()

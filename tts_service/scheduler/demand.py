@@ -9,6 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 
 import numpy as np
@@ -68,7 +69,7 @@ def needs(demands: Sequence[Demand]) -> NDArray[np.float64]:
         (d.cost, d.buffered_s, d.remaining_s, d.model.audio_per_chunk.value if d.model else 0.0)
         for d in demands
     ]
-    cost, buffered, remaining, chunk = np.reshape(rows, (-1, 4)).T
+    cost, buffered, remaining, chunk = np.fromiter(chain(*rows), float).reshape(-1, 4).T
     horizon = HORIZONS_S[:, None]
     missing = horizon + CUSHION_S - buffered
     # A sentence that is made whole, and due by the horizon, cannot stop there. But it takes no more

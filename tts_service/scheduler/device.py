@@ -48,6 +48,7 @@ class Device:
         """For sessions with an ordering key: the last request to close, and when. Oldest first."""
         self.recent_demands: dict[PlaybackSession, tuple[float, list[Demand]]] = {}
         """What each listener was last found to need, and when."""
+        self.quiet_checked_at = -math.inf
         self.running: list[Batch] = []
         self.to_encode: dict[Request, None] = {}
         """Those that wait for a slot in which to encode their audio."""
@@ -74,6 +75,8 @@ class Device:
         candidates, seen, soonest = [], set(), math.inf
         for request in self.requests:
             session = request.session
+            if session.not_before >= soonest:
+                continue
             if session.not_before <= now and session not in seen:
                 seen.add(session)
                 own = list(candidates_of(session, self.config.max_unsent_s, now))

@@ -14,7 +14,7 @@ from tests.engines.speaking import MEDIUM, QUIET_START, speak, spoken_words_of, 
 from tests.support.random_voices import KINDS
 from tts_service.engines.common.trim import AUDIBLE, leading_silence
 from tts_service.engines.protocol import SynthesisInput
-from tts_service.engines.vits.segment import MAX_TOKENS, EncoderInput, Frames
+from tts_service.engines.vits.segment import MAX_TOKENS, EncoderInput, Frames, seeded_noise
 from tts_service.text.types import SpokenWord
 
 SENTENCE = "Thanks for calling, I can see that your order left our warehouse yesterday."
@@ -24,7 +24,7 @@ def stream_of(voice, frames):
     runtime = voice.model.runtime
     (prior,) = runtime.encode([EncoderInput(np.arange(1, 21), np.zeros((20, 2), np.float32), 0)])
     token_ends = np.linspace(0, frames, 21)[1:].astype(np.int64)
-    return runtime.open(Frames(prior, token_ends, np.random.default_rng(7), 0.667), speaker=0)
+    return runtime.open(Frames(prior, token_ends, seeded_noise(7), 0.667), speaker=0)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ All runtimes share it, so a seed gives the same speech on each.
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tts_service.engines.common.arrays import Floats, Integers
 from tts_service.engines.common.tokens import Tokens
@@ -21,6 +22,11 @@ MAX_TOKENS = 1024
 TOKENS_PER_CHARACTER = 2.2
 LONGEST_TOKEN_FRAMES = 250
 _STRETCHES = 1024
+_RANDOM = np.random.default_rng()
+_NOISE_POOL = _RANDOM.standard_normal(2**16, np.float32)
+
+Noise: TypeAlias = Callable[[int, int], Floats]
+"""Draws this many rows and channels from the standard normal distribution."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +73,7 @@ class Frames:
     """The flow's input. Its noise is drawn frame by frame, so chunking cannot change it."""
 
     def __init__(
-        self, prior: Prior, token_ends: Integers, noise: np.random.Generator, noise_scale: float
+        self, prior: Prior, token_ends: Integers, noise: Noise, noise_scale: float
     ) -> None:
         """`token_ends` counts frames."""
         self._prior = prior
@@ -82,9 +88,10 @@ class Frames:
         """The frames from the last call's end to this one's, as far as there are any."""
         end = min(end, self.total)
         tokens = self.token_ends.searchsorted(np.arange(self.drawn, end), side="right")
-        frames = self._prior.mean[tokens]
-        noise = self._noise.standard_normal(frames.shape, np.float32)
-        frames += noise * self._prior.deviation[tokens] * self._noise_scale
+        frames = self._noise(len(tokens), self.channels)
+        frames *= self._prior.deviation[tokens]
+        frames *= self._noise_scale
+        frames += self._prior.mean[tokens]
         self.drawn = end
         return frames
 
@@ -102,15 +109,13 @@ class TokenizedSegment:
         all_ids = np.zeros(1, np.int64) if self.is_silent else tokens.ids
         scale = scales.duration_noise * synthesis_input.variation
         self.parts = [
-            EncoderInput(
-                ids, self._noise.standard_normal((len(ids), 2), np.float32) * scale, speaker
-            )
+            EncoderInput(ids, self._noise(len(ids), 2) * scale, speaker)
             for ids in np.split(all_ids, _cuts(tokens))
         ]
 
     def frames(self, priors: Sequence[Prior]) -> Frames:
         """From what the encoder made of each part."""
-        prior = Prior.joined(priors)
+        prior = Prior.joined(priors) if len(priors) > 1 else priors[0]
         durations = np.fmin(prior.durations, LONGEST_TOKEN_FRAMES)
         durations *= np.float32(self._scales.length_scale)
         token_ends = _token_ends(durations, self._input.speed)
@@ -152,11 +157,22 @@ def _token_ends(durations: Floats, speed: float) -> Integers:
     return exact
 
 
-def _noise_for(seed: int | None, tokens: Tokens) -> np.random.Generator:
+def seeded_noise(*seed: int) -> Noise:
+    generator = np.random.default_rng(seed)
+    return lambda rows, channels: generator.standard_normal((rows, channels), np.float32)
+
+
+def pooled_noise(rows: int, channels: int) -> Floats:
+    """Each row is a slice of one pool. Fresh numbers would be a tenth of a GPU's host's work."""
+    slices = sliding_window_view(_NOISE_POOL, channels)
+    return slices[_RANDOM.integers(len(slices), size=rows)]
+
+
+def _noise_for(seed: int | None, tokens: Tokens) -> Noise:
     if seed is None:
-        return np.random.default_rng()
+        return pooled_noise
     content = hashlib.blake2b(tokens.ids.tobytes(), digest_size=16).digest()
-    return np.random.default_rng([seed, int.from_bytes(content)])
+    return seeded_noise(seed, int.from_bytes(content))
 
 
 def _cuts(tokens: Tokens) -> list[int]:

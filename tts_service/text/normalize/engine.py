@@ -1,12 +1,13 @@
 """The rule engine: walks a clause and gives each token to the first rule that takes it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 from tts_service.text.language import region_subtag
 from tts_service.text.normalize.chain import LinkedToken, chain
 from tts_service.text.normalize.protocol import SpokenForm
-from tts_service.text.normalize.rules import Period, RuleTable, Split
+from tts_service.text.normalize.rules import Match, Period, Rule, RuleTable, Split
 from tts_service.text.tokens import Token, intonation_mark
 
 _LONGEST_TOKEN = 200
@@ -50,9 +51,8 @@ class RuleEngine:
 
     def _apply_rules(self, token: LinkedToken) -> tuple[str | tuple[str, ...] | Split, Period]:
         if len(token.text) <= _LONGEST_TOKEN:
-            for rule in self._table.rules_for(token.text):
-                match = rule.pattern.fullmatch(token.text)
-                if match and (result := rule.read(match, token)) is not None:
+            for rule, match in _matches(self._table, token.text):
+                if (result := rule.read(match, token)) is not None:
                     return result, rule.period
         return self._table.fallback(token.text), Period.STOP
 
@@ -60,6 +60,13 @@ class RuleEngine:
         if period is Period.STOP or not (token.trail.startswith(".") and token.text[-1:].isalpha()):
             return False
         return period is Period.ABBREVIATION or not self._table.ends_sentence(token)
+
+
+@lru_cache(4096)
+def _matches(table: RuleTable, text: str) -> Sequence[tuple[Rule, Match]]:
+    """The rules whose patterns fit, in order. Most words are common, and fit few or none."""
+    tried = ((rule, rule.pattern.fullmatch(text)) for rule in table.rules_for(text))
+    return [(rule, match) for rule, match in tried if match]
 
 
 def _written_words(token: Token) -> list[str]:

@@ -50,7 +50,7 @@ def rule(pattern: str, period: Period = Period.STOP) -> Callable[[RuleFunction],
     return lambda read: Rule(re.compile(pattern), read, period)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class RuleTable:
     """A language's rules, in the order in which they are tried.
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import piper.voice
 from piper import espeakbridge
@@ -11,6 +12,7 @@ from piper.phonemize_espeak import EspeakPhonemizer
 # Control characters start espeak's commands, "[[" its phoneme input, and surrogates raise.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\[\]]")
 _LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
+_LONGEST_WORD = 20
 
 
 def phonemize(voice: str, texts: Iterable[str]) -> list[str]:
@@ -21,7 +23,7 @@ def phonemize(voice: str, texts: Iterable[str]) -> list[str]:
         if piper.voice._ESPEAK_PHONEMIZER is None:
             piper.voice._ESPEAK_PHONEMIZER = EspeakPhonemizer()
         espeakbridge.set_voice(voice)
-        return [_read(text) for text in texts]
+        return [_read(t) if len(t) > _LONGEST_WORD else _read_word(voice, t) for t in texts]
 
 
 def has_voice(voice: str) -> bool:
@@ -30,6 +32,12 @@ def has_voice(voice: str) -> bool:
     except (RuntimeError, ValueError):
         return False
     return True
+
+
+@lru_cache(8192)
+def _read_word(voice: str, word: str) -> str:
+    """Each word is also read alone, to find it in its sentence. `voice` must be the current one."""
+    return _read(word)
 
 
 def _read(text: str) -> str:

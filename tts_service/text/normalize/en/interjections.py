@@ -1,6 +1,7 @@
 """Interjections that espeak spells out ("Shh", "Mm-hmm"), and words drawn out ("sooo")."""
 
 import re
+from functools import lru_cache
 
 from tts_service.text.normalize.chain import LinkedToken
 from tts_service.text.normalize.rules import Match, RuleResult, rule
@@ -64,6 +65,7 @@ _WITH_DOUBLES = words("""
 _DRAWN_OUT = re.compile(r"([a-z])\1\1+")
 
 
+@lru_cache(4096)
 def sound_of(word: str) -> str:
     """An interjection's sound in the notation of `accents`, or "" for any other word."""
     if word == "mm":

@@ -13,15 +13,14 @@ from tests.engines.vits.formats.mms.checkpoints import random_model, write_token
 from tts_service.engines.protocol import SynthesisInput
 from tts_service.engines.vits.formats.mms.convert import read_network
 from tts_service.engines.vits.runtimes.registry import runtime_module
+from tts_service.engines.vits.segment import seeded_noise
 
 TEXT = "Die Ferry isn't well-known, so be at the harbor before noon."
 
 
 @pytest.fixture(autouse=True)
 def _fixed_noise(monkeypatch):
-    monkeypatch.setattr(
-        "tts_service.engines.vits.segment._noise_for", lambda *_: np.random.default_rng(7)
-    )
+    monkeypatch.setattr("tts_service.engines.vits.segment._noise_for", lambda *_: seeded_noise(7))
 
 
 def assert_same(voice, take, expected):

@@ -16,7 +16,7 @@ from tts_service.engines.vits.formats.piper.files import VoiceFiles
 from tts_service.engines.vits.formats.piper.loader import read_checkpoint
 from tts_service.engines.vits.network import Vits
 from tts_service.engines.vits.runtimes.protocol import Runtime
-from tts_service.engines.vits.segment import EncoderInput, Frames
+from tts_service.engines.vits.segment import EncoderInput, Frames, pooled_noise
 
 LARGEST_ERROR = 0.01
 """-40 dB. Rounding gives about -90, and a layer that was missed far more."""
@@ -50,7 +50,7 @@ def _check_sound(runtime: Runtime[Any], original: Path, ids: Integers) -> None:
 
     (prior,) = runtime.encode([EncoderInput(ids, np.zeros((len(ids), 2), np.float32), speaker=0)])
     token_ends = np.ceil(prior.durations).astype(np.int64).cumsum()
-    frames = Frames(prior, token_ends, np.random.default_rng(), noise_scale=0)
+    frames = Frames(prior, token_ends, pooled_noise, noise_scale=0)
     stream = runtime.open(frames, speaker=0)
     chunks: list[Samples] = []
     while stream.upcoming():

@@ -34,6 +34,7 @@ class PiperTokenizer:
         self.takes_ipa = self.reads_phonemes = self._transcriber.takes_ipa
         clusters = sorted(config.vowel_clusters, key=len, reverse=True)
         self._phoneme = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
+        self._usual_ids = {phoneme: self._ids_of(phoneme) for phoneme in self._ids}
 
     def tokenize(self, spoken_words: Sequence[SpokenWord]) -> Tokens:
         for spoken_word in spoken_words:
@@ -44,7 +45,7 @@ class PiperTokenizer:
         sizes = [len(ids)]
         has_sound = False
         for phoneme in self._phoneme.findall(transcript.symbols):
-            phoneme_ids = self._ids_of(phoneme)
+            phoneme_ids = self._usual_ids.get(phoneme) or self._ids_of(phoneme)
             ids += phoneme_ids
             sizes += [len(phoneme_ids)] + [0] * (len(phoneme) - 1)
             has_sound |= bool(phoneme_ids) and phoneme not in BETWEEN_WORDS
