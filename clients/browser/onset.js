@@ -1018,6 +1018,8 @@ class Peer {
     const channel = (this.#channel = connection.createDataChannel("onset"));
     channel.onmessage = ({ data }) => this.#receive(camelCased(JSON.parse(data)));
     channel.onclose = () => this.#receiver.onLoss(lost());
+    // On a busy machine it opens before `setRemoteDescription` resolves.
+    const opened = new Promise((resolve) => (channel.onopen = resolve));
     connection.onconnectionstatechange = () => this.#watch(connection.connectionState);
 
     // The gateway answers whatever address calls it, so the offer need not wait for candidates.
@@ -1025,7 +1027,7 @@ class Peer {
     const offer = { type: "offer", sdp: connection.localDescription?.sdp };
     const answer = await this.#gateway.call("v1/webrtc", credential.token, signal, offer);
     await connection.setRemoteDescription(answer);
-    await new Promise((resolve) => (channel.onopen = resolve));
+    await opened;
     this.allowSound();
     return credential;
   }

@@ -229,6 +229,25 @@ def test_webrtc_turns_play_in_order_and_measure_the_network(page, gateway):
     assert {"jitter_ms", "loss", "concealed_ms"} <= result["report"].keys()
 
 
+def test_a_data_channel_may_open_before_the_answer_is_applied(page, gateway):
+    body = """const { createDataChannel, setRemoteDescription } = RTCPeerConnection.prototype;
+        let opened;
+        Object.assign(RTCPeerConnection.prototype, {
+          createDataChannel(label) {
+            const channel = createDataChannel.call(this, label);
+            opened = new Promise((resolve) => channel.addEventListener("open", resolve));
+            return channel;
+          },
+          async setRemoteDescription(answer) {
+            await setRemoteDescription.call(this, answer);
+            await opened;
+            await sleep(0);
+          },
+        });
+        return failure(newClient({ timeoutMs: timeoutMs / 6 }).connect());"""
+    assert page.evaluate(program(body, gateway.http, "webrtc")) is None
+
+
 def test_chunks_and_turns_join_exactly_and_little_is_held(page, site):
     """The context's clock stands still, so no load on the machine can make it run dry."""
     chunks = [audio(ms) for ms in (7, 333, 1660)]
