@@ -14,6 +14,7 @@ import pytest
 import torch
 import yaml
 from pocket_tts import export_model_state
+from safetensors.torch import load_file, save_file
 
 from benchmarks.random_pocket import write_profile as write_clone
 from tests.engines.omnivoice.profiles import CLONE, CONSENT, write_clip, write_profile
@@ -229,7 +230,9 @@ def test_a_bad_profile_is_refused_by_name(load, checkpoint, tmp_path, model, bod
         ("flow_lm:", "flow:", "is not a Pocket config: flow_lm: Field required"),
         ("d_model: 32", "d_model: 64", "Cannot load the model of"),
         ("type: drifting", "type: novel", "Unknown flow type: novel"),
-        ("model.safetensors", "tokenizer.model", "Cannot load the model of"),
+        ("flow_lm:", "made: 2026-13-01\nflow_lm:", "is not valid YAML: month must be"),
+        ("\nweights_path:", "\n#weights_path:", "bad.yml has no weights_path"),
+        ("model.safetensors", "tokenizer.model", "tokenizer.model is not a safetensors file"),
         ("model.safetensors", "absent.safetensors", "There is no file"),
     ],
 )
@@ -238,8 +241,32 @@ def test_a_bad_config_is_refused_by_name(load, checkpoint, tmp_path, old, new, c
     assert complaint in refusal(load, tmp_path / "bad.yml")
 
 
-def test_what_is_no_model_is_refused_with_the_names_of_those_that_are(load, tmp_path):
-    assert "The models are dutch, dutch_24l, english," in refusal(load, tmp_path)
+def test_weights_that_cannot_clone_speak_but_refuse_a_clip(load, checkpoint, tmp_path):
+    config = yaml.safe_load(checkpoint.read_bytes())
+    weights = load_file(config.pop("weights_path"))
+    weights["flow_lm.speaker_proj_weight"].zero_()
+    save_file(weights, tmp_path / "open.safetensors")
+    path, profile = tmp_path / "open.yaml", write_clone(tmp_path / "voice", "../open.yaml", 1)
+    for key, complaint in [
+        ("weights_path", "`clip` cannot be cloned: these weights have no encoder"),
+        ("weights_path_without_voice_cloning", "open.yaml has no weights_path"),
+    ]:
+        path.write_text(yaml.safe_dump(config | {key: "open.safetensors"}))
+        assert torch.equal(load(path).model._lm.bos_emb, weights["flow_lm.bos_emb"])
+        assert complaint in refusal(load, profile)
+
+
+def test_a_pickle_is_never_loaded(load, checkpoint, tmp_path):
+    config = yaml.safe_load(checkpoint.read_bytes())
+    torch.save(load_file(config["weights_path"]), tmp_path / "model.pt")
+    (tmp_path / "a.yaml").write_text(yaml.safe_dump(config | {"weights_path": "model.pt"}))
+    assert "model.pt is not a safetensors file" in refusal(load, tmp_path / "a.yaml")
+
+
+def test_what_is_no_model_is_refused_with_what_to_give_instead(load, profiles, tmp_path):
+    assert "The models are dutch, dutch_24l, english," in refusal(load, "kyutai/pocket-tts")
+    assert "is a folder with no voice.toml" in refusal(load, tmp_path)
+    assert "A clip goes in a profile" in refusal(load, profiles[0] / "clip.wav")
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it(load, monkeypatch):

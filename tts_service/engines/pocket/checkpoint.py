@@ -14,6 +14,7 @@ import yaml
 from pydantic import ValidationError
 
 from tts_service.engines.common import hub
+from tts_service.engines.common.profile import FILENAME
 from tts_service.engines.placement import Placement
 from tts_service.engines.pocket import upstream
 from tts_service.engines.pocket.model import Model
@@ -44,9 +45,13 @@ def find_checkpoint(location: str, base: Path = Path()) -> Checkpoint:
         path = released[location]
     elif _YAML.search(location):
         path = _fetch(location, base).absolute()
+    elif (base / location).is_dir():
+        raise SetupError(f"{location} is a folder with no {FILENAME}. For a model, name its YAML.")
+    elif (base / location).is_file():
+        raise SetupError(f"{location} is not a YAML config. A clip goes in a profile's {FILENAME}.")
     else:
         raise SetupError(
-            f"{location} is neither a YAML config nor a Pocket model. "
+            f"{location} is neither a profile's folder, a YAML config nor a Pocket model. "
             f"The models are {', '.join(released)}."
         )
     return Checkpoint(path, _read_config(path))
@@ -82,12 +87,12 @@ def shared_model(checkpoint: Checkpoint, placement: Placement, *, clones: bool) 
 def _read_config(path: Path) -> upstream.Config:
     try:
         return upstream.Config.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        problem = f"is not valid YAML: {' '.join(str(error).split())}"
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"])) or "the file"
         problem = f"is not a Pocket config: {key}: {first['msg']}"
+    except (yaml.YAMLError, ValueError) as error:  # The second is for an impossible date.
+        problem = f"is not valid YAML: {' '.join(str(error).split())}"
     raise SetupError(f"{path} {problem.rstrip('.')}.")
 
 
@@ -100,19 +105,18 @@ def _with_local_files(
     def local(address: str | None) -> str | None:
         if address is None:
             return None
-        # The makers take a relative path from the working directory.
-        folder = checkpoint.path.parent if (checkpoint.path.parent / address).exists() else Path()
-        files.append(_fetch(address, folder))
+        files.append(_fetch(address, _base_of(address, checkpoint)))
         # Not the file itself: the hub's are links, and their own names have no suffix.
         return str(files[-1].parent.resolve() / files[-1].name)
 
     gated, open_to_all = config.weights_path, config.weights_path_without_voice_cloning
     config.weights_path_without_voice_cloning = None
-    if not (gated and open_to_all):
+    if open_to_all and not clones and not (gated and _is_at_hand(gated, checkpoint)):
+        config.weights_path = local(open_to_all)
+    elif not (gated or config.flow_lm.weights_path):  # The makers go on with random weights.
+        raise SetupError(f"{checkpoint.path} has no weights_path.")
+    elif not open_to_all:
         config.weights_path = local(gated)
-    elif not clones:
-        is_at_hand = _is_at_hand(gated, checkpoint.path.parent)
-        config.weights_path = local(gated if is_at_hand else open_to_all)
     else:
         try:
             config.weights_path = local(gated)
@@ -123,15 +127,32 @@ def _with_local_files(
             ) from error
     for section in config.flow_lm, config.mimi:
         section.weights_path = local(section.weights_path)
+    for path in files:
+        _check_safetensors(path)
     table = config.flow_lm.lookup_table
     table.tokenizer_path = local(table.tokenizer_path)
     return config, files
 
 
-def _is_at_hand(address: str, folder: Path) -> bool:
+def _check_safetensors(path: Path) -> None:
+    """The format is eight bytes of length, and then JSON. The library's own error says little."""
+    with path.open("rb") as file:
+        if file.read(9)[8:] != b"{":
+            raise SetupError(
+                f"{path} is not a safetensors file. Convert a .pt file, or fetch a Git LFS one."
+            )
+
+
+def _base_of(address: str, checkpoint: Checkpoint) -> Path:
+    """A relative path is taken from the config's folder, or as the makers do, from the current."""
+    folder = checkpoint.path.parent
+    return Path() if Path(address).is_file() and not (folder / address).is_file() else folder
+
+
+def _is_at_hand(address: str, checkpoint: Checkpoint) -> bool:
     if address.startswith(_HUB):
         return hub.downloaded_file(*_hub_parts(address)) is not None
-    return (folder / address).is_file() or Path(address).is_file()
+    return (_base_of(address, checkpoint) / address).is_file()
 
 
 def _fetch(address: str, folder: Path = Path()) -> Path:

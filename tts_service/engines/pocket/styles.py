@@ -1,6 +1,5 @@
 """Turns a clip or a preset into the prefix and the gain that all of a voice's turns share."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +19,6 @@ from tts_service.errors import SetupError
 LEVELLING_S = 2.0
 """How much of a sentence sets a style's gain."""
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Style:
@@ -37,7 +34,9 @@ def cloned_prefix(model: Model, clip: Path) -> Tensor:
         raise FieldError("clip", f"({clip}) {error}") from error
     prompt = model.encode(samples, sample_rate)
     if not prompt.any():
-        log.warning("These Pocket weights have no encoder, so %s does not shape the voice.", clip)
+        raise FieldError(
+            "clip", "cannot be cloned: these weights have no encoder. Use the gated ones"
+        )
     return model.prefill(prompt)
 
 
