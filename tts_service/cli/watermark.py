@@ -1,9 +1,12 @@
 """`onset watermark`: says whether a recording is marked."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from itertools import groupby
 from operator import attrgetter
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 import click
@@ -30,7 +33,9 @@ def command(context: click.Context, file: BinaryIO) -> None:
     its absence does not show that a person spoke.
     """
     try:
-        stretches = list(Detector().scan(read_audio(file, SAMPLE_RATE, skips_damage=True)))
+        detector = Detector()
+        with _seekable(file) as source:
+            stretches = list(detector.scan(read_audio(source, SAMPLE_RATE, skips_damage=True)))
     except SetupError as error:
         raise _CannotTell(str(error)) from error
     except ValueError as error:
@@ -42,6 +47,18 @@ def command(context: click.Context, file: BinaryIO) -> None:
         raise _CannotTell(f"{file.name} has under {LEAST_SOUND_S} s of sound: too little to tell.")
     click.echo(_verdict(scored))
     context.exit(0 if any(stretch.is_marked for stretch in scored) else 1)
+
+
+@contextmanager
+def _seekable(file: BinaryIO) -> Iterator[BinaryIO]:
+    """A pipe is copied first, since most M4A files have their index at the end."""
+    if file.seekable():
+        yield file
+        return
+    with TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        yield copy
 
 
 def _verdict(stretches: Sequence[Stretch]) -> str:

@@ -90,6 +90,15 @@ def test_it_says_where_and_passes_over_silence(tmp_path, speech):
     assert re.fullmatch(r"Marked in part \(score [\d.]+\): 0:00:20 to 0:00:30", output)
 
 
+@pytest.mark.parametrize("start_s", [1, 8, 15.5])
+def test_it_finds_one_marked_turn_in_a_phone_call(tmp_path, speech, start_s):
+    call, turn = np.resize(speech, 20 * RATE), slice(int(start_s * RATE), int((start_s + 4) * RATE))
+    assert check(write(tmp_path / "a.wav", call, "pcm_mulaw", 8_000))[0] == 1
+    call[turn] = marked(call[turn])
+    status, output = check(write(tmp_path / "a.wav", call, "pcm_mulaw", 8_000))
+    assert (status, output[:6]) == (0, "Marked")
+
+
 def test_files_that_were_joined_or_cut_short(tmp_path, clip):
     first = write(tmp_path / "a.mp3", marked(clip), "mp3").read_bytes()
     second = write(tmp_path / "b.mp3", marked(clip), "mp3", 44_100, "stereo").read_bytes()

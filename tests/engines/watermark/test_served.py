@@ -2,11 +2,12 @@
 
 import subprocess
 
+import numpy as np
 import pytest
 
 from benchmarks.sections.watermark import CODECS, streamed
 from tests.engines.speaking import MEDIUM, QUIET_START, speak
-from tests.engines.watermark.recordings import marked, write
+from tests.engines.watermark.recordings import RATE, marked, write
 from tests.support import tiny_pocket
 from tests.support.calls import samples_of
 from tests.support.servers import ONSET, running_server
@@ -41,7 +42,9 @@ def test_say_marks_a_cloned_voice(pocket_specs, tmp_path):
     assert said[: len(plain)] != pytest.approx(plain, abs=1e-3)
 
 
-def test_the_command_reads_a_pipe(tmp_path, speech):
-    content = write(tmp_path / "a.ogg", marked(speech), "libopus", 48_000).read_bytes()
+@pytest.mark.parametrize(("name", "codec"), [("a.ogg", "libopus"), ("a.m4a", "aac")])
+def test_the_command_reads_a_pipe(tmp_path, speech, name, codec):
+    longer_than_a_buffer = np.resize(speech, 10 * RATE)
+    content = write(tmp_path / name, marked(longer_than_a_buffer), codec, 48_000).read_bytes()
     done = subprocess.run([ONSET, "watermark", "-"], input=content, capture_output=True)
     assert (done.returncode, done.stdout[:6], done.stderr) == (0, b"Marked", b"")

@@ -2,6 +2,9 @@
 
 Its networks know only speech. They take many a tone or chord for the mark, and now and then a
 short word. So a stretch is given to them only if its mean spectrum has the mark's ripple.
+
+They also average over all that they are given, so a marked turn is lost among other speakers. So
+a stretch that fails as a whole is searched a few seconds at a time.
 """
 
 import math
@@ -29,6 +32,10 @@ _SILENT = 0.05
 """A frame under this part of the highest frame's level is digital silence, and has no say."""
 _LEAST_RIPPLE = 0.2
 """For a second of sound. Unmarked audio gives 0 ± 0.1, and marked speech from 0.3 to 0.6."""
+_PART_S = 3
+_LEAST_PART_RIPPLE = 0.35
+"""Stricter, since an hour has thousands of parts. Unmarked ones give at most 0.2."""
+_FRAME_RATE = SAMPLE_RATE // HOP
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
@@ -64,13 +71,25 @@ class Detector:
         levels = _levels(samples)
         totals = levels.sum(axis=1)
         has_sound = totals > _SILENT * totals.max()
-        if (sound_s := has_sound.sum() * HOP / SAMPLE_RATE) < LEAST_SOUND_S:
+        if (sound_s := has_sound.sum() / _FRAME_RATE) < LEAST_SOUND_S:
             return None
         levels = levels[:, : perth.BINS]
         # The longer the speech, the more its own harmonics average out.
-        if self._ripple(levels[has_sound]) < _LEAST_RIPPLE * math.sqrt(min(sound_s, 2)):
-            return 0.0
-        return self._perths_score(levels, has_sound)
+        whole = self._gated_score(levels, has_sound, _LEAST_RIPPLE * math.sqrt(min(sound_s, 2)))
+        if whole > THRESHOLD:
+            return whole
+        starts = range(0, len(levels), _FRAME_RATE)
+        parts = (slice(start, start + _PART_S * _FRAME_RATE) for start in starts)
+        scores = (
+            self._gated_score(levels[part], has_sound[part], _LEAST_PART_RIPPLE)
+            for part in parts
+            if has_sound[part].sum() >= 2 * _FRAME_RATE
+        )
+        return max(whole, max(scores, default=0.0))
+
+    def _gated_score(self, levels: Floats, has_sound: NDArray[np.bool_], ripple: float) -> float:
+        has_ripple = self._ripple(levels[has_sound]) >= ripple
+        return self._perths_score(levels, has_sound) if has_ripple else 0.0
 
     def _ripple(self, levels: Floats) -> float:
         """How well the slopes from bin to bin follow the mark's. By rank, so peaks count little."""
