@@ -20,8 +20,8 @@ def segment(text, start_ms=0, word_ms=300, timed=True):
     return Segment(0, text, text, 0, len(text), start_ms, end_ms, 0, words if timed else ())
 
 
-def render(*segments, is_vtt=False, is_ssml=False, offset_ms=0):
-    subtitles = Subtitles(file := io.BytesIO(), is_vtt, is_ssml)
+def render(*segments, is_vtt=False, text_format="written", offset_ms=0):
+    subtitles = Subtitles(file := io.BytesIO(), is_vtt, TextFormat(text_format))
     for one in segments:
         subtitles.add(one, offset_ms)
     subtitles.flush()
@@ -63,8 +63,9 @@ def test_text_is_never_markup():
 
 
 def test_a_voice_without_word_timing_and_ssml():
-    text = segment("<s>Tom &amp; Jerry.</s>", timed=False)
-    assert render(text, is_ssml=True) == "1\n00:00:00,000 --> 00:00:00,900\nTom & Jerry.\n\n"
+    text = segment("<s>Tom &amp; <emphasis>Jerry</emphasis>.</s>", timed=False)
+    assert cues(render(text, text_format="ssml")) == [["Tom & Jerry."]]
+    assert "00:00:00,000 --> 00:00:00,900" in render(text, text_format="ssml")
 
 
 @pytest.mark.parametrize(
@@ -74,19 +75,25 @@ def test_a_voice_without_word_timing_and_ssml():
         ("[![Build](a.svg)](https://x.org/a) passes.", "written", "Build passes."),
         ("The [![Build](a.svg)](https://x.org/a) passes.", "written", "The Build passes."),
         ("Bees [3-5] count (laughs) ~~badly, or~~ well.", "written", "Bees count well."),
+        ("# Take the **noon** `ferry_2`[^1] <b>now</b> 🙂", "written", "Take the noon ferry_2 now"),
+        ("It is 3 * 4 in C#, or $5.", "written", "It is 3 * 4 in C#, or $5."),
         ("One\0two.", "verbatim", "One two."),
+        ("Say ~~this~~ too.", "verbatim", "Say ~~this~~ too."),
     ],
 )
 def test_silent_markup_is_not_shown(text, text_format, shown):
     [said] = read(text, TextFormat(text_format))
     words = tuple(Word(word.text, word.start, word.end, 0, 1) for word in said.words)
-    timed = Segment(0, said.text, said.spoken_text, said.start, said.end, 0, 1, 0, words)
-    assert cues(render(timed)) == [[shown]]
+    for timing in words, ():
+        one = Segment(0, said.text, said.spoken_text, said.start, said.end, 0, 1, 0, timing)
+        assert cues(render(one, text_format=text_format)) == [[shown]]
 
 
-def test_links_and_controls_are_not_shown_without_word_timing():
-    text = "See\0[the manual][man] and [![Build](a.svg)](b)."
-    assert cues(render(segment(text, timed=False))) == [["See the manual and Build."]]
+@pytest.mark.parametrize(
+    "text", ["你好，世界。", "¿Qué pasa, «María»?", "مرحبا بالعالم؟", "Ça coûte 3,50 €."]
+)
+def test_any_language_is_shown_as_written_without_word_timing(text):
+    assert cues(render(segment(text, timed=False))) == [[text]]
 
 
 @given(st.lists(st.text("ab,", min_size=1, max_size=42), min_size=1), st.integers(1, 3000))

@@ -11,6 +11,7 @@ from tqdm import tqdm
 import onset
 from tts_service.limits import Limits
 from tts_service.text.language import covers
+from tts_service.text.types import TextFormat
 from tts_service.tools.say.outputs import EncodedOutput, open_atomic, open_audio
 from tts_service.tools.say.sources import Source
 from tts_service.tools.say.speakers import open_speakers
@@ -43,11 +44,9 @@ def say(source: Source, settings: SaySettings, client: onset.Client | None) -> N
     with ExitStack() as stack:
         subtitles = None
         if path := settings.subtitles:
-            is_vtt, is_ssml = (
-                path.suffix.lower() == ".vtt",
-                settings.options["text_format"] == "ssml",
-            )
-            subtitles = Subtitles(stack.enter_context(open_atomic(path)), is_vtt, is_ssml)
+            is_vtt = path.suffix.lower() == ".vtt"
+            text_format = TextFormat(settings.options["text_format"] or "written")
+            subtitles = Subtitles(stack.enter_context(open_atomic(path)), is_vtt, text_format)
         output = stack.enter_context(
             open_audio(settings.output, settings.audio_format, settings.sample_rate or 0)
             if settings.output

@@ -4,15 +4,18 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from onset import Segment
+from onset import Segment, Word
+from tts_service.limits import Limits
+from tts_service.text.types import TextFormat, TextSegment
 
 _TAG = re.compile(r"<[^>]*>")
 # What opens and closes between two spoken words was silent: a link's target, a citation, an aside.
 _SILENT = re.compile(r"<[^>]*>|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|【[^】]*】|~~.*?~~|!(?=\[\W*$)")
-_LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_WORD = re.compile(r"\S+")
+_SSML_WORD = re.compile(r"(?:<[^>]*>|[^\s<])+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN = "*_#[]\\"
 
@@ -25,8 +28,10 @@ class SubtitleWord:
     end_ms: int
 
 
-def subtitle_words(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
-    return _timed(segment, is_ssml) if segment.words else _estimated(segment, is_ssml)
+def subtitle_words(segment: Segment, text_format: TextFormat) -> Iterator[SubtitleWord]:
+    if not segment.words and segment.spoken_text:
+        segment = _with_estimated_words(segment, text_format)
+    return _timed(segment, text_format is TextFormat.SSML) if segment.words else iter(())
 
 
 def _timed(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
@@ -47,15 +52,35 @@ def _timed(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
         opening = after[cut:]
 
 
-def _estimated(segment: Segment, is_ssml: bool) -> Iterator[SubtitleWord]:
-    """Words with times in proportion to their length, for a voice without word timing."""
-    # Twice, since a badge is an image inside a link.
-    written = _LINK.sub(r"\1", _LINK.sub(r"\1", _plain(segment.text, is_ssml)))
-    texts = [f" {text}" for text in written.split() if segment.spoken_text]
-    edges = list(accumulate(map(len, texts), initial=0))
-    span_ms = segment.end_ms - segment.start_ms
+def _with_estimated_words(segment: Segment, text_format: TextFormat) -> Segment:
+    """For a voice without word timing: times in proportion to the words' lengths."""
+    is_ssml = text_format is TextFormat.SSML
+    spans = _spoken_spans(segment.text) if text_format is TextFormat.WRITTEN else []
+    if not spans:
+        # A segment of SSML is a fragment, which the front end would refuse.
+        found = (_SSML_WORD if is_ssml else _WORD).finditer(segment.text)
+        spans = [match.span() for match in found if _plain(match[0], is_ssml).strip()]
+    lengths = (1 + len(_plain(segment.text[start:end], is_ssml)) for start, end in spans)
+    edges = list(accumulate(lengths, initial=0))
+    span_ms, offset = segment.end_ms - segment.start_ms, segment.text_start
     times = [segment.start_ms + span_ms * edge // max(edges[-1], 1) for edge in edges]
-    return map(SubtitleWord, texts, times, times[1:])
+    words = (
+        Word(segment.text[start:end], offset + start, offset + end, *times[at : at + 2])
+        for at, (start, end) in enumerate(spans)
+    )
+    return replace(segment, words=tuple(words))
+
+
+def _spoken_spans(text: str) -> list[tuple[int, int]]:
+    """Where the service finds words in written text. Markup is the same in every language."""
+    from tts_service.text.frontend import TextFrontend  # Slow to import.
+
+    limits = Limits().for_text()
+    frontend = TextFrontend(TextFormat.WRITTEN, "en-US", (), limits, reads_any_script=True)
+    frontend.write(text)
+    frontend.end()
+    read = (each for each in iter(frontend.read, None) if isinstance(each, TextSegment))
+    return [(word.start, word.end) for each in read for word in each.words]
 
 
 def _plain(text: str, is_ssml: bool) -> str:

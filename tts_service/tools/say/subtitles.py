@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from onset import Segment
+from tts_service.text.types import TextFormat
 from tts_service.tools.say.subtitle_words import SubtitleWord, subtitle_words
 
 LINE_CHARS = 42
@@ -23,10 +24,10 @@ _SRT_MARKUP = re.compile(r"<(?=\S)|\{(?=\S)|\\(?=\w)|&(?=#?\w+;)|--(?=>)")
 class Subtitles:
     """A subtitle writer. It holds one sentence at a time."""
 
-    def __init__(self, file: BinaryIO, is_vtt: bool, is_ssml: bool) -> None:
+    def __init__(self, file: BinaryIO, is_vtt: bool, text_format: TextFormat) -> None:
         self._file = file
         self._is_vtt = is_vtt
-        self._is_ssml = is_ssml
+        self._text_format = text_format
         self._sentence: list[SubtitleWord] = []
         self._count = 0
         if is_vtt:
@@ -36,7 +37,7 @@ class Subtitles:
         """Adds a segment of the turn that began at `offset_ms`."""
         words = [
             replace(word, start_ms=word.start_ms + offset_ms, end_ms=word.end_ms + offset_ms)
-            for word in subtitle_words(segment, self._is_ssml)
+            for word in subtitle_words(segment, self._text_format)
         ]
         self._sentence += words
         is_cut_short = bool(words) and not _SENTENCE_END.search(segment.spoken_text)
