@@ -65,7 +65,7 @@ def _with_estimated_words(segment: Segment, text_format: TextFormat) -> Segment:
     span_ms, offset = segment.end_ms - segment.start_ms, segment.text_start
     times = [segment.start_ms + span_ms * edge // max(edges[-1], 1) for edge in edges]
     words = (
-        Word(segment.text[start:end], offset + start, offset + end, *times[at : at + 2])
+        Word(segment.text[start:end], offset + start, offset + end, times[at], times[at + 1])
         for at, (start, end) in enumerate(spans)
     )
     return replace(segment, words=tuple(words))
