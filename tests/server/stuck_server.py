@@ -1,9 +1,11 @@
 """`onset`, with voices that never return from the word "freeze".
 
-They raise for the word "fail", and for everything once they have met "die".
+They raise for the word "fail", and for everything once they have met "die". With
+FREEZE_AT_ONCE set, they never return to a slot at all.
 """
 
 import math
+import os
 import threading
 from dataclasses import dataclass, field
 
@@ -34,7 +36,8 @@ class Faulty:
         self.is_dead |= "die" in words
         if self.is_dead or "fail" in words:
             raise RuntimeError("no device")
-        if "freeze" in words:
+        is_in_slot = threading.current_thread().name.startswith("slot")
+        if "freeze" in words or (is_in_slot and os.environ.get("FREEZE_AT_ONCE")):
             has_frozen.set()
             threading.Event().wait()
         return self.voice.advance(jobs)

@@ -1,7 +1,9 @@
 """Stopping real processes while they speak."""
 
 import asyncio
+import os
 import signal
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 
@@ -166,6 +168,15 @@ async def test_a_stuck_slot_or_a_dead_device_fails_the_probe_and_then_the_proces
                 assert (await failure_of(synthesize(stub, text))).reason == "ENGINE_FAULT"
             assert (await probe.read()).status == health_pb2.HealthCheckResponse.NOT_SERVING
         assert await exit_status(server) == 1
+
+
+def test_a_slot_that_sticks_during_start_up_ends_the_process():
+    flags = "--grpc-port", "0", "--http-port", "0", "--device", "cpu", "--limit", "stuck_s=0.2"
+    command = [sys.executable, "-m", "tests.server.stuck_server", "serve", *flags]
+    env = os.environ | {"FREEZE_AT_ONCE": "1"}
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert result.returncode == 1
+    assert "failed to speak" in result.stderr
 
 
 async def test_a_text_that_always_fails_does_not_end_the_process():

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from tts_service.server.background import force_exit_soon
 from tts_service.server.logs import logging_to_terminal
 
 _SUBCOMMANDS = {
@@ -76,7 +77,12 @@ def main() -> None:
     # the second stops a pool of math threads from competing with the slots.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.argv[1:2] in (["serve"], ["gateway"]):
+    if is_server := sys.argv[1:2] in (["serve"], ["gateway"]):
         # A reload that is asked for during start-up waits until the server can take it.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
-    onset(prog_name="onset")
+    try:
+        onset(prog_name="onset")
+    except SystemExit as ending:
+        if is_server and ending.code:  # A slot may have stuck during start-up.
+            force_exit_soon(1)
+        raise

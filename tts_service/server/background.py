@@ -1,4 +1,4 @@
-"""Threads for slow work that is not a turn's, such as loading a voice."""
+"""Threads for slow work that is not a turn's, and an exit that waits for no thread."""
 
 import os
 import sys
@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 
 BELOW_THE_SLOTS = 10
 """A niceness. A child process, such as one that prepares a voice, inherits it."""
+_FORCED_EXIT_S = 2.0
 
 
 class BackgroundThreads(Executor):
@@ -35,3 +36,10 @@ class BackgroundThreads(Executor):
 
         threading.Thread(target=run, name="background", daemon=True).start()
         return future
+
+
+def force_exit_soon(status: int) -> None:
+    """Python waits for its threads at exit, and a stuck slot's would never end."""
+    timer = threading.Timer(_FORCED_EXIT_S, os._exit, [status])
+    timer.daemon = True
+    timer.start()

@@ -6,9 +6,7 @@ A second signal, or one during start-up, stops the application at once. SIGHUP r
 
 import asyncio
 import logging
-import os
 import signal
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
@@ -17,12 +15,12 @@ from typing import Generic, Protocol, TypeVar
 import uvloop
 
 from tts_service.errors import SetupError
+from tts_service.server.background import force_exit_soon
 from tts_service.server.logs import logging_to_stderr
 from tts_service.server.otel import exporting_telemetry
 
 log = logging.getLogger(__name__)
 
-_FORCED_EXIT_S = 2.0
 _NOTICE_AFTER_S = 0.5
 _NOTICE = "stopping once the running turns have ended; a second signal stops at once"
 
@@ -106,10 +104,7 @@ async def _serve(launch: Launch[Settings], reread: Callable[[], Settings]) -> in
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])  # The command blocks it at first.
     with suppress(asyncio.CancelledError):
         await serving
-    # Python waits for its threads at exit, and a stuck slot's would never end.
-    forced_exit = threading.Timer(_FORCED_EXIT_S, os._exit, [status])
-    forced_exit.daemon = True
-    forced_exit.start()
+    force_exit_soon(status)
     return status
 
 
