@@ -21,6 +21,7 @@ from tests.support.waiting import PATIENCE_S, wait_until
 from tts_service.engines.registry import DEFAULT_VOICE, load_voice
 from tts_service.server import app
 from tts_service.server.settings import ServiceSettings
+from tts_service.server.voice_sources import fingerprint
 
 SECRET = "0123456789abcdef"
 KEY = [("authorization", f"Bearer {SECRET}")]
@@ -81,6 +82,28 @@ async def test_a_voice_whose_files_change_is_replaced_and_so_is_its_cached_audio
         await late.send(text=" so on.", end=True)
         await late.read_until("finished")
         assert await audio("And so on.") == await audio("And so on.", "new")
+
+
+@pytest.mark.parametrize(
+    ("source", "own"),
+    [
+        ("pocket:{}/model.yaml", {"model.yaml", "parts/my weights"}),
+        ("{}/model", {"model", "model.json"}),
+        ("pocket:{}/parts/voice.toml", {"parts/voice.toml", "parts/my weights"}),
+        ("pocket:{}/parts", {"parts/voice.toml", "parts/my weights"}),
+    ],
+)
+def test_a_voice_changes_with_its_own_files_and_not_with_those_beside_it(tmp_path, source, own):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "model.yaml").write_text('weights_path: "parts/my weights" # Mine\n')
+    spec, noticed = source.format(tmp_path), set()
+    for name in {"onset.toml", "model.yaml", "model", "model.json", "parts/my weights", *own}:
+        before = fingerprint(spec)
+        with (tmp_path / name).open("a") as file:
+            file.write("\n")
+        if fingerprint(spec) != before:
+            noticed.add(name)
+    assert noticed == own
 
 
 async def test_files_reload_together_or_not_at_all(tmp_path, low, env):

@@ -4,12 +4,14 @@ Each function here blocks on the disk or the network.
 """
 
 import os
+import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tts_service.engines.common.profile import FILENAME as PROFILE
 from tts_service.engines.protocol import VoiceInfo
 from tts_service.engines.registry import parse_spec
 from tts_service.errors import SetupError
@@ -17,19 +19,16 @@ from tts_service.errors import SetupError
 if TYPE_CHECKING:
     from tts_service.engines.vits.formats.piper.catalogue import Listing
 
+_PATH_IN_YAML = re.compile(r"""_path\w*: *["']?([^"'#\n]+)""")
+"""The weights and the tokenizer that a Pocket config names."""
+
 
 def fingerprint(spec: str) -> Hashable:
     """Changes when the spec does, or a file that it names. Downloads are never updated."""
     path = Path(os.path.expanduser(parse_spec(spec)[1].location))  # noqa: PTH111
-    if path.suffix in (".onnx", ".json"):
-        model = str(path).removesuffix(".json")
-        files = [Path(model), Path(f"{model}.json")]
-    else:  # A folder, or a profile's file in one.
-        folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113 - it never raises
-        files = [Path(root, name) for root, _, names in os.walk(folder) for name in names]
     states = set()
-    for file in files:
-        with suppress(OSError):
+    for file in _files_at(path):
+        with suppress(OSError, ValueError):
             status = file.stat()
             states.add((file, status.st_ino, status.st_size, status.st_mtime_ns))
     return spec, frozenset(states)
@@ -58,6 +57,19 @@ def fetch(name: str) -> str:
     from tts_service.engines.vits.formats.piper.catalogue import files_named
 
     return f"{name}={files_named(name).model}"
+
+
+def _files_at(path: Path) -> list[Path]:
+    """The files that a voice may be made of. A lone file's folder may hold anything else."""
+    folder = path.parent if path.name == PROFILE else path
+    if os.path.isdir(folder):  # noqa: PTH112 - it never raises
+        return [Path(root, name) for root, _, names in os.walk(folder) for name in names]
+    if path.suffix.lower() in (".yaml", ".yml"):
+        with suppress(OSError):
+            named = _PATH_IN_YAML.findall(path.read_text(errors="replace"))
+            return [path, *(path.parent / each.strip() for each in named)]
+    model = str(path).removesuffix(".json")
+    return [Path(model), Path(f"{model}.json")]
 
 
 def _as_listed(listing: "Listing") -> VoiceInfo:
