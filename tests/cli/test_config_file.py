@@ -32,6 +32,7 @@ connections = 7
 def path(tmp_path):
     (tmp_path / "words.toml").touch()
     (tmp_path / "here").mkdir()
+    (tmp_path / "wide").write_text("-----BEGIN CERTIFICATE-----", "utf-16")
     (tmp_path / "onset.toml").write_text(BOTH)
     return tmp_path / "onset.toml"
 
@@ -86,6 +87,18 @@ def test_an_empty_list_leaves_the_default(path):
     assert parsed("serve", path).params["voices"] == (DEFAULT_VOICE,)
 
 
+def test_a_limit_may_be_spelled_like_the_other_keys(path):
+    path.write_text("version = 1\n[limit]\nopen-turns = 5")
+    assert parsed("serve", path).params["limit_overrides"] == (("open_turns", 5),)
+
+
+def test_a_variables_list_may_have_spaces_around_its_commas(path, monkeypatch):
+    monkeypatch.setenv("ONSET_VOICE", "a, my voices/b.onnx ,")
+    monkeypatch.setenv("ONSET_ON_DEMAND", "de_*, fr_*")
+    flags = parsed("serve", path).params
+    assert (flags["voices"], flags["on_demand"]) == (("a", "my voices/b.onnx"), ("de_*", "fr_*"))
+
+
 def test_a_relative_config_path_still_gives_absolute_ones(path, monkeypatch):
     monkeypatch.chdir(path.parent.parent)
     flags = parsed("serve", Path(path.parent.name, path.name)).params
@@ -127,6 +140,16 @@ def test_the_file_as_people_save_it(path, saved):
         ("serve", "key-file = ''", "key-file: it is empty"),
         ("serve", 'key-file = "a\\u0000"', "key-file: it holds a control character"),
         ("serve", "tls-cert = 'words.toml'", "tls-cert: TLS needs both"),
+        (
+            "serve",
+            "tls-cert = 'wide'\ntls-key = 'wide'",
+            "tls-cert, tls-key: {folder}/wide is saved",
+        ),
+        (
+            "gateway",
+            "backend-ca = 'words.toml'\nbackend = 'a:1'",
+            "backend-ca: {folder}/words.toml",
+        ),
         ("serve", "cache-mb = 1\ncache_mb = 2", "cache-mb and cache_mb are one setting"),
         ("serve", "host = 0.0.0.0", "it is not valid TOML"),
         ("gateway", "limit = ['stuck=1']", "limit: there is no limit 'stuck' here"),

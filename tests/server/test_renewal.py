@@ -6,12 +6,17 @@ from contextlib import contextmanager, suppress
 
 import pytest
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 import onset
 from tests.engines.speaking import cache_for, model_path
 from tests.server.operated import DONE, FAILED, Operated, toml
 from tests.support.servers import running_gateway, running_server
 from tests.support.waiting import eventually
+from tts_service.server.tls import UNFIT_FOR_GRPC
 
 
 class Authority:
@@ -49,6 +54,17 @@ def old(tmp_path):
 @pytest.fixture
 def new(tmp_path):
     return Authority(tmp_path / "new", trustme.KeyType.RSA)
+
+
+def with_key(authority, key):
+    """Gives the authority's certificate another key. Its signature no longer holds."""
+    old = x509.load_pem_x509_certificate(authority.files["cert"])
+    times = old.not_valid_before_utc, old.not_valid_after_utc
+    builder = x509.CertificateBuilder(old.issuer, old.subject, key.public_key(), 1, *times)
+    cert = builder.sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256())
+    authority.files["cert"] = cert.public_bytes(Encoding.PEM)
+    authority.files["key"] = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    return authority
 
 
 @contextmanager
@@ -89,6 +105,23 @@ async def test_both_ports_serve_a_renewed_certificate_and_keep_their_connections
         log = await operator.reload(voice=model_path("x_low"), cache_dir=cache_for("x_low"))
         assert "need a restart: tls-cert, tls-key, client-ca" in log
         assert [await new.reaches(port) for port in ports] == [True, True]
+
+
+async def test_a_certificate_that_grpc_cannot_use_does_not_replace_one_it_can(tmp_path, old, new):
+    with started(running_server, tmp_path / "serve", old) as operator:
+        assert UNFIT_FOR_GRPC not in operator.log
+        for key in ed25519.Ed25519PrivateKey.generate(), ec.generate_private_key(ec.SECP521R1()):
+            with_key(new, key).install(operator.folder)
+            assert f"changed nothing: {UNFIT_FOR_GRPC}" in await operator.reload()
+            assert await old.reaches(operator.server.grpc)
+
+
+async def test_a_certificate_that_only_http_can_use_starts_with_a_warning_and_renews(tmp_path, old):
+    with_key(old, ed25519.Ed25519PrivateKey.generate())
+    with started(running_server, tmp_path / "serve", old) as operator:
+        assert UNFIT_FOR_GRPC in operator.log
+        with_key(old, ed25519.Ed25519PrivateKey.generate()).install(operator.folder)
+        assert DONE in await operator.reload()
 
 
 async def test_a_gateway_renews_its_own_certificate_and_those_for_its_replicas(tmp_path, old, new):

@@ -1,6 +1,7 @@
 """Flags for the commands that call a service: an API key, and TLS."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def tls_options(peer: str) -> Callable[[Callable[..., None]], Callable[..., None
         file_option("--client-cert", f"The certificate to show a {peer} that wants mutual TLS."),
         file_option("--client-key", "That certificate's private key."),
     ]
-    return grouped(f"{peer}_tls", _tls, *flags)
+    return grouped(f"{peer}_tls", partial(_tls, peer), *flags)
 
 
 def open_client(server: str, api_key: str | None, tls: Tls | None, retries: int) -> Client:
@@ -58,11 +59,11 @@ def open_client(server: str, api_key: str | None, tls: Tls | None, retries: int)
 
 
 def _tls(
-    ca: str | None, name: str | None, client_cert: Path | None, client_key: Path | None
+    peer: str, ca: str | None, name: str | None, client_cert: Path | None, client_key: Path | None
 ) -> Tls | None:
     if not (ca or name or client_cert or client_key):
         return None
     if bool(client_cert) != bool(client_key):
         raise click.UsageError("Mutual TLS needs both --client-cert and --client-key.")
     ca_file = Path(ca) if ca and ca != _PUBLIC else None
-    return load_client_tls(ca_file, client_cert, client_key, name)
+    return load_client_tls(peer, ca_file, client_cert, client_key, name)

@@ -51,7 +51,9 @@ _DEFAULTS = ServiceSettings(cache_dir=Path())
 
 
 class _CommaSeparated(click.types.StringParamType):
-    envvar_list_splitter = ","  # A path may hold spaces.
+    def split_envvar_value(self, rv: str) -> list[str]:
+        """Not at spaces, which a path may hold."""
+        return [part.strip() for part in rv.split(",") if part.strip()]
 
 
 class _VoiceSpec(_CommaSeparated):

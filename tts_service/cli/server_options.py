@@ -55,6 +55,7 @@ class _LimitOverride(click.ParamType[tuple[str, float]]):
 
     def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, float]:
         name, _, written = (part.strip() for part in value.partition("="))
+        name = name.replace("-", "_")  # As with a config file's keys, either spelling will do.
         if name not in self._defaults:
             known = ", ".join(f"{name}={value:.10g}" for name, value in self._defaults.items())
             self.fail(f"there is no limit {name!r} here. The limits and their defaults: {known}")

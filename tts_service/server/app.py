@@ -34,6 +34,7 @@ from tts_service.scheduler.workers import Workers
 from tts_service.server.listeners import GrpcListeners
 from tts_service.server.pronunciation_file import pronunciation_file, warn_of_unusable
 from tts_service.server.settings import ServiceSettings
+from tts_service.server.tls import UNFIT_FOR_GRPC
 from tts_service.server.voice_table import VoiceTable
 from tts_service.server.watchdog import watch_until_dead
 from tts_service.telemetry import metrics
@@ -102,6 +103,8 @@ class Service:
     async def __aenter__(self) -> Self:
         settings = self._settings
         self._follow(await _Files.read(settings))
+        if settings.tls and not await settings.tls.works_with_grpc():
+            log.warning(UNFIT_FOR_GRPC)  # HTTP may be all that is used.
         self.address = await self.listeners.open_port(
             settings.host, settings.grpc_port, settings.tls
         )
@@ -133,6 +136,8 @@ class Service:
             log.warning("key-file stays in force: serving without keys needs a restart")
             new = replace(new, key_file=old.key_file)
         await _Files.read(new)  # Before a download, which a bad file need not wait for.
+        if old.tls and new.tls:
+            await old.tls.check_renewal(new.tls)
         async with self._table.changing_to(new.voices, new.on_demand) as offered:
             self._follow(await _Files.read(new))  # Again, as a key may have been withdrawn since.
             if old.tls and new.tls:
