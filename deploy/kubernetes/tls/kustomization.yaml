@@ -1,5 +1,7 @@
 # TLS on every port. It needs the Secret onset-tls, with tls.crt, tls.key and ca.crt as cert-manager
 # writes them, for the name onset-speech and the gateway's public one.
+# Nothing tells a pod that the Secret was renewed. Use `kubectl rollout restart`, or for each pod:
+#   kubectl exec POD -- sh -c 'kill -HUP 1'
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
