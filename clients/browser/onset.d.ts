@@ -25,6 +25,7 @@ export interface ClientOptions {
   /**
    * A token, or a function that gets a new one whenever the client needs it. If the function gives
    * the whole answer of `POST /v1/tokens`, the token is renewed before the server refuses it.
+   * If it throws, the turn is retried, and at last fails as "NOT_READY" with that `cause`.
    * A key works too, but every user of the page can then read it.
    */
   apiKey?: string | (() => Credential | Promise<Credential>);
@@ -79,7 +80,7 @@ export interface Turn {
   readonly textHeard: string;
   /** The figures so far. The server gets them when the turn ends, under its trace. */
   readonly report: Report;
-  /** Empty until the turn starts, if no `traceparent` is sent. */
+  /** With no `traceparent`, it is the server's: empty until the turn starts, or if it has none. */
   readonly traceId: string;
   on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): this;
   /** Silences and drops this turn and those queued behind it. */
@@ -103,7 +104,10 @@ export interface Events {
 }
 
 export interface Report {
-  /** From the first text, or from the end of the turn ahead, to sound from the speakers. */
+  /**
+   * From the first text, or from the end of the turn ahead, to sound from the speakers. On WebRTC
+   * it leaves out the sound device's own delay.
+   */
   firstSoundMs?: number;
   /** Silences that the network or the server caused. Waiting for text is not one. */
   gaps: number;

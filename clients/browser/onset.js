@@ -33,6 +33,9 @@ const RENEW_AT_SHARE = 0.8;
 /** A socket gets this share of `timeoutMs` to show that it is still alive. */
 const SIGN_OF_LIFE_SHARE = 1 / 6;
 const MESSAGE_TOO_BIG = 1009;
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const CLIENT_OPTIONS = ["transport", "apiKey", "retries", "timeoutMs", "sampleRateHz"];
 
 export const FLUSH = Symbol("flush");
 
@@ -40,9 +43,12 @@ export const FLUSH = Symbol("flush");
 export class OnsetError extends Error {
   name = "OnsetError";
 
-  /** @param {{ code: string, reason: string, message: string, retryAfterMs?: number }} error */
-  constructor({ code, reason, message, retryAfterMs }) {
-    super(message);
+  /**
+   * @param {{ code: string, reason: string, message: string, retryAfterMs?: number }} error
+   * @param {ErrorOptions} [options]
+   */
+  constructor({ code, reason, message, retryAfterMs }, options) {
+    super(message, options);
     this.code = code;
     this.reason = reason;
     this.retryAfterMs = retryAfterMs;
@@ -64,10 +70,14 @@ export class Client {
   /** @param {string | URL} url @param {api.ClientOptions} options */
   constructor(url = "http://127.0.0.1:8080", options = {}) {
     const { transport = "websocket", retries = 3, timeoutMs = 30_000 } = options;
+    const unknown = Object.keys(options).find((name) => !CLIENT_OPTIONS.includes(name));
+    if (unknown) {
+      throw new TypeError(`unknown option ${unknown}; choose from ${CLIENT_OPTIONS.join(", ")}`);
+    }
     if (transport !== "websocket" && transport !== "webrtc") {
       throw new TypeError(`transport is ${transport}; choose from websocket, webrtc`);
     }
-    this.#gateway = new Gateway(url, options.apiKey, timeoutMs);
+    this.#gateway = new Gateway(url, options.apiKey, Math.min(timeoutMs, LONGEST_TIMER_MS));
     this.#retries = retries;
     this.#speakers = transport === "websocket" ? new Speakers(options.sampleRateHz) : null;
   }
@@ -194,6 +204,7 @@ class Turn {
   /** @type {Call | null} */
   #call = null;
   #tries = 0;
+  #hasRenewedKey = false;
   #dueAt = 0;
   /** Events wait here until the first audio, so that a retry is invisible. @type {any[] | null} */
   #held = [];
@@ -425,7 +436,8 @@ class Turn {
     if (delayMs == null) return this.end({ error });
     call.link.remove(call.number);
     this.#call = null;
-    this.#tries += 1;
+    if (error.reason === "BAD_KEY") this.#hasRenewedKey = true;
+    else this.#tries += 1;
     this.#dueAt = performance.now() + delayMs;
     this.#held = [];
     this.#hasStarted = this.#hasSentEnd = false;
@@ -435,7 +447,7 @@ class Turn {
 
   /** Null if there is to be no retry. @param {OnsetError} error */
   #retryDelayMs({ reason, retryAfterMs }) {
-    if (reason === "BAD_KEY") return this.#tries ? null : 0;
+    if (reason === "BAD_KEY") return this.#hasRenewedKey ? null : 0;
     if (this.#tries >= this.#owner.retries) return null;
     if (reason !== "NOT_READY" && retryAfterMs == null) return null;
     // Jitter on top of the server's delay, or those refused together would return together.
@@ -1103,6 +1115,9 @@ class Gateway {
    * @param {number} timeoutMs
    */
   constructor(url, apiKey, timeoutMs) {
+    if (typeof url !== "string" && !(url instanceof URL)) {
+      throw new TypeError("the gateway's URL comes first, and then the options");
+    }
     this.#base = new URL(String(url).replace(/^ws(?=s?:)/, "http"), globalThis.location?.href);
     if (!/^https?:$/.test(this.#base.protocol)) {
       throw new TypeError(`expected a gateway's URL, such as http://127.0.0.1:8080, not ${url}`);
@@ -1119,13 +1134,19 @@ class Gateway {
 
   /** @returns {Promise<Credential>} */
   async credential() {
-    const given = (typeof this.#apiKey === "function" ? await this.#apiKey() : this.#apiKey) ?? "";
+    let given;
+    try {
+      given = (typeof this.#apiKey === "function" ? await this.#apiKey() : this.#apiKey) ?? "";
+    } catch (cause) {
+      // No token can be made while the server restarts, so this is retried too.
+      throw notReady(`the apiKey function failed: ${cause}`, { cause });
+    }
     const { token, lifetime_s } =
       typeof given === "string" ? { token: given, lifetime_s: undefined } : given;
+    if (typeof token !== "string") throw badKey("apiKey gave neither a string nor { token }");
     // `fetch` would refuse any other, with an error that looks like the network's.
-    if (typeof token !== "string" || !/^[ -~]{0,4000}$/.test(token.trim())) {
-      const message = "a key or token is plain ASCII text of at most 4,000 characters";
-      throw new OnsetError({ code: "UNAUTHENTICATED", reason: "BAD_KEY", message });
+    if (!/^[ -~]{0,4000}$/.test(token.trim())) {
+      throw badKey("a key or token is plain ASCII text of at most 4,000 characters");
     }
     return { token: token.trim(), lifetime_s };
   }
@@ -1179,8 +1200,12 @@ class Gateway {
 
 // Errors
 
+/** @param {string} message @param {ErrorOptions} [options] */
+const notReady = (message, options) =>
+  new OnsetError({ code: "UNAVAILABLE", reason: "NOT_READY", message }, options);
+
 /** @param {string} message */
-const notReady = (message) => new OnsetError({ code: "UNAVAILABLE", reason: "NOT_READY", message });
+const badKey = (message) => new OnsetError({ code: "UNAUTHENTICATED", reason: "BAD_KEY", message });
 
 const lost = () => notReady("the connection to the server was lost");
 

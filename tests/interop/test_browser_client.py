@@ -5,6 +5,7 @@ import subprocess
 from contextlib import contextmanager
 from itertools import pairwise
 
+import grpc
 import pytest
 
 from onset.errors import OnsetError
@@ -12,7 +13,7 @@ from onset.transport.reasons import Reason
 from onset.v1 import tts_pb2 as pb
 from tests.client import scripted
 from tests.client.scripted import Response, Script, scripted_server
-from tests.interop.browsers import Site, TappedGateway, chromium, firefox
+from tests.interop.browsers import Site, TappedGateway, firefox
 from tests.support.docs import ROOT
 from tests.support.servers import running_server
 from tests.support.waiting import PATIENCE_S
@@ -86,12 +87,6 @@ def posting(expression):
     return f"""<!doctype html><body><script type="module">
         const post = (result) => fetch("/", {{ method: "POST", body: JSON.stringify(result) }});
         post(await {expression}.catch(String));</script>"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -501,6 +496,40 @@ def test_tokens_are_renewed_when_old_or_refused(page, site, keyed_server, transp
             "key": None,
             "bad": ["BAD_KEY"] * 6,
         }
+
+
+def test_a_token_is_renewed_after_other_retries(page, site):
+    full = scripted.overloaded(retry_ms=1)
+    expired = Script((), grpc.StatusCode.UNAUTHENTICATED, scripted.trailers("BAD_KEY"))
+    body = """let asked = 0;
+        const client = newClient({ retries: 1, apiKey: () => void asked++ });
+        return [await failure(client.speak("Hi.").played), asked];"""
+    with scripted_gateway(site, full, expired, Script()) as (url, _):
+        assert page.evaluate(program(body, url)) == [None, 2]
+
+
+def test_a_failure_to_get_a_token_is_retried(page, gateway):
+    body = """const cause = new TypeError("Failed to fetch");
+        const say = (failures) => {
+          const apiKey = async () => { if (failures-- > 0) throw cause; };
+          return newClient({ apiKey, retries: 2 }).speak("").played;
+        };
+        const error = await say(3).catch((error) => error);
+        return [await failure(say(2)), error.reason, error.cause === cause];"""
+    assert page.evaluate(program(body, gateway.http)) == [None, "NOT_READY", True]
+
+
+def test_a_mistaken_client_is_refused_at_once(page, gateway):
+    body = """const makers = [() => newClient({ apikey: "k" }), () => new Client({ transport })];
+        return Promise.all(makers.map((make) => failure(Promise.resolve().then(make))));"""
+    misspelt, misplaced = page.evaluate(program(body, gateway.http))
+    assert "unknown option apikey" in misspelt["message"]
+    assert "URL comes first" in misplaced["message"]
+
+
+def test_a_client_may_wait_for_ever(page, gateway):
+    body = 'return failure(newClient({ timeoutMs: Infinity }).speak("").played);'
+    assert page.evaluate(program(body, gateway.http)) is None
 
 
 def test_its_types_hold_for_itself_and_for_a_project_that_installs_it(tmp_path):
