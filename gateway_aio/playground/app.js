@@ -34,7 +34,8 @@ function render() {
   show("status", obstacle?.status ?? (isPlaying ? view.status : outcome.status));
   show("problem", obstacle?.problem ?? outcome.problem ?? "");
   $("key-form").hidden = !wantsKey;
-  $("change-key").hidden = wantsKey || !server.hasKey;
+  $("change-key").hidden = Boolean(obstacle?.needsKey) || !server.hasKey;
+  show("change-key", isChangingKey ? "Keep key" : "Change key");
   $("interrupt").disabled = !isPlaying;
   $("download").disabled = !view?.canDownload;
 }
@@ -113,6 +114,11 @@ function changeKey() {
   $("key").select();
 }
 
+function keepKey() {
+  isChangingKey = false;
+  render();
+}
+
 function download() {
   const href = URL.createObjectURL(view.toWav());
   Object.assign(document.createElement("a"), { href, download: "onset.wav" }).click();
@@ -132,11 +138,14 @@ $("speak").onclick = speak;
 $("interrupt").onclick = () => view.interrupt();
 $("download").onclick = download;
 $("key-form").onsubmit = useKey;
-$("change-key").onclick = changeKey;
+$("change-key").onclick = () => (isChangingKey ? keepKey() : changeKey());
 $("transport").onchange = connect;
 new ResizeObserver(() => (view?.timeline ?? emptyTimeline).draw()).observe($("timeline"));
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape") view?.interrupt();
+  if (event.key === "Escape") {
+    view?.interrupt();
+    keepKey();
+  }
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault(); // Or it would also press the button that has the focus.
     speak();

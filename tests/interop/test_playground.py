@@ -8,19 +8,13 @@ from playwright.sync_api import expect
 from onset.errors import OnsetError
 from onset.transport.reasons import Reason
 from onset.v1 import tts_pb2 as pb
-from tests.interop.browsers import TappedGateway, chromium
+from tests.interop.browsers import TappedGateway
 from tests.support.servers import running_server
 from tests.support.waiting import PATIENCE_S
 from tts_service.engines.blends import parse_blend
 
 LONG = "This goes on and on. " * 100
 LAPTOP, PHONE = {"width": 1366, "height": 625}, {"width": 375, "height": 553}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -230,6 +224,12 @@ def test_it_follows_the_keys(tab, tmp_path):
         expect(field).to_be_hidden()
         expect(tab.locator("#speak")).to_be_focused()
 
+        for keep_key in (tab.locator("#change-key").click, lambda: field.press("Escape")):
+            tab.get_by_role("button", name="Change key").click()
+            expect(field).to_be_focused()
+            keep_key()
+            expect(field).to_be_hidden()
+
         write_key(new)
         expect_problem(tab, "The server does not accept this key.")
         speak(tab, "Hi.")
@@ -277,6 +277,8 @@ def test_it_fits_a_laptop_and_a_phone(page):
     page.set_viewport_size(PHONE)
     for shown in ("#transcript", "#transcript .now", "#interrupt", "#first-sound"):
         expect(page.locator(shown)).to_be_in_viewport(ratio=0.5)
+    page.locator("#trace").scroll_into_view_if_needed()
+    expect(page.locator("#status")).to_be_in_viewport()
     # A list that may grow shows how wide its longest name is.
     has_room = """(list) => {
         const given = list.offsetWidth;
@@ -287,4 +289,9 @@ def test_it_fits_a_laptop_and_a_phone(page):
     assert page.locator("#voice").evaluate(has_room)
     page.locator("#voice").evaluate("(list) => (list.style.width = '')")
     page.set_viewport_size({"width": 320, "height": 553})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    width_with_the_fullest_header = """() => {
+        document.getElementById("change-key").hidden = false;
+        document.getElementById("status").textContent = "Waiting for the voice";
+        return document.documentElement.scrollWidth;
+    }"""
+    assert page.evaluate(width_with_the_fullest_header) <= 320
