@@ -58,9 +58,9 @@ bench-gpu: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/engines/vits/runtimes/torch/test_cuda.py tests/interop/test_shared_machine.py
 	$(BIN)/python -m benchmarks.gpu.sessions $(ARGS)
 
-# Installs nothing: any python3 with torch, numpy and safetensors will do.
+# Installs nothing. Without .venv, any python3 with torch, numpy and safetensors will do.
 bench-gpu-engines:
-	python3 -m benchmarks.gpu.engines $(ARGS)
+	$(firstword $(wildcard $(BIN)/python) python3) -m benchmarks.gpu.engines $(ARGS)
 
 clean:
 	rm -rf $(VENV) .tools tts_service/kernels/lib build dist

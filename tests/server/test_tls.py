@@ -1,7 +1,9 @@
 """Real certificates: one CA for servers, and another for the callers that may come in."""
 
+import codecs
 import ssl
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import aiohttp
@@ -73,6 +75,16 @@ def test_a_certificate_does_not_stand_in_for_a_key(server, mutual, port):
     with client, pytest.raises(onset.OnsetError) as error:
         client.synthesize("Hi.")
     assert error.value.reason == "BAD_KEY"
+
+
+@pytest.mark.parametrize("port", ["grpc", "http"])
+def test_a_client_takes_files_as_windows_saves_them(server, mutual, port, tmp_path):
+    saved = {name: tmp_path / name for name in ("ca", "cert", "key")}
+    for name, path in saved.items():
+        content = Path(getattr(mutual, name)).read_bytes()
+        path.write_bytes(codecs.BOM_UTF8 + content.replace(b"\n", b"\r\n"))
+    with onset.Client(getattr(server, port), api_key=KEY, tls=onset.Tls(**saved)) as client:
+        assert client.voices()
 
 
 def test_no_handshake_without_trust_on_both_sides(server, files):

@@ -1,5 +1,6 @@
 """API keys and TLS for the client's connections."""
 
+import codecs
 import os
 import ssl
 from dataclasses import dataclass
@@ -49,8 +50,12 @@ def open_channel(api: Any, target: str, tls: Tls | None, *extra: tuple[str, int 
         return api.insecure_channel(target, [*options.items()])
     if tls.server_name:
         options["grpc.default_authority"] = tls.server_name
-    files = (Path(file).read_bytes() if file else None for file in (tls.ca, tls.key, tls.cert))
+    files = (_read_pem(file) if file else None for file in (tls.ca, tls.key, tls.cert))
     return api.secure_channel(target, grpc.ssl_channel_credentials(*files), [*options.items()])
+
+
+def _read_pem(file: File) -> bytes:
+    return Path(file).read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 def refuse_for_own_channel(tls: Tls | None) -> None:
