@@ -7,6 +7,7 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -164,8 +165,13 @@ def seeded_noise(*seed: int) -> Noise:
 
 def pooled_noise(rows: int, channels: int) -> Floats:
     """Each row is a slice of one pool. Fresh numbers would be a tenth of a GPU's host's work."""
-    slices = sliding_window_view(_NOISE_POOL, channels)
+    slices = _pool_slices(channels)
     return slices[_RANDOM.integers(len(slices), size=rows)]
+
+
+@lru_cache
+def _pool_slices(channels: int) -> Floats:
+    return sliding_window_view(_NOISE_POOL, channels)
 
 
 def _noise_for(seed: int | None, tokens: Tokens) -> Noise:
