@@ -19,7 +19,7 @@ SESSIONS = 3_200
 MORE_SESSIONS = (6_400, 9_600)
 P99_S = 0.1
 DURATION_S = 12.0
-PACED_LEAD_MS = 2_000
+PACED_LEAD_MS, PACED_ROUNDS = 2_000, 5
 PACED_DURATION_S = 30.0
 """A paced turn stays open while it is heard, so their number takes a while to build up."""
 
@@ -70,10 +70,10 @@ async def overhead(harness: Harness) -> Results:
     ):
         socket = Endpoint(str(gateway.http).replace("http", "ws"), sentence_pause_ms=0)
         paced = Endpoint(service.grpc, sentence_pause_ms=0, max_lead_ms=PACED_LEAD_MS)
+        route = f"gRPC, {PACED_LEAD_MS} ms lead"
         trials = [
-            await _trial(
-                harness, service, gateway, counts[0], f"gRPC, {PACED_LEAD_MS} ms lead", paced
-            )
+            await _trial(harness, service, gateway, counts[0], route, paced)
+            for _ in range(harness.scaled(PACED_ROUNDS))
         ]
         for sessions in counts:
             trials.append(await _trial(harness, service, gateway, sessions, "WebSocket", socket))
@@ -83,7 +83,8 @@ async def overhead(harness: Harness) -> Results:
         "The host alone",
         f"Held sessions at {DUTY:.0%} duty, on the GPU runtime with a device that takes no time. "
         "Text, phonemes, noise and the staging of batches are real. One service, one gateway and "
-        f"the generator share {harness.cores} cores. The count rises until there is a gap, or "
+        f"the generator share {harness.cores} cores. The paced load is repeated. On the WebSocket, "
+        "the count rises until there is a gap, or "
         f"first sound p99 passes {1000 * P99_S:.0f} ms.",
         [
             *("Sessions", "Route", "Turns", "Audio s/s", "First sound p99, ms"),

@@ -193,3 +193,12 @@ def test_a_crowd_of_paced_listeners_shares_passes_and_is_still_held_to_the_capac
     assert not any(call.gaps for call in calls)
     steady = [len(each.calls) for each in simulation.passes if 7 < each.started_at < 9]
     assert sum(steady) / len(steady) > 5
+
+
+def test_a_burst_into_a_crowd_is_held_to_the_capacity():
+    voice = FakeVoice("gpu", 0.001, 0.004, chunks=(37, 74), max_batch=64, model="gpu")
+    paced = options(max_lead_ms=1000)
+    arrivals = [n / 50 for n in range(110)] + [3 + n / 400 for n in range(150)]
+    calls = simulate(1, voice).run([Call(voice, at, [5, 5], paced) for at in arrivals])
+    assert 115 < len(admitted(calls)) < 160
+    assert not any(call.gaps for call in calls)

@@ -30,7 +30,7 @@ FAIR_UTILIZATION, FAIR_PATIENCE = 1.15, 2
 """By what factors the limits rise for a request that `_is_favored`."""
 _BACKLOG_HORIZON_S = 4.0
 _CROWD, _RECENT_S = 100, 0.4
-"""With more listeners than this, each one's demand is reused for this long: under `CUSHION_S`."""
+"""With more listeners than this, their demands are reused for this long: under `CUSHION_S`."""
 
 
 class Rule(StrEnum):
@@ -88,6 +88,8 @@ def first_in_line(device: Device, now: float) -> Request | None:
     First come those that need none, then those that are favored, then those that resume, and then
     the oldest. One that lacks memory, or whose key has its fill of such turns, holds up nobody.
     """
+    if len(device.waiting) == 1 and next(iter(device.waiting)).params.kind == "stream":
+        return next(iter(_with_memory(device, [*device.waiting], now)), None)
     turns = _turns_by_kind(device)
 
     def rank(request: Request) -> tuple[bool, bool, bool]:
@@ -96,6 +98,12 @@ def first_in_line(device: Device, now: float) -> Request | None:
 
     in_line = [each for each in device.waiting if not _has_its_fill(device, each, turns, now)]
     return min(_with_memory(device, in_line, now), key=rank, default=None)
+
+
+def count_in(device: Device, request: Request, now: float) -> None:
+    """Add a request that is about to get room to a crowd's recent demands."""
+    if now - device.crowd_counted_at < _RECENT_S and _needs_room(device, request, now):
+        device.crowd_demands += demand.of_listener(device, [request], now)
 
 
 def quiet_requests(device: Device, now: float) -> list[Request]:
@@ -245,17 +253,18 @@ def _starts_late(device: Device, request: Request, patience_s: float, now: float
 
 def _demands_of(device: Device, now: float, without: PlaybackSession | None = None) -> list[Demand]:
     """Those of the device's listeners. In a crowd they change slowly, and are costly to add up."""
+    if now - device.crowd_counted_at < _RECENT_S:
+        return device.crowd_demands
     listeners = demand.listeners(device, now)
-    if without:
-        listeners.pop(without, None)
-    recent = device.recent_demands if len(listeners) > _CROWD else {}
-    current = device.recent_demands = {}
-    for session, requests in listeners.items():
-        if session in recent and now - recent[session][0] < _RECENT_S:
-            current[session] = recent[session]
-        elif not is_quiet(device, requests, now):
-            current[session] = now, list(demand.of_listener(device, requests, now))
-    return [each for _, demands in current.values() for each in demands]
+    is_crowd = len(listeners) > _CROWD
+    demands = [
+        each
+        for session, requests in listeners.items()
+        if (is_crowd or session is not without) and not is_quiet(device, requests, now)
+        for each in demand.of_listener(device, requests, now)
+    ]
+    device.crowd_demands, device.crowd_counted_at = (demands, now) if is_crowd else ([], -math.inf)
+    return demands
 
 
 def _demands_on(device: Device, now: float) -> list[Demand]:

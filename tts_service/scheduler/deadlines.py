@@ -15,8 +15,11 @@ OPENING_S = 1.0
 """A segment's first audio bears the cost of all its text. So it may be made this much sooner than
 `max_lead_ms` allows, and can be due before the last of the segment before it."""
 TICK_S = 0.1
-"""Paced work for a voice with batches is released at multiples of this, a little early. Released
-one by one, each listener's would take a pass of its own."""
+"""Paced work for a voice with batches is released at multiples of this. Released one by one, each
+listener's would take a pass of its own."""
+AMPLE_LEAD_S = 1.0
+"""With this much lead, work takes the tick after its audio may be sent, and not one before. The
+audio then leaves with its batch, which saves waking the event loop for each listener."""
 MISSED_BY_S = 0.1
 """A segment that would start this late is a longer pause already, and yields to other listeners."""
 
@@ -73,6 +76,8 @@ def candidates_of(session: PlaybackSession, max_unsent_s: float, now: float) -> 
         if allowed_at > now and not clock.is_running(now):
             allowed_at = math.inf
         elif request.voice.info.max_batch > 1 and math.isfinite(allowed_at):
+            if request.params.max_lead_s >= AMPLE_LEAD_S:
+                allowed_at += work + MARGIN_S + TICK_S
             allowed_at = allowed_at // TICK_S * TICK_S
         yield Candidate(
             segment=segment,

@@ -46,8 +46,9 @@ class Device:
         """When to look again for room for those that wait."""
         self.between_calls: dict[PlaybackSession, tuple[Request, float]] = {}
         """For sessions with an ordering key: the last request to close, and when. Oldest first."""
-        self.recent_demands: dict[PlaybackSession, tuple[float, list[Demand]]] = {}
-        """What each listener was last found to need, and when."""
+        self.crowd_demands: list[Demand] = []
+        self.crowd_counted_at = -math.inf
+        """When a crowd's demands were found. Those of turns admitted since have been added."""
         self.quiet_checked_at = -math.inf
         self.running: list[Batch] = []
         self.to_encode: dict[Request, None] = {}

@@ -101,6 +101,7 @@ def _give(device: Device, request: Request, now: float) -> None:
     session = request.session
     if not any(other.has_room for other in session.requests.values()):
         session.restart(now)
+    admission.count_in(device, request, now)
     del device.waiting[request]
     device.requests[request] = None
     if request.voice.info.job_bytes:
