@@ -60,7 +60,7 @@ def main(
     sessions: tuple[int, ...],
     kokoro: str,
 ) -> None:
-    """Measure Onset beside stock Piper. On two cores the headlines take about 20 minutes."""
+    """Measure Onset beside stock Piper. On two cores the headlines take about 15 minutes."""
     sections = chosen(names)
     if "against" in sections and not commit:
         raise click.UsageError("`against` needs --commit.")
