@@ -148,7 +148,10 @@ def describe_parameter(path, parameter, context):
     for variable in variables:
         offers.append(f"{path} is set by {variable}")
         if parameter.multiple:
-            offers.append(f"{path} splits {variable} at {kind.envvar_list_splitter or ' '!r}")
+            for mark in (",", " "):
+                parts = kind.split_envvar_value(f"a{mark}b")
+                verb = "splits" if len(parts) > 1 else "does not split"
+                offers.append(f"{path} {verb} {variable} at {mark!r}")
     low, high = getattr(kind, "min", None), getattr(kind, "max", None)
     ranges[path] = [-math.inf if low is None else low, math.inf if high is None else high]
 

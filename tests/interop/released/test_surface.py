@@ -32,6 +32,7 @@ def test_commands_keep_their_flags_variables_and_defaults(release, run_script):
         "onset serve --grpc-port defaults to 50051",
         "onset serve --runtime may be onnx",
         "onset serve --voice splits ONSET_VOICE at ','",
+        "onset serve --voice does not split ONSET_VOICE at ' '",
         "onset gateway --limit queued_turns defaults to 64.0",
         "onset say -o is set by ONSET_SAY_OUTPUT",
         "onset bench --rate is set by ONSET_BENCH_RATE",
